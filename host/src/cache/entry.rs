@@ -8,9 +8,10 @@ use crate::storage::Storage;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::fs::{self, File};
+use std::hash::Hasher;
 use std::io::{self, BufRead, BufReader, BufWriter};
 use std::path::{Path, PathBuf};
-use xxhash_rust::xxh3::Xxh3Default;
+use twox_hash::XxHash3_64;
 
 const PAIRS: &str = "pairs";
 
@@ -109,11 +110,11 @@ fn link(from: &Path, to: &Path) -> io::Result<()> {
 
 fn checksum(path: &Path) -> io::Result<u64> {
     let (mut from, mut hash) =
-        (BufReader::with_capacity(128 << 10, File::open(path)?), Xxh3Default::new());
+        (BufReader::with_capacity(128 << 10, File::open(path)?), XxHash3_64::new());
     while let bytes @ [_, ..] = from.fill_buf()? {
         let length = bytes.len();
-        hash.update(bytes);
+        hash.write(bytes);
         from.consume(length);
     }
-    Ok(hash.digest())
+    Ok(hash.finish())
 }

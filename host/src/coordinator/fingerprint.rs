@@ -5,7 +5,7 @@ use crate::job::{Fault, InputFile, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::time::SystemTime;
-use xxhash_rust::xxh3::Xxh3Default;
+use twox_hash::XxHash3_128;
 
 const NOW: &str = "--now";
 
@@ -104,12 +104,12 @@ fn unless_default<T: Serialize + Default + PartialEq>(value: &T) -> Option<Strin
 }
 
 fn hash_files<'a>(files: impl Iterator<Item = (&'a String, &'a InputFile)>) -> String {
-    let mut hash = Xxh3Default::new();
+    let mut hash = XxHash3_128::new();
     for (input, file) in files {
-        hash.update(format!("{input}\0{}\0{}\0", file.name, file.version).as_bytes());
-        hash.update(&file.size.to_le_bytes());
+        hash.write(format!("{input}\0{}\0{}\0", file.name, file.version).as_bytes());
+        hash.write(&file.size.to_le_bytes());
     }
-    format!("{:032x}", hash.digest128())
+    format!("{:032x}", hash.finish_128())
 }
 
 pub fn changed(what: &str) -> Fault {

@@ -11,7 +11,8 @@ use crate::scheduler::MapTask;
 use crate::{input, shuffle};
 use serde_bytes::ByteBuf;
 use std::collections::{BTreeMap, HashMap};
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+use std::hash::Hasher;
+use twox_hash::XxHash3_64;
 
 /// For each task of a step that writes parts: those of its winner, once it has one.
 pub type StepParts = Vec<Option<Vec<Part>>>;
@@ -101,15 +102,14 @@ impl RunningStep {
 
     /// A hash of its splits and its number of reducers.
     pub fn layout(&self) -> u64 {
-        let mut hash = Xxh3Default::new();
-        let mut add =
-            |numbers: &[u64]| numbers.iter().for_each(|it| hash.update(&it.to_le_bytes()));
+        let mut hash = XxHash3_64::new();
+        let mut add = |numbers: &[u64]| numbers.iter().for_each(|it| hash.write(&it.to_le_bytes()));
         add(&[self.reducers.into()]);
         for (source, split) in &self.splits {
             add(&[(*source).into(), split.pieces.len() as u64]);
             split.pieces.iter().for_each(|it| add(&[it.file.index.into(), it.start, it.end]));
         }
-        hash.digest()
+        hash.finish()
     }
 
     pub fn add_sample(&mut self, map: u32, sample: Vec<KeySample>) {
@@ -147,7 +147,7 @@ impl RunningStep {
                 }
                 None => task.to_string(),
             };
-        self.has_cache.then(|| xxh3_64(name().as_bytes()))
+        self.has_cache.then(|| XxHash3_64::oneshot(name().as_bytes()))
     }
 
     /// `from` is where a map's split really starts, after a wrong guess.

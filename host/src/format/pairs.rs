@@ -6,8 +6,9 @@
 
 use crate::job::limits::{BATCH_BYTES, RECORD_BYTES, WRITE_BLOCK_BYTES};
 use crate::job::{Column, During, Fault, Files, InputFile, Items, Pairs, Result};
+use std::hash::Hasher;
 use std::io::{self, BufReader, BufWriter, Read, Write};
-use xxhash_rust::xxh3::Xxh3Default;
+use twox_hash::XxHash3_64;
 
 /// The last byte is the version.
 const MAGIC: &[u8; 8] = b"mrpairs\x01";
@@ -49,16 +50,16 @@ impl<W: Write> Writer<W> {
         let Pairs { keys, values } = &mut self.block;
         let sizes = [keys.len(), keys.data.len(), values.data.len()].map(|size| size as u32);
         let (head, key_ends, value_ends) = (pack(&sizes), pack(&keys.ends), pack(&values.ends));
-        let mut hash = Xxh3Default::new();
+        let mut hash = XxHash3_64::new();
         for bytes in [&head, &key_ends, &keys.data, &value_ends, &values.data] {
-            hash.update(bytes);
+            hash.write(bytes);
             self.to.write_all(bytes)?;
         }
         for column in [keys, values] {
             column.clear();
             column.data.shrink_to(2 * BATCH_BYTES);
         }
-        self.to.write_all(&hash.digest().to_le_bytes())
+        self.to.write_all(&hash.finish().to_le_bytes())
     }
 }
 
@@ -70,7 +71,7 @@ fn pack(numbers: &[u32]) -> Vec<u8> {
 pub struct Reader {
     from: BufReader<Box<dyn Read + Send>>,
     name: String,
-    hash: Xxh3Default,
+    hash: XxHash3_64,
     ended: bool,
 }
 
@@ -78,7 +79,7 @@ impl Reader {
     pub fn open(files: &dyn Files, part: &InputFile) -> Result<Reader> {
         let from = BufReader::new(files.read(part, 0..part.size)?);
         let mut reader =
-            Reader { from, name: part.name.clone(), hash: Xxh3Default::new(), ended: false };
+            Reader { from, name: part.name.clone(), hash: XxHash3_64::new(), ended: false };
         if reader.bytes(MAGIC.len())? != MAGIC {
             let what = "an earlier step's part is damaged, or is from another version of mr";
             return Err(Fault::engine(what).in_file(&part.name));
@@ -90,7 +91,7 @@ impl Reader {
         if self.ended {
             return Ok(None);
         }
-        self.hash.reset();
+        self.hash = XxHash3_64::new();
         let sizes = self.numbers(3)?;
         let [count, key_bytes, value_bytes] = [0, 1, 2].map(|place| sizes[place] as usize);
         if 8 * count + key_bytes + value_bytes > 2 * (BATCH_BYTES + RECORD_BYTES) {
@@ -98,7 +99,7 @@ impl Reader {
         }
         let keys = self.column(count, key_bytes)?;
         let values = self.column(count, value_bytes)?;
-        let checksum = self.hash.digest().to_le_bytes();
+        let checksum = self.hash.finish().to_le_bytes();
         if self.bytes(checksum.len())? != checksum {
             return Err(self.damaged());
         }
@@ -123,7 +124,7 @@ impl Reader {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(self.damaged()),
             read => read.during(|| format!("read {}", self.name)),
         }?;
-        self.hash.update(&bytes);
+        self.hash.write(&bytes);
         Ok(bytes)
     }
 

@@ -6,7 +6,7 @@ use crate::job::limits::{
     MANY_SPLITS, SMALLEST_DEFAULT_SPLIT, SMALLEST_OF_MANY_SPLITS, SPLITS_PER_INPUT,
 };
 use crate::job::{InputFile, InputFormat, Piece, ReadOptions, Source, Spec, Split};
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 /// About how much text a byte of a compressed file holds.
 const ARCHIVE_RATIO: u64 = 4;
@@ -108,7 +108,7 @@ fn cut_stably(
         }
         // The file's own name and size decide whether its split ends with it.
         let chance = weight(file).next_power_of_two().max(4 * alone / FILES_PER_SPLIT as u64);
-        let ends_split = xxh3_64(file.name.as_bytes()) % alone < chance;
+        let ends_split = XxHash3_64::oneshot(file.name.as_bytes()) % alone < chance;
         room = if ends_split { 0 } else { room - weight(file) };
     }
     if splits.is_empty() {

@@ -33,8 +33,9 @@ use crate::job::{
 use crate::storage::{OUTPUT_MARKER, SUCCESS_FILE, Storage, parse_s3};
 use bucket::Prefix;
 use folder::Folder;
+use std::hash::Hasher;
 use std::io::{BufRead, BufReader, Write};
-use xxhash_rust::xxh3::Xxh3Default;
+use twox_hash::XxHash3_64;
 
 /// A file that a task's winning attempt stored.
 #[derive(Clone, Debug)]
@@ -76,13 +77,13 @@ impl Part {
 
 fn checksum(file: &InputFile, storage: &Storage) -> Result<u64> {
     let mut from = BufReader::with_capacity(CHUNK_BYTES, storage.read(file, 0..file.size)?);
-    let mut hash = Xxh3Default::new();
+    let mut hash = XxHash3_64::new();
     while let bytes @ [_, ..] = from.fill_buf().during(|| format!("read {}", file.name))? {
         let len = bytes.len();
-        hash.update(bytes);
+        hash.write(bytes);
         from.consume(len);
     }
-    Ok(hash.digest())
+    Ok(hash.finish())
 }
 
 /// Where a job's result goes.

@@ -3,7 +3,7 @@
 
 use crate::job::limits::{HADOOP_COUNTER_NAME, HADOOP_COUNTERS, HADOOP_OWN_COUNTERS};
 use std::env;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 pub struct CounterLimits {
     pub count: usize,
@@ -32,7 +32,7 @@ impl CounterLimits {
         if name.len() <= self.name {
             return name;
         }
-        let hash = format!("~{:08x}", xxh3_64(name.as_bytes()) as u32);
+        let hash = format!("~{:08x}", XxHash3_64::oneshot(name.as_bytes()) as u32);
         format!("{}{hash}", &name[..self.name.saturating_sub(hash.len())])
     }
 }

@@ -5,7 +5,7 @@ use crate::format::read::is_compressed;
 use crate::input::{self, Inputs, MapInput, Planning};
 use crate::job::{Batch, Fault, Files, Found, Ids, Piece, ReadOptions, Result, Source, Split};
 use std::sync::Arc;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 /// Where a map's records stand in the job's input.
 #[derive(Clone, Debug, Default)]
@@ -39,7 +39,7 @@ impl InputPosition {
 
     /// A number to seed the task with, so that no two draw the same random numbers.
     pub fn seed(&self) -> u32 {
-        xxh3_64(&self.text()) as u32
+        XxHash3_64::oneshot(&self.text()) as u32
     }
 
     fn sorts_by(&self) -> Option<&String> {
@@ -48,7 +48,7 @@ impl InputPosition {
 
     /// Apps tell files apart by their indexes, so one that is known by name alone still needs its own.
     fn first_index(&self) -> u32 {
-        let hashed = self.sorts_by().map(|name| xxh3_64(name.as_bytes()) as u32);
+        let hashed = self.sorts_by().map(|name| XxHash3_64::oneshot(name.as_bytes()) as u32);
         self.index.or(hashed).unwrap_or(0)
     }
 }

@@ -4,8 +4,9 @@
 
 use crate::job::Padded;
 use crate::job::limits::RECORD_BYTES;
+use std::hash::Hasher;
 use std::io::{self, Read};
-use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
+use twox_hash::XxHash3_64;
 
 /// A length below this takes one byte. Any other is this byte and four more.
 const LONG: u8 = u8::MAX;
@@ -100,7 +101,7 @@ impl Header {
         Header {
             len: payload.len() as u32,
             pairs,
-            checksum: xxh3_64_with_seed(payload, pairs.into()),
+            checksum: XxHash3_64::oneshot_with_seed(pairs.into(), payload),
         }
     }
 
@@ -168,10 +169,10 @@ pub fn write_alone((key, value): Pair, to: &mut impl io::Write) -> io::Result<He
         let [a, b, c, d] = (len as u32).to_le_bytes();
         [LONG, a, b, c, d]
     });
-    let (pieces, mut hash) = ([lengths.as_flattened(), &key, &value], Xxh3::with_seed(1));
-    pieces.iter().for_each(|piece| hash.update(piece));
+    let (pieces, mut hash) = ([lengths.as_flattened(), &key, &value], XxHash3_64::with_seed(1));
+    pieces.iter().for_each(|piece| hash.write(piece));
     let len = pieces.iter().map(|piece| piece.len() as u32).sum();
-    let header = Header { len, pairs: 1, checksum: hash.digest() };
+    let header = Header { len, pairs: 1, checksum: hash.finish() };
     to.write_all(&header.to_bytes())?;
     pieces.iter().try_for_each(|piece| to.write_all(piece)).map(|()| header)
 }

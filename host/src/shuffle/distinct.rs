@@ -4,7 +4,7 @@ use super::block::PairOffsets;
 use super::sort::{self, Entry, REPEAT, SortOrder, prefetch};
 use crate::job::Padded;
 use std::hash::{BuildHasher, RandomState};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use twox_hash::XxHash3_64;
 
 /// Pairs whose slots are fetched together.
 const QUEUE: usize = 64;
@@ -114,7 +114,7 @@ fn group(
 #[inline]
 fn key_of(key: Padded, seed: u64) -> Key {
     if key.len() >= Padded::HEAD {
-        return [xxh3_64_with_seed(&key, seed), LONG];
+        return [XxHash3_64::oneshot_with_seed(seed, &key), LONG];
     }
     let head = key.head();
     [head as u64, (head >> 64) as u64 | (key.len() as u64) << 56]

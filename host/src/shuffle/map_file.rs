@@ -6,9 +6,10 @@ use super::pages::PagedIndex;
 use crate::job::limits::WRITE_BLOCK_BYTES;
 use crate::job::{AttemptId, During, Result};
 use std::fs::File;
+use std::hash::Hasher;
 use std::io::{self, Write};
 use std::path::Path;
-use xxhash_rust::xxh3::Xxh3Default;
+use twox_hash::XxHash3_64;
 
 /// Removed when dropped, unless it has been published.
 pub struct MapFile<'a> {
@@ -25,7 +26,7 @@ pub struct MapFile<'a> {
     open: usize,
     pairs: u32,
     index: PagedIndex,
-    digest: Xxh3Default,
+    digest: XxHash3_64,
 }
 
 impl<'a> MapFile<'a> {
@@ -41,7 +42,7 @@ impl<'a> MapFile<'a> {
             open: 0,
             pairs: 0,
             index: PagedIndex::default(),
-            digest: Xxh3Default::new(),
+            digest: XxHash3_64::new(),
         })
     }
 
@@ -52,7 +53,7 @@ impl<'a> MapFile<'a> {
     /// Labels the open block, and any that follow it before the next label.
     pub fn label(&mut self, label: &[u8]) {
         self.index.rest.add(label, self.written + self.open as u64);
-        self.digest.update(label);
+        self.digest.write(label);
     }
 
     /// The open block is empty.
@@ -117,7 +118,7 @@ impl<'a> MapFile<'a> {
 
     fn seal(&mut self, header: Header) {
         self.staged[self.open..][..Header::SIZE].copy_from_slice(&header.to_bytes());
-        self.digest.update(&header.to_bytes());
+        self.digest.write(&header.to_bytes());
     }
 
     fn write_whole(&mut self) -> io::Result<()> {
@@ -137,7 +138,7 @@ impl<'a> MapFile<'a> {
         self.file.write_all(&self.staged)?;
         let attempt = self.attempt.take().expect("published once");
         self.outputs.publish(attempt, std::mem::take(&mut self.index));
-        Ok(self.digest.digest())
+        Ok(self.digest.finish())
     }
 }
 

@@ -9,7 +9,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 const LABELS_PER_PAGE: usize = 128;
 /// After a page, and after the index that ends the file: its length and its checksum.
@@ -122,7 +122,7 @@ fn read<T: DeserializeOwned>(file: &File, range: Range<u64>) -> Option<T> {
 }
 
 fn footer_of(bytes: &[u8]) -> [u8; FOOTER] {
-    (bytes.len() as u128 | u128::from(xxh3_64(bytes)) << 64).to_le_bytes()
+    (bytes.len() as u128 | u128::from(XxHash3_64::oneshot(bytes)) << 64).to_le_bytes()
 }
 
 #[test]

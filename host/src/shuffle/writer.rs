@@ -6,7 +6,7 @@ use super::map_file::MapFile;
 use super::ordered::Ordered;
 use crate::job::{Cells, During, Items, Result, Shuffle, Sink, Task, TaskOutput, TaskResult};
 use std::io;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 pub struct MapWriter<'a> {
     file: MapFile<'a>,
@@ -61,7 +61,8 @@ impl Sink for MapWriter<'_> {
             (Run::Ordered(run), _) => run.extend(file, pairs),
             (Run::Hashed(run), None) => {
                 let count = run.partitions.len() as u64;
-                let partition = |key: &[u8]| (((xxh3_64(key) >> 32) * count) >> 32) as usize;
+                let partition =
+                    |key: &[u8]| (((XxHash3_64::oneshot(key) >> 32) * count) >> 32) as usize;
                 run.extend(file, pairs.map(|pair| (partition(&pair.0), pair)))
             }
             (Run::Hashed(run), Some(routes)) => {

@@ -3,10 +3,11 @@
 use super::{changed, version_of};
 use crate::job::{During, ErrorKind, Fault, FileVersion, InputFile, Receipt, Result, Upload};
 use std::fs::{self, File};
+use std::hash::Hasher;
 use std::io::{self, Read, Seek, SeekFrom, Take, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use xxhash_rust::xxh3::Xxh3Default;
+use twox_hash::XxHash3_64;
 
 /// Reads straight into the caller's buffer.
 pub struct Reader {
@@ -85,21 +86,21 @@ pub struct Writer {
     file: File,
     path: PathBuf,
     size: u64,
-    hash: Xxh3Default,
+    hash: XxHash3_64,
     finished: bool,
 }
 
 impl Writer {
     pub fn create(path: &Path) -> Result<Writer> {
         let file = File::create(path).during(|| format!("create {}", path.display()))?;
-        Ok(Writer { file, path: path.into(), size: 0, hash: Xxh3Default::new(), finished: false })
+        Ok(Writer { file, path: path.into(), size: 0, hash: XxHash3_64::new(), finished: false })
     }
 }
 
 impl Write for Writer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write_all(bytes).during(|| format!("write {}", self.path.display()))?;
-        self.hash.update(bytes);
+        self.hash.write(bytes);
         self.size += bytes.len() as u64;
         Ok(bytes.len())
     }
@@ -112,7 +113,7 @@ impl Write for Writer {
 impl Upload for Writer {
     fn finish(mut self: Box<Self>) -> Result<Receipt> {
         self.finished = true;
-        Ok(Receipt { size: self.size, checksum: self.hash.digest(), upload: None, path: None })
+        Ok(Receipt { size: self.size, checksum: self.hash.finish(), upload: None, path: None })
     }
 }
 

@@ -88,7 +88,7 @@ fn place(spec: &Spec) -> io::Result<(PathBuf, u32)> {
         None => format!("{user} {:?} {app:?} {inputs:?} {params:?} {files:?}", env::current_dir()?),
     };
     sweep(&parent);
-    let name = format!("{JOB_PREFIX}{:016x}", xxhash_rust::xxh3::xxh3_64(job.as_bytes()));
+    let name = format!("{JOB_PREFIX}{:016x}", twox_hash::XxHash3_64::oneshot(job.as_bytes()));
     Ok((parent.join(name), mode))
 }
 

@@ -35,7 +35,7 @@ fn a_file_stays_only_if_its_writer_finishes() {
     };
     drop(write("dropped"));
     let receipt = write("finished").finish().unwrap();
-    assert_eq!((receipt.size, receipt.checksum), (3, xxhash_rust::xxh3::xxh3_64(b"abc")));
+    assert_eq!((receipt.size, receipt.checksum), (3, twox_hash::XxHash3_64::oneshot(b"abc")));
     assert!(folder.path().join("finished").exists() && !folder.path().join("dropped").exists());
 }
 

@@ -4,10 +4,11 @@ use super::{Bucket, errors::unwritable};
 use crate::job::limits::{S3_CHUNK_BYTES, S3_CHUNKS};
 use crate::job::{Fault, PendingUpload, Receipt, Result, Upload};
 use object_store::multipart::{MultipartStore, PartId};
+use std::hash::Hasher;
 use std::io::{self, Write};
 use std::mem;
 use tokio::task::JoinHandle;
-use xxhash_rust::xxh3::Xxh3Default;
+use twox_hash::XxHash3_64;
 
 pub struct Multipart {
     bucket: Bucket,
@@ -16,7 +17,7 @@ pub struct Multipart {
     filling: Vec<u8>,
     sending: Option<JoinHandle<object_store::Result<PartId>>>,
     size: u64,
-    hash: Xxh3Default,
+    hash: XxHash3_64,
     finished: bool,
 }
 
@@ -31,7 +32,7 @@ impl Bucket {
             filling: Vec::new(),
             sending: None,
             size: 0,
-            hash: Xxh3Default::new(),
+            hash: XxHash3_64::new(),
             finished: false,
         })
     }
@@ -71,7 +72,7 @@ impl Write for Multipart {
         let bytes = &bytes[..bytes.len().min(room)];
         self.filling.reserve_exact(room);
         self.filling.extend_from_slice(bytes);
-        self.hash.update(bytes);
+        self.hash.write(bytes);
         self.size += bytes.len() as u64;
         Ok(bytes.len())
     }
@@ -88,7 +89,7 @@ impl Upload for Multipart {
         self.settle()?;
         self.finished = true;
         let upload = Some(self.upload.clone());
-        Ok(Receipt { size: self.size, checksum: self.hash.digest(), upload, path: None })
+        Ok(Receipt { size: self.size, checksum: self.hash.finish(), upload, path: None })
     }
 }
 
