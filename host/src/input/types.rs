@@ -4,7 +4,7 @@ use super::number::{Exact, float};
 use super::time;
 use crate::format::read::names::loose;
 use crate::format::write::{cell, json};
-use crate::job::{ColumnKind, Fault, ReadOptions, Result};
+use crate::job::{ColumnKind, Fault, ReadOptions, Result, quoted};
 use chrono::{NaiveTime, Timelike};
 use std::collections::HashMap;
 use std::io::Write;
@@ -168,7 +168,7 @@ pub fn not_of_kind(field: &str, cell: &[u8], kind: ColumnKind) -> Fault {
 
 /// The start of a cell, for a fault's detail.
 pub fn holds(cell: &[u8]) -> String {
-    format!("it holds {:?}", String::from_utf8_lossy(&cell[..cell.len().min(100)]))
+    format!("it holds {}", quoted(&String::from_utf8_lossy(&cell[..cell.len().min(100)])))
 }
 
 #[test]
