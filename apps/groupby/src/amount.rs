@@ -32,9 +32,9 @@ impl Amounts {
     /// The cell of any other column, exactly if it can be.
     #[inline(always)]
     pub fn number(&self, row: &Row) -> Result<Number> {
-        match Decimal::parse(row.text(AS_TEXT), self.mark_in(row)) {
+        match row.decimal(AS_TEXT, self.mark_in(row)) {
             Ok(exact) => Ok(exact.into()),
-            Err(error) => self.not_exact(row, error),
+            Err(error) => Ok(self.not_exact(row, error)?.map_or(Number::default(), Number::from)),
         }
     }
 
@@ -44,19 +44,20 @@ impl Amounts {
         if is_typed { Some('.') } else { self.mark }
     }
 
+    /// The cell as a float, or `None` if it is empty.
     #[cold]
-    fn not_exact(&self, row: &Row, error: Error) -> Result<Number> {
+    fn not_exact(&self, row: &Row, error: Error) -> Result<Option<f64>> {
         let (name, cell) = (&self.field.name, row.text(AS_TEXT).trim());
         let is_text =
             self.field.kind != Kind::Float && (self.field.kind == Kind::Text || row.is_csv());
         let has_points = self.mark_in(row) != Some(',');
         let advice = match cell.parse::<f64>() {
-            _ if cell.is_empty() => return Ok(Number::default()),
+            _ if cell.is_empty() => return Ok(None),
             Ok(float) if float.is_finite() && has_points && cell.contains(['e', 'E']) => {
-                return Ok(float.into());
+                return Ok(Some(float));
             }
             // As text, `NaN` often stands for a null.
-            Ok(float) if !float.is_finite() && !is_text => return Ok(float.into()),
+            Ok(float) if !float.is_finite() && !is_text => return Ok(Some(float)),
             Ok(float) if !float.is_finite() => vec![format!("--type {name}=float")],
             _ => {
                 let marks = ['.', ','].into_iter();

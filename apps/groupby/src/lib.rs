@@ -57,8 +57,7 @@ fn group<V: Data + Default + AddAssign>(
     let read = Field::new(key.name, if is_json { Kind::Json } else { Kind::Text });
     let rows = input::rows([read].into_iter().chain(others));
     if !matches!(key.kind, Kind::Float | Kind::Decimal(..) | Kind::Json) {
-        let pairs = rows.map(move |row, out| value(row).map(|value| out.emit(row.get(0), value)));
-        return pairs.aggregate(|total, value| *total += value);
+        return rows.keyed_by(0, value).aggregate(|total, value| *total += value);
     }
 
     // `1` and `1.0` are one key, which is written as it was in its first row.
@@ -77,9 +76,24 @@ fn group<V: Data + Default + AddAssign>(
 
 #[inline]
 fn unquote(string: &str) -> Result<Cow<'_, str>> {
-    match string.bytes().any(|byte| byte == b'\\') {
+    let inside = &string[1..string.len() - 1];
+    match has_backslash(inside.as_bytes()) {
         true => serde_json::from_str(string).map_err(Error::bad_record),
-        false => Ok(string[1..string.len() - 1].into()),
+        false => Ok(inside.into()),
+    }
+}
+
+/// Eight bytes at a time, as keys are mostly too short for a search to pay.
+#[inline(always)]
+fn has_backslash(bytes: &[u8]) -> bool {
+    const ONES: u64 = u64::MAX / 0xff;
+    let in_word = |word: &[u8; 8]| {
+        let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'\\'));
+        differences.wrapping_sub(ONES) & !differences & (ONES << 7) != 0
+    };
+    match (bytes.first_chunk(), bytes.last_chunk()) {
+        (Some(first), Some(last)) if bytes.len() <= 16 => in_word(first) | in_word(last),
+        _ => bytes.contains(&b'\\'),
     }
 }
 

@@ -107,7 +107,7 @@ fn unreversed<T: Data>(item: &[u8]) -> Vec<u8> {
 macro_rules! tuple {
     ($($T:ident $E:ident $at:tt),*; $Last:ident $LastE:ident $last_at:tt) => {
         impl<$($T, $E: Emit<$T>,)* $Last, $LastE: Emit<$Last>> Emit<($($T,)* $Last)> for ($($E,)* $LastE) {
-            #[inline]
+            #[inline(always)]
             fn encode(&self, out: &mut Vec<u8>, last: bool) {
                 $(self.$at.encode(out, false);)*
                 self.$last_at.encode(out, last);
@@ -135,7 +135,7 @@ macro_rules! tuple {
             viewed_as_itself!();
             const KIND: Kind = Kind::Json;
 
-            #[inline]
+            #[inline(always)]
             fn decode(input: &mut &[u8], last: bool) -> Self {
                 ($($T::decode(input, false),)* $Last::decode(input, last))
             }

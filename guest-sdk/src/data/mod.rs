@@ -19,6 +19,7 @@ mod wrappers;
 
 pub(crate) use compound::encode_option;
 pub use decimal::Decimal;
+pub(crate) use decimal::ShortDecimals;
 pub use nullable::NullableText;
 pub use number::Number;
 pub use numeric::Numeric;

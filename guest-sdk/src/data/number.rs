@@ -26,7 +26,7 @@ impl Number {
     /// The exact value, unless this is a float.
     #[inline(always)]
     pub fn exact(self) -> Option<Decimal> {
-        (self.0.scale != FLOAT).then_some(self.0)
+        (self.0.scale() != FLOAT).then_some(self.0)
     }
 
     /// The nearest float.
@@ -34,12 +34,13 @@ impl Number {
         self.exact().map_or(f64::from_bits(self.0.low), Decimal::to_f64)
     }
 
+    #[cold]
     #[inline(never)]
     fn add_any(&mut self, other: Number) {
         let exact = self.exact().zip(other.exact());
         if let Some(sum) = exact.and_then(|(ours, theirs)| ours.checked_add(theirs)) {
             self.0 = sum;
-        } else if self.0.scale.max(other.0.scale) > AMOUNT_SCALE {
+        } else if self.0.scale().max(other.0.scale()) > AMOUNT_SCALE {
             *self = Number::from(self.to_f64() + other.to_f64());
         } else {
             panic!("an exact sum needs more than 38 digits; read the numbers as floats");
@@ -57,7 +58,7 @@ impl From<Decimal> for Number {
 impl From<f64> for Number {
     #[inline]
     fn from(float: f64) -> Number {
-        Number(Decimal { low: float.to_bits(), high: -1, scale: FLOAT })
+        Number(Decimal { low: float.to_bits(), high: -1, scale: FLOAT.into() })
     }
 }
 
@@ -67,7 +68,10 @@ impl AddAssign for Number {
     #[inline(always)]
     fn add_assign(&mut self, other: Number) {
         if !self.0.add_small(other.0) {
-            self.add_any(other);
+            // On copies, so that a running total can stay in registers.
+            let mut sum = Number(self.0.in_registers());
+            sum.add_any(Number(other.0.in_registers()));
+            self.0 = sum.0.in_registers();
         }
     }
 }

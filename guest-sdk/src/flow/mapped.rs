@@ -142,9 +142,10 @@ impl<K: Data, V: Data> Mapped<K, V> {
         reduced(node, Setup::new(|| Ok(())), move |(), key, cursor, out| {
             let mut values = Values::<V>::new(cursor, 0);
             let mut total = values.next().expect("a key has a value");
-            for value in values {
-                combine(&mut total, value);
-            }
+            values.for_each(
+                #[inline(always)]
+                |value| combine(&mut total, value),
+            );
             out.forward(key, |out| result(total).encode(out, true));
             Ok(())
         })

@@ -65,6 +65,20 @@ impl<V: Data> Iterator for Values<'_, V> {
         let item = self.cursor.next()?;
         Some(decode(&item[self.skip..]))
     }
+
+    /// Quicker than `next`, which looks up where each value starts and whether a batch has ended.
+    #[inline(always)]
+    fn fold<B, F: FnMut(B, V) -> B>(self, mut state: B, mut each: F) -> B {
+        while self.cursor.peek().is_some() {
+            let Cursor { values, unread, .. } = self.cursor;
+            let (data, mut start) = (&values.data[..], values.range(unread.start).start);
+            for &end in &values.ends[std::mem::replace(unread, unread.end..unread.end)] {
+                state = each(state, decode(&data[start + self.skip..end as usize]));
+                start = end as usize;
+            }
+        }
+        state
+    }
 }
 
 /// Calls `reduce` on each encoded key of the task.

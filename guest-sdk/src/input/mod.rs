@@ -2,6 +2,7 @@
 
 mod content;
 mod filtered;
+mod keyed;
 
 pub use content::Content;
 pub use filtered::Filtered;
@@ -274,6 +275,24 @@ impl Records for Files {
 /// See [`rows()`].
 pub struct Rows(Vec<Field>);
 
+impl Rows {
+    #[inline(always)]
+    fn each_batch<K: Data, V: Data>(
+        &self,
+        out: &mut Out<K, V>,
+        mut each: impl FnMut(&mut Row, &mut Out<K, V>) -> Result,
+    ) -> Result {
+        let texts: Vec<_> = self.0.iter().map(|field| field.kind != Kind::Bytes).collect();
+        while let Some(fields) = host::next_rows() {
+            let mut row = Row::new(fields, &texts);
+            out.begin_batch(row.first_column());
+            each(&mut row, out)?;
+            out.end_batch();
+        }
+        Ok(())
+    }
+}
+
 impl Records for Rows {
     type Record = Row;
 
@@ -286,19 +305,16 @@ impl Records for Rows {
         out: &mut Out<K, V>,
         mut map: impl FnMut(&Row, &mut Out<K, V>) -> Result,
     ) -> Result {
-        let texts: Vec<_> = self.0.iter().map(|field| field.kind != Kind::Bytes).collect();
-        while let Some(fields) = host::next_rows() {
-            let mut row = Row::new(fields, &texts);
-            out.begin_batch(row.first_column());
+        self.each_batch(out, |row, out| {
             for index in 0..row.batch_len() {
                 out.record = index;
-                if let Err(error) = row.seek(index).and_then(|()| map(&row, out)) {
+                // SAFETY: `index` is below the length.
+                if let Err(error) = unsafe { row.seek(index) }.and_then(|()| map(row, out)) {
                     error.reject(index)?;
                 }
             }
-            out.end_batch();
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 

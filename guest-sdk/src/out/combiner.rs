@@ -141,6 +141,11 @@ impl<V> Room<V> {
         self.end.addr() - self.next.addr()
     }
 
+    #[inline(always)]
+    pub fn pairs(&self) -> usize {
+        self.left() / size_of::<Slot<V>>()
+    }
+
     /// # Safety
     /// Some room must be left, and the combiner must not have been used since it gave it.
     #[inline(always)]

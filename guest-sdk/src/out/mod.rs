@@ -1,5 +1,6 @@
 //! Where a map or reduce function puts its pairs.
 
+mod column_keys;
 mod combiner;
 mod key;
 mod lanes;
@@ -59,7 +60,12 @@ impl<K, V> Out<K, V> {
         } else if self.combiner.is_open() {
             self.combine(key, value.into_owned());
         } else {
-            self.sink.push(|out| key.encode(out, true), |out| value.encode(out, true));
+            self.sink.push(
+                #[inline(always)]
+                |out| key.encode(out, true),
+                #[inline(always)]
+                |out| value.encode(out, true),
+            );
             self.flush_if_full();
         }
     }

@@ -53,8 +53,34 @@ impl Sink {
 
     #[inline(always)]
     pub fn is_full(&self) -> bool {
+        self.size() >= BATCH_BYTES
+    }
+
+    /// The bytes until it is full. A pair takes eight beside its own.
+    #[inline(always)]
+    pub fn room(&self) -> usize {
+        BATCH_BYTES.saturating_sub(self.size())
+    }
+
+    #[inline(always)]
+    fn size(&self) -> usize {
         let Pairs { keys, values } = &self.pairs;
-        keys.data.len() + values.data.len() + 8 * keys.len() >= BATCH_BYTES
+        keys.data.len() + values.data.len() + 8 * keys.len()
+    }
+
+    /// For values whose keys follow by [`push_keys`](Sink::push_keys).
+    #[inline(always)]
+    pub fn values(&mut self) -> &mut Column {
+        &mut self.pairs.values
+    }
+
+    /// The keys stand end to end in `data`, which reaches from the first of `bounds` to the last.
+    #[inline]
+    pub fn push_keys(&mut self, data: &[u8], bounds: &[u32]) {
+        let keys = &mut self.pairs.keys;
+        let shift = (keys.data.len() as u32).wrapping_sub(bounds[0]);
+        keys.ends.extend(bounds[1..].iter().map(|end| end.wrapping_add(shift)));
+        append(&mut keys.data, data);
     }
 
     /// Whether what a pair holds can make sending it fail: in the app's code, or in the output.

@@ -12,6 +12,7 @@ macro_rules! run {
     }};
 }
 
+mod keyed;
 mod named;
 mod structs;
 mod verbs;

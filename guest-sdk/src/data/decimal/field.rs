@@ -16,7 +16,7 @@ impl Serialize for Decimal {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         if !to.is_human_readable() {
             // In `Serde`, this sorts by value.
-            return (self.floor_and_fraction(), self.scale).serialize(to);
+            return (self.floor_and_fraction(), self.scale()).serialize(to);
         }
         RawValue::from_string(self.to_string()).map_err(ser::Error::custom)?.serialize(to)
     }

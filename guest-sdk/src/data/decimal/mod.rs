@@ -2,6 +2,9 @@
 
 mod field;
 mod parse;
+mod short;
+
+pub(crate) use short::ShortDecimals;
 
 use super::{Data, emit, take, viewed_as_itself};
 use crate::{Kind, Result};
@@ -24,7 +27,8 @@ pub struct Decimal {
     /// The halves of an `i128`, whose alignment would make a combiner's slots larger.
     pub(super) low: u64,
     pub(super) high: i64,
-    pub(super) scale: u8,
+    /// A whole word, since the compiler copies padding in a way that stalls.
+    pub(super) scale: u64,
 }
 
 impl Decimal {
@@ -32,7 +36,11 @@ impl Decimal {
     #[inline]
     pub fn new(units: i128, scale: u8) -> Option<Decimal> {
         let fits = units.unsigned_abs() < LIMIT && u32::from(scale) <= DIGITS;
-        fits.then_some(Decimal { low: units as u64, high: (units >> 64) as i64, scale })
+        fits.then_some(Decimal {
+            low: units as u64,
+            high: (units >> 64) as i64,
+            scale: scale.into(),
+        })
     }
 
     /// The number without its decimal mark.
@@ -43,7 +51,7 @@ impl Decimal {
 
     /// The number of digits after the decimal mark.
     pub fn scale(self) -> u8 {
-        self.scale
+        self.scale as u8
     }
 
     /// Reads `-12`, `1.50`, `1e-3` or `1,234.50`. Anything else is a bad record.
@@ -53,18 +61,23 @@ impl Decimal {
     /// refused, since it could mean two things.
     #[inline(always)]
     pub fn parse(text: &str, mark: Option<char>) -> Result<Decimal> {
-        // Taken apart, the number stays in registers: a copy just after its stores would stall.
-        let Decimal { low, high, scale } = match digits(text.as_bytes()) {
-            Some(low) => Decimal { low, high: 0, scale: 0 },
-            None => parse(text, mark)?,
-        };
-        Ok(Decimal { low, high, scale })
+        match digits(text.as_bytes()) {
+            Some(low) => Ok(Decimal { low, high: 0, scale: 0 }),
+            None => Ok(parse(text, mark)?.in_registers()),
+        }
+    }
+
+    /// For a number that a call has returned. Otherwise the quick path beside that call would put its
+    /// own number in the same memory, and copying it from there would stall.
+    #[inline(always)]
+    pub(crate) fn in_registers(self) -> Decimal {
+        Decimal { low: self.low, high: self.high, scale: self.scale }
     }
 
     /// The exact sum at the larger scale, unless that is past 38 digits.
     #[inline]
     pub fn checked_add(self, other: Decimal) -> Option<Decimal> {
-        let scale = self.scale.max(other.scale);
+        let scale = self.scale().max(other.scale());
         Decimal::new(self.units_at(scale)?.checked_add(other.units_at(scale)?)?, scale)
     }
 
@@ -75,16 +88,16 @@ impl Decimal {
 
     /// The exact product at the sum of the scales, unless that is past 38 digits.
     pub fn checked_mul(self, other: Decimal) -> Option<Decimal> {
-        Decimal::new(self.units().checked_mul(other.units())?, self.scale + other.scale)
+        Decimal::new(self.units().checked_mul(other.units())?, self.scale() + other.scale())
     }
 
     /// The number with `scale` digits after the mark, unless that is past 38 digits. A half rounds
     /// away from zero.
     pub fn round(self, scale: u8) -> Option<Decimal> {
-        if scale >= self.scale {
+        if scale >= self.scale() {
             return Decimal::new(self.units_at(scale)?, scale);
         }
-        let (units, step) = (self.units(), 10i128.pow((self.scale - scale).into()));
+        let (units, step) = (self.units(), 10i128.pow((self.scale() - scale).into()));
         Decimal::new((units + units.signum() * (step / 2)) / step, scale)
     }
 
@@ -100,14 +113,14 @@ impl Decimal {
     pub fn to_f64(self) -> f64 {
         // Both are exact as floats, so their quotient is rounded once.
         if self.units().unsigned_abs() < 1 << 53 && self.scale < 19 {
-            return self.low as i64 as f64 / 10u64.pow(self.scale.into()) as f64;
+            return self.low as i64 as f64 / 10u64.pow(self.scale().into()) as f64;
         }
         self.to_string().parse().expect("a decimal's text is a float's too")
     }
 
     /// The fraction has 38 digits.
     fn floor_and_fraction(self) -> (i128, i128) {
-        let (units, one) = (self.units(), 10i128.pow(self.scale.into()));
+        let (units, one) = (self.units(), 10i128.pow(self.scale().into()));
         (units.div_euclid(one), units.rem_euclid(one) * (LIMIT as i128 / one))
     }
 
@@ -115,6 +128,12 @@ impl Decimal {
         let one = times_ten(1, scale.into())?;
         // The floor of a negative number may be out of range by itself.
         Decimal::new(floor.wrapping_mul(one).wrapping_add(fraction / (LIMIT as i128 / one)), scale)
+    }
+
+    /// The units, if they fit in 64 bits.
+    #[inline(always)]
+    fn small(self) -> Option<i64> {
+        Some(self.low as i64).filter(|&low| low >> 63 == self.high)
     }
 
     /// Adds `other` if that is quick. Most sums are small, and WebAssembly has no 128-bit addition.
@@ -129,7 +148,7 @@ impl Decimal {
 
     #[inline]
     fn units_at(self, scale: u8) -> Option<i128> {
-        match scale - self.scale {
+        match scale - self.scale() {
             0 => Some(self.units()),
             more => times_ten(self.units(), more.into()),
         }
@@ -164,7 +183,7 @@ impl Neg for Decimal {
     type Output = Decimal;
 
     fn neg(self) -> Decimal {
-        Decimal::new(-self.units(), self.scale).expect("the range is the same on both sides")
+        Decimal::new(-self.units(), self.scale()).expect("the range is the same on both sides")
     }
 }
 
@@ -184,7 +203,7 @@ impl Sum for Decimal {
 
 impl Display for Decimal {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let scale = usize::from(self.scale);
+        let scale = usize::from(self.scale());
         let digits = format!("{:01$}", self.units().unsigned_abs(), scale + 1);
         let (whole, fraction) = digits.split_at(digits.len() - scale);
         let (sign, mark) = (if self.high < 0 { "-" } else { "" }, if scale > 0 { "." } else { "" });
@@ -193,13 +212,13 @@ impl Display for Decimal {
 }
 
 // The first byte gives the scale, and whether the units are below, within or above an `i64`.
-emit!([] Decimal, |number, out, _| match i64::try_from(number.units()) {
-    Ok(units) => {
-        out.push(3 * number.scale + 1);
+emit!([] Decimal, |number, out, _| match number.small() {
+    Some(units) => {
+        out.push(3 * number.scale() + 1);
         units.encode(out, false);
     }
-    Err(_) => {
-        out.push(3 * number.scale + if number.high < 0 { 0 } else { 2 });
+    None => {
+        out.push(3 * number.scale() + if number.high < 0 { 0 } else { 2 });
         number.high.encode(out, false);
         number.low.encode(out, false);
     }
@@ -213,8 +232,9 @@ impl Data for Decimal {
     #[inline(always)]
     fn decode(input: &mut &[u8], _: bool) -> Decimal {
         let tag = take(input, 1)[0];
-        let (first, scale) = (i64::decode(input, false), tag / 3);
-        match tag % 3 {
+        // A third of the tag. The sandbox divides slowly.
+        let (first, scale) = (i64::decode(input, false), (u64::from(tag) * 171) >> 9);
+        match u64::from(tag) - 3 * scale {
             1 => Decimal { low: first as u64, high: first >> 63, scale },
             _ => Decimal { low: u64::decode(input, false), high: first, scale },
         }
@@ -222,8 +242,8 @@ impl Data for Decimal {
 
     #[inline]
     fn write_json(&self, out: &mut Vec<u8>) {
-        match i64::try_from(self.units()) {
-            Ok(units) if self.scale == 0 => units.write_json(out),
+        match self.small() {
+            Some(units) if self.scale == 0 => units.write_json(out),
             _ => out.extend_from_slice(self.to_string().as_bytes()),
         }
     }

@@ -3,6 +3,9 @@
 use super::{Decimal, times_ten};
 use crate::{Error, Result};
 
+/// A one in each byte of a word.
+pub(super) const BYTES: u64 = 0x0101_0101_0101_0101;
+
 /// The value of 1 to 18 digits.
 #[inline(always)]
 pub(super) fn digits(text: &[u8]) -> Option<u64> {
@@ -15,17 +18,25 @@ pub(super) fn digits(text: &[u8]) -> Option<u64> {
     }
 }
 
-/// The value of 1 to 8 digits, all at once: pairs, then fours, then the two halves.
+/// The value of 1 to 8 digits.
 #[inline(always)]
 fn few_digits(text: &[u8]) -> Option<u64> {
-    const BYTES: u64 = 0x0101_0101_0101_0101;
     let digits = (crate::column::word(text) ^ (0x30 * BYTES)) << (64 - 8 * text.len());
-    if (digits.wrapping_add(0x76 * BYTES) | digits) & (0x80 * BYTES) != 0 {
-        return None;
-    }
-    let pairs = (digits.wrapping_mul(10) + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    Some((fours & 0xffff) * 10_000 + (fours >> 32))
+    is_digits_word(digits).then(|| value_of_digits(digits))
+}
+
+/// Whether each byte is from 0 to 9.
+#[inline(always)]
+pub(super) fn is_digits_word(digits: u64) -> bool {
+    (digits.wrapping_add(0x76 * BYTES) | digits) & (0x80 * BYTES) == 0
+}
+
+/// Eight digits, the first in the lowest byte, all at once: pairs, then fours, then the two halves.
+#[inline(always)]
+pub(super) fn value_of_digits(digits: u64) -> u64 {
+    let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+    fours.wrapping_mul(10_000 << 32 | 1) >> 32
 }
 
 #[inline(never)]
