@@ -60,7 +60,7 @@ impl<V: Data + Default> Table<V> {
 
     /// Whether it should grow or be drained before it takes another queue.
     pub fn is_full(&self) -> bool {
-        let keys = if self.can_grow() { self.slots.len() / 8 * 3 } else { self.most() };
+        let keys = if self.can_grow() { self.slots.len() / 4 + QUEUE } else { self.most() };
         self.used + QUEUE > keys
             || self.arena.len() + QUEUE * KEY_BYTES > ARENA_BYTES
             || self.is_heavy()

@@ -34,13 +34,22 @@ impl Edges {
     /// zero if `text` starts with a word whose end was not seen.
     #[inline(never)]
     pub fn find(&mut self, text: &str) -> (&[[u16; 2]], usize) {
-        let first = self.0.as_mut_ptr();
-        let (mut base, mut next, mut before) = (0, first, 0);
+        // Two loops, since the processor overlaps more turns of a short one. A window that would
+        // cut a character is up to three bytes shorter.
+        let mut windows = [MaybeUninit::<(u64, u16)>::uninit(); STRETCH.div_ceil(WINDOW - 3)];
+        let (mut base, mut count, mut before) = (0, 0, 0);
         while base < text.len().min(STRETCH) {
             let (letters, len) = letters(text, base);
             let flips = (letters ^ (letters << 1 | before)) & u64::MAX >> (WINDOW - len);
             before = letters >> (len - 1) & 1;
-            let mut offset = [base as u16; 8];
+            windows[count].write((flips, base as u16));
+            (base, count) = (base + len, count + 1);
+        }
+        let first = self.0.as_mut_ptr();
+        let mut next = first;
+        // SAFETY: that many were written.
+        for &(flips, base) in unsafe { windows[..count].assume_init_ref() } {
+            let mut offset = [base; 8];
             for byte in flips.to_le_bytes() {
                 // SAFETY: there are no more edges before these 8 bytes than bytes, so 8 more fit.
                 unsafe {
@@ -49,7 +58,6 @@ impl Edges {
                 }
                 offset = add(offset, [8; 8]);
             }
-            base += len;
         }
         // SAFETY: `next` has moved on from `first`, past edges that were written.
         let edges = unsafe { self.0[..next.offset_from_unsigned(first)].assume_init_ref() };
