@@ -7,6 +7,7 @@ use super::rows::RowReader;
 use super::{last_record, table};
 use crate::format::read::{Text, is_compressed, lines, whole};
 use crate::format::{pairs, parquet};
+use crate::job::limits::BATCH_BYTES;
 use crate::job::{
     Batch, Fault, Found, InputFile, InputFormat, Piece, Records, Result, Source, Span,
 };
@@ -218,6 +219,15 @@ impl<'a> Reader<'a> {
         }
         self.piece += 1;
         self.is_over = false;
+    }
+
+    /// Takes back a batch that is done with, so that the next can use its memory.
+    pub fn recycle(&mut self, batch: Batch) {
+        if let (Some(Open::Lines(reader)), Records::Lines(lines)) = (&mut self.open, batch.records)
+            && lines.capacity() <= 2 * BATCH_BYTES
+        {
+            reader.text.spare = lines;
+        }
     }
 
     /// The index in `split.pieces` of what `next` last gave, error or not.

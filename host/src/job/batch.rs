@@ -2,6 +2,7 @@
 
 use super::Padded;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Byte strings packed end to end. Item `i` is `data[ends[i - 1]..ends[i]]`.
@@ -23,6 +24,49 @@ impl Column {
     pub fn push_padded(&mut self, item: Padded) {
         item.append_to(&mut self.data);
         self.close();
+    }
+
+    /// Pushes `item` `count` times, which is at least once.
+    pub fn push_copies(&mut self, item: &[u8], count: usize) {
+        let Column { data, ends } = self;
+        let (start, end) = (data.len(), data.len() + count * item.len());
+        data.extend_from_slice(item);
+        while data.len() < end {
+            data.extend_from_within(start..data.len().min(start + end - data.len()));
+        }
+        ends.extend((1..count as u32 + 1).map(|copies| start as u32 + copies * item.len() as u32));
+    }
+
+    /// Quicker than pushing each, because the lengths stay in registers.
+    #[inline(always)]
+    pub fn extend_padded<'a>(&mut self, items: impl ExactSizeIterator<Item = Padded<'a>>) {
+        self.extend_with(items, |item| item.len() + Padded::HEAD, Padded::put);
+    }
+
+    /// Appends the text of each of `items`. `put` writes it at an offset and gives its end; `room`
+    /// says how many bytes that may write.
+    #[inline(always)]
+    pub fn extend_with<T>(
+        &mut self,
+        items: impl ExactSizeIterator<Item = T>,
+        room: impl Fn(&T) -> usize,
+        mut put: impl FnMut(T, &mut [u8], usize) -> usize,
+    ) {
+        let Column { data, ends } = self;
+        let (start, first) = (data.len(), ends.len());
+        data.resize(start + Padded::HEAD * (items.len() + 2), 0);
+        ends.resize(first + items.len(), 0);
+        let (mut bytes, mut end) = (&mut data[..], start);
+        for (slot, item) in ends[first..].iter_mut().zip(items) {
+            if end + room(&item) > bytes.len() {
+                std::hint::cold_path();
+                data.resize(end + room(&item) + (end - start).min(64 << 10), 0);
+                bytes = &mut data[..];
+            }
+            end = put(item, bytes, end);
+            *slot = end as u32;
+        }
+        data.truncate(end);
     }
 
     /// Ends the item made of whatever was appended to `data` since the last one.
@@ -91,8 +135,18 @@ impl<'a> Items<'a> {
 
     #[inline]
     pub fn padded(&self) -> impl ExactSizeIterator<Item = Padded<'a>> + use<'a> {
-        let (data, mut start) = (self.data, 0);
-        self.ends.iter().map(move |&end| {
+        self.padded_in(0..self.len())
+    }
+
+    #[inline]
+    pub fn padded_in(
+        &self,
+        items: Range<usize>,
+    ) -> impl ExactSizeIterator<Item = Padded<'a>> + use<'a> {
+        // Empty items are quicker to copy with some bytes after them.
+        let data = if self.data.is_empty() { &[0; Padded::HEAD] } else { self.data };
+        let mut start = self.ends[..items.start].last().map_or(0, |&end| end as usize);
+        self.ends[items].iter().map(move |&end| {
             Padded::within(data, std::mem::replace(&mut start, end as usize)..end as usize)
         })
     }
@@ -265,5 +319,24 @@ impl Batch {
             }
             _ => (0..self.records.count() as u64).collect(),
         }
+    }
+}
+
+#[test]
+fn every_way_of_adding_items_gives_the_same_column() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let bytes: Vec<u8> = (0..200_000).map(|_| rng.u8(..)).collect();
+    let (mut one_by_one, mut together) = (Column::default(), Column::default());
+    for longest in [0, 3, 16, 17, 40, 100_000].repeat(3) {
+        let item = |_| {
+            let end = bytes.len() - rng.usize(..40);
+            Padded::within(&bytes, end - rng.usize(..=longest)..end)
+        };
+        let items: Vec<_> = (0..30).map(item).collect();
+        let copies = rng.usize(1..70);
+        items.iter().chain([&items[0]].repeat(copies)).for_each(|item| one_by_one.push(item));
+        together.extend_padded(items.iter().copied());
+        together.push_copies(&items[0], copies);
+        assert!(together == one_by_one, "up to {longest} bytes");
     }
 }

@@ -38,25 +38,35 @@ impl<'a> Padded<'a> {
         load(self.rest).unwrap_or_else(short) & keep.expect("the mask is twice as long")
     }
 
+    /// Its bytes and those that follow, if one word holds it all.
+    #[inline(always)]
+    pub fn if_short(self) -> Option<&'a [u8; Padded::HEAD]> {
+        if self.len <= Self::HEAD { self.rest.first_chunk() } else { None }
+    }
+
     /// Copies it to `to[at..]`, which has [`HEAD`](Self::HEAD) bytes to spare, and gives its end.
     #[inline(always)]
     pub fn put(self, to: &mut [u8], at: usize) -> usize {
-        match self.rest.first_chunk::<{ Padded::HEAD }>() {
-            Some(head) if self.len <= Self::HEAD => to[at..at + Self::HEAD].copy_from_slice(head),
-            _ => to[at..at + self.len].copy_from_slice(&self),
+        match self.if_short() {
+            // As a number, so that the compiler does not make one call of both copies.
+            Some(&head) => {
+                let to = to[at..].first_chunk_mut().expect("there are bytes to spare");
+                *to = u128::from_ne_bytes(head).to_ne_bytes();
+            }
+            None => to[at..][..self.len].copy_from_slice(&self),
         }
         at + self.len
     }
 
     #[inline(always)]
     pub fn append_to(self, to: &mut Vec<u8>) {
-        match self.rest.first_chunk::<{ Padded::HEAD }>() {
-            Some(head) if self.len <= Self::HEAD => {
+        match self.if_short() {
+            Some(head) => {
                 let end = to.len() + self.len;
                 to.extend_from_slice(head);
                 to.truncate(end);
             }
-            _ => to.extend_from_slice(&self),
+            None => to.extend_from_slice(&self),
         }
     }
 }

@@ -159,8 +159,13 @@ impl Iterator for Input<'_> {
 impl TaskInput for Input<'_> {
     fn next_batch(&mut self) -> Result<Option<Rc<Batch>>> {
         // The last batch goes first, so that the next can take its memory while that is in the cache.
-        self.reached = Reached::End;
         self.picker = None;
+        if let Reached::Batch(last) = std::mem::replace(&mut self.reached, Reached::End)
+            && let (Some(last), BatchReader::Split(reader, _)) =
+                (Rc::into_inner(last.batch), &mut self.reader)
+        {
+            reader.recycle(last);
+        }
         let Some(numbered) = self.read()? else { return Ok(None) };
         let batch = numbered.batch.clone();
         self.reached = Reached::Batch(numbered);

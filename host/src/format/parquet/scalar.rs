@@ -189,22 +189,34 @@ impl Scalar {
     }
 }
 
-/// Up to eight digits take no branch on their number, which the processor could not predict.
+/// The digits of each number below 10,000, the first in the lowest byte.
+static FOUR_DIGITS: [u32; 10_000] = {
+    let (mut table, mut n) = ([0; 10_000], 0);
+    while n < 10_000 {
+        table[n as usize] = (n / 1000) | (n / 100 % 10) << 8 | (n / 10 % 10) << 16 | (n % 10) << 24;
+        n += 1;
+    }
+    table
+};
+
+/// The longest text of an integer.
+pub const INTEGER_BYTES: usize = 20;
+
+/// Writes to `out`, which has [`INTEGER_BYTES`], and gives the length. Up to eight digits take no
+/// branch on their number, which the processor could not predict.
 #[inline(always)]
-pub fn write_integer(value: i64, out: &mut Vec<u8>) {
+pub fn put_integer(value: i64, out: &mut [u8]) -> usize {
     let Ok(value @ ..100_000_000) = u64::try_from(value) else {
-        return out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+        let mut buffer = itoa::Buffer::new();
+        let text = buffer.format(value);
+        out[..text.len()].copy_from_slice(text.as_bytes());
+        return text.len();
     };
-    // Two lanes of four digits, then four of two, then eight of one.
-    let fours = (value / 10_000) | ((value % 10_000) << 32);
-    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
-    let twos = hundreds | ((fours - 100 * hundreds) << 16);
-    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
-    let digits = tens | ((twos - 10 * tens) << 8);
+    let four = |number: u64| u64::from(FOUR_DIGITS[number as usize]);
+    let digits = four(value / 10_000) | four(value % 10_000) << 32;
     let zeros = (digits | (1 << 56)).trailing_zeros() as usize / 8;
-    let end = out.len() + 8 - zeros;
-    out.extend_from_slice(&((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes());
-    out.truncate(end);
+    out[..8].copy_from_slice(&((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes());
+    8 - zeros
 }
 
 /// The shortest text that reads back as the same number.
@@ -295,8 +307,8 @@ fn integers_of_every_length_are_written_as_usual() {
     let edges = (0..19).flat_map(|power| [-1, 0, 1].map(|step| 10i64.pow(power) + step));
     let lanes = (0..10_000).map(|four| four * 10_001);
     for value in edges.chain(lanes).chain([i64::MAX, -7, i64::MIN]) {
-        let mut text = b"x".to_vec();
-        write_integer(value, &mut text);
-        assert_eq!(text, format!("x{value}").as_bytes());
+        let mut text = [0; INTEGER_BYTES];
+        let length = put_integer(value, &mut text);
+        assert_eq!(&text[..length], value.to_string().as_bytes());
     }
 }

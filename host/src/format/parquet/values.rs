@@ -11,6 +11,7 @@ use arrow_array::{Float32Array, Float64Array, Int32Array, Int64Array};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_data::{ByteView, MAX_INLINE_VIEW_LEN};
 use arrow_schema::DataType;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 /// Why a value has no text.
@@ -110,10 +111,9 @@ impl Leaf {
 }
 
 fn integers<T: Copy + Into<i64>>(values: &[T], to: &mut Column) -> Result<(), Flaw> {
-    for &value in values {
-        scalar::write_integer(value.into(), &mut to.data);
-        to.close();
-    }
+    let put =
+        |&value: &T, out: &mut [u8], at| at + scalar::put_integer(value.into(), &mut out[at..]);
+    to.extend_with(values.iter(), |_| scalar::INTEGER_BYTES, put);
     Ok(())
 }
 
@@ -129,7 +129,10 @@ fn runs<T: Copy + PartialEq>(
         write(run[0], &mut text).ok_or(Flaw::NotOfType)?;
         let length = text.len();
         text.extend([0; Padded::HEAD]);
-        run.iter().for_each(|_| to.push_padded(Padded::within(&text, 0..length)));
+        match run.len() {
+            ..32 => run.iter().for_each(|_| to.push_padded(Padded::within(&text, 0..length))),
+            count => to.push_copies(&text[..length], count),
+        }
     }
     Ok(())
 }
@@ -140,19 +143,21 @@ fn strings(
     to: &mut Column,
     limit: usize,
 ) -> Result<(), Flaw> {
-    for &view in &all.views()[rows] {
-        let ByteView { length, buffer_index, offset, .. } = view.into();
-        let (inline, size, offset) = ((view >> 32).to_le_bytes(), length as usize, offset as usize);
-        if to.data.len() + size > limit {
-            return Err(Flaw::TooLong);
-        }
-        to.push_padded(match length <= MAX_INLINE_VIEW_LEN {
-            true => Padded::within(&inline, 0..size),
-            false => {
-                Padded::within(&all.data_buffers()[buffer_index as usize], offset..offset + size)
-            }
-        });
+    let views = &all.views()[rows];
+    if views.iter().map(|&view| view as u32 as usize).sum::<usize>() + to.data.len() > limit {
+        return Err(Flaw::TooLong);
     }
+    // A short string is within its view. As one more buffer, the views need no branch of their own.
+    let mut buffers = vec![bytemuck::cast_slice(views)];
+    buffers.extend(all.data_buffers().iter().map(|buffer| buffer.as_slice()));
+    to.extend_padded(views.iter().enumerate().map(|(row, &view)| {
+        let ByteView { length, buffer_index, offset, .. } = view.into();
+        let is_short = length <= MAX_INLINE_VIEW_LEN;
+        let buffer = select_unpredictable(is_short, 0, buffer_index as usize + 1);
+        let within_view = row * size_of::<u128>() + size_of::<u32>();
+        let start = select_unpredictable(is_short, within_view, offset as usize);
+        Padded::within(buffers[buffer], start..start + length as usize)
+    }));
     Ok(())
 }
 

@@ -47,6 +47,8 @@ pub struct Text {
     pub(super) share: Range<u64>,
     buffer: Vec<u8>,
     held: Range<usize>,
+    /// One that was handed over and has come back. It need not be filled with zeros again.
+    pub spare: Vec<u8>,
     /// The place in the decoded file of the first byte held.
     offset: u64,
     ended: bool,
@@ -66,6 +68,7 @@ impl Text {
             share: piece.start..piece.end,
             buffer: Vec::new(),
             held: 0..0,
+            spare: Vec::new(),
             offset: 0,
             ended: false,
         };
@@ -213,8 +216,10 @@ impl Text {
             self.advance(count);
             return self.buffer[start..start + count].to_vec();
         }
-        let rest = self.buffer[start + count..end].to_vec();
-        self.held = 0..rest.len();
+        let mut rest = mem::take(&mut self.spare);
+        self.held = 0..end - start - count;
+        rest.resize(rest.len().max(self.held.end), 0);
+        rest[self.held.clone()].copy_from_slice(&self.buffer[start + count..end]);
         self.offset += count as u64;
         let mut taken = mem::replace(&mut self.buffer, rest);
         taken.truncate(start + count);

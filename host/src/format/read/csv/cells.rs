@@ -50,40 +50,33 @@ impl Picker {
 
     /// As `pick` for each of many rows that are UTF-8 and as wide as the header, a column at a time.
     pub fn pick_even(&self, bytes: &[u8], (start, ends): (usize, &[u32]), fields: &mut [Field]) {
-        let (mut unquoted, quote) = (Vec::new(), self.dialect.quote.unwrap_or(b'"'));
-        for (&(place, _), Field { values, nulls }) in self.picks.iter().zip(fields) {
-            let cells = ends.chunks_exact(self.width).scan(start, |start, ends| {
-                let start = mem::replace(start, ends[self.width - 1] as usize + 1);
-                Some(
-                    place.checked_sub(1).map_or(start, |it| ends[it] as usize + 1)
-                        ..ends[place] as usize,
-                )
-            });
-            let (mut end, first) = (values.data.len(), values.len());
-            let most: usize = cells.clone().map(|cell| cell.len()).sum();
-            values.data.resize(end + most + Padded::HEAD, 0);
-            values.ends.resize(first + ends.len() / self.width, 0);
-            let data = &mut values.data[..];
-            for ((row, slot), mut cell) in
-                (first as u32..).zip(&mut values.ends[first..]).zip(cells)
-            {
-                while place + 1 == self.width && bytes[cell.clone()].ends_with(b"\r") {
-                    cell.end -= 1;
+        let (width, quote) = (self.width, self.dialect.quote.unwrap_or(b'"'));
+        for (&(place, _), field) in self.picks.iter().zip(fields) {
+            let mut next_row = start;
+            let cells = ends.chunks_exact(width).map(move |ends| {
+                let row = mem::replace(&mut next_row, ends[width - 1] as usize + 1);
+                let start = place.checked_sub(1).map_or(row, |it| ends[it] as usize + 1);
+                let mut end = ends[place] as usize;
+                while place + 1 == width && bytes[start..end].ends_with(b"\r") {
+                    end -= 1;
                 }
-                let mut typed = Padded::within(bytes, cell);
-                match typed.first() {
-                    None => nulls.push(row),
+                Padded::within(bytes, start..end)
+            });
+            let Field { values, nulls } = field;
+            let (first, mut unquoted) = (values.len() as u32, Vec::new());
+            let room = |(_, cell): &(_, Padded)| cell.len() + Padded::HEAD;
+            values.extend_with(cells.enumerate(), room, |(row, cell), data, end| {
+                match cell.first() {
+                    None => nulls.push(first + row as u32),
                     Some(&first) if first == quote => {
                         unquoted.clear();
-                        self.dialect.unquote(typed.bytes(), &mut unquoted);
-                        typed = unquoted[..].into();
+                        self.dialect.unquote(cell.bytes(), &mut unquoted);
+                        return Padded::from(&unquoted[..]).put(data, end);
                     }
                     Some(_) => {}
                 }
-                end = typed.put(data, end);
-                *slot = end as u32;
-            }
-            values.data.truncate(end);
+                cell.put(data, end)
+            });
         }
     }
 }

@@ -6,12 +6,17 @@
 
 use super::row::{Dialect, Flaw, Row, Scanner};
 
+/// The blocks that are classified before any is indexed. The processor overlaps more turns of two
+/// short loops than of one long one.
+const BLOCKS_AT_ONCE: usize = 16;
+
 #[derive(Default)]
 pub struct Index {
     /// The end of each field; past those of the last row, only room.
     ends: Vec<u32>,
-    /// For each row, how many of `ends` belong to it and to those before it.
+    /// For each of `len` rows, how many of `ends` belong to it and to those before it; then room.
     rows: Vec<u32>,
+    len: usize,
 }
 
 /// What a block needs to know of the byte before it; each is 0 or 1.
@@ -24,11 +29,11 @@ struct Carry {
 
 impl Index {
     pub fn len(&self) -> usize {
-        self.rows.len()
+        self.len
     }
 
     pub fn clear(&mut self) {
-        self.rows.clear();
+        self.len = 0;
     }
 
     /// Row `number` of the `bytes` that were indexed.
@@ -51,7 +56,7 @@ impl Index {
         let first = number.checked_sub(1).map_or(0, |before| self.rows[before] as usize);
         let start = self.row(bytes, number).start;
         let (mut last, mut at) = (first, start);
-        for &count in self.rows[number..].iter().take(most) {
+        for &count in self.rows[number..self.len].iter().take(most) {
             if count as usize != last + width || self.ends[last] as usize == at || bytes[at] <= b' '
             {
                 break;
@@ -63,16 +68,15 @@ impl Index {
 
     /// The length of all the rows, with the newline of the last, even if the file lacks it.
     pub fn length(&self) -> usize {
-        self.rows.last().map_or(0, |&count| self.ends[count as usize - 1] as usize + 1)
+        self.rows[..self.len].last().map_or(0, |&count| self.ends[count as usize - 1] as usize + 1)
     }
 
     /// Indexes the first row of `bytes`, whatever its quotes, if it ends within them.
     pub fn scan_one(&mut self, dialect: Dialect, bytes: &[u8], last: bool) -> Option<Flaw> {
         let mut scanner = Scanner::default();
+        self.len = scanner.scan(dialect, bytes, last, &mut self.ends).is_some().into();
         self.rows.clear();
-        if scanner.scan(dialect, bytes, last, &mut self.ends).is_some() {
-            self.rows.push(self.ends.len() as u32);
-        }
+        self.rows.push(self.ends.len() as u32);
         scanner.flaw
     }
 
@@ -83,7 +87,7 @@ impl Index {
             // SAFETY: the processor has the features that this is compiled for.
             return unsafe { avx2::scan(self, dialect, bytes) };
         }
-        self.scan_with(dialect, bytes, matches);
+        self.scan_with(dialect, bytes, matches, parity);
     }
 
     #[inline(always)]
@@ -92,61 +96,119 @@ impl Index {
         dialect: Dialect,
         bytes: &[u8],
         matches: impl Fn(&[u8; 64], u8) -> u64,
+        parity: impl Fn(u64) -> u64,
     ) {
-        self.rows.clear();
+        match dialect {
+            // The usual dialect gets a loop of its own, which need not ask what it has.
+            Dialect { quote: Some(_), escape: None, comment: None, .. } => {
+                let dialect = Dialect { escape: None, comment: None, ..dialect };
+                self.scan_blocks(dialect, bytes, matches, parity);
+            }
+            _ => self.scan_blocks(dialect, bytes, matches, parity),
+        }
+    }
+
+    #[inline(always)]
+    fn scan_blocks(
+        &mut self,
+        dialect: Dialect,
+        bytes: &[u8],
+        matches: impl Fn(&[u8; 64], u8) -> u64,
+        parity: impl Fn(u64) -> u64,
+    ) {
         let mut carry = Carry { quoted: 0, may_open: 1, closed: 0 };
         let (blocks, rest) = bytes.as_chunks::<64>();
         let mut tail = [b'x'; 64];
         tail[..rest.len()].copy_from_slice(rest);
-        let mut count = 0;
-        for number in 0..=blocks.len() {
-            let (block, base) = (blocks.get(number).unwrap_or(&tail), number * 64);
-            let (ends, newlines, odd) = classify(dialect, |byte| matches(block, byte), &mut carry);
-            let regular = before_irregular(odd, &bytes[base..]) & below(bytes.len() - base);
-            count = self.add(count, base as u32, ends & regular, newlines & regular);
-            if regular != u64::MAX {
-                break;
+        let (mut found, mut base, mut masks) = (Counts::default(), 0, [(0, 0, 0); BLOCKS_AT_ONCE]);
+        'scan: for blocks in blocks.chunks(BLOCKS_AT_ONCE).chain([&[tail][..]]) {
+            for (masks, block) in masks.iter_mut().zip(blocks) {
+                *masks = classify(dialect, |byte| matches(block, byte), &parity, &mut carry);
+            }
+            let (ends, rows) = (room(&mut self.ends, found.ends), room(&mut self.rows, found.rows));
+            for &(fields, newlines, odd) in &masks[..blocks.len()] {
+                if odd == 0 && base + 64 <= bytes.len() {
+                    found.add(base as u32, (fields, ends), (newlines, rows));
+                } else {
+                    let regular = before_irregular(odd, &bytes[base..]) & below(bytes.len() - base);
+                    found.add(base as u32, (fields & regular, ends), (newlines & regular, rows));
+                    if regular != u64::MAX {
+                        break 'scan;
+                    }
+                }
+                base += 64;
             }
         }
+        self.len = found.rows;
     }
+}
 
-    /// Notes the fields and rows that end in a block; `count` fields came before.
+/// All of `list`, with room after its first `len` for what [`BLOCKS_AT_ONCE`] may add.
+fn room(list: &mut Vec<u32>, len: usize) -> &mut [u32] {
+    list.resize(list.len().max(len + 64 * BLOCKS_AT_ONCE), 0);
+    list
+}
+
+/// How much of an index is filled.
+#[derive(Default)]
+struct Counts {
+    ends: usize,
+    rows: usize,
+}
+
+impl Counts {
+    /// Notes the fields and rows that end in a block. Writing a few past the last costs less than a
+    /// branch on each.
     #[inline(always)]
-    fn add(&mut self, count: usize, base: u32, mut ends: u64, mut newlines: u64) -> usize {
-        while newlines != 0 {
-            let through = newlines ^ (newlines - 1);
-            self.rows.push(count as u32 + (ends & through).count_ones());
-            newlines &= newlines - 1;
+    fn add(
+        &mut self,
+        base: u32,
+        (fields, ends): (u64, &mut [u32]),
+        (newlines, rows): (u64, &mut [u32]),
+    ) {
+        let (ends, rows) =
+            (&mut ends[self.ends..self.ends + 64], &mut rows[self.rows..self.rows + 64]);
+        let before = self.ends as u32;
+        self.ends += fields.count_ones() as usize;
+        self.rows += newlines.count_ones() as usize;
+        fill::<2>(rows, newlines, |left| {
+            before + (fields & (left ^ left.wrapping_sub(1))).count_ones()
+        });
+        fill::<8>(ends, fields, |left| base + left.trailing_zeros());
+    }
+}
+
+/// Fills a slot for each of `bits`, `N` at a time. `value` gets the bits that are left.
+#[inline(always)]
+fn fill<const N: usize>(slots: &mut [u32], mut bits: u64, value: impl Fn(u64) -> u32) {
+    let mut write = |slots: &mut [u32; N]| {
+        for slot in slots {
+            // SAFETY: it is a reference. Volatile keeps these out of a vector, which is slower.
+            unsafe { std::ptr::write_volatile(slot, value(bits)) };
+            bits &= bits.wrapping_sub(1);
         }
-        if self.ends.len() < count + 64 {
-            self.ends.resize(count + 256, 0);
-        }
-        let total = count + ends.count_ones() as usize;
-        // Writing past the last costs less than a branch on each.
-        for slots in self.ends[count..count + 64].as_chunks_mut::<8>().0 {
-            for slot in slots {
-                // SAFETY: it is a reference. Volatile keeps these out of a vector, which is slower.
-                unsafe { std::ptr::write_volatile(slot, base + ends.trailing_zeros()) };
-                ends &= ends.wrapping_sub(1);
-            }
-            if ends == 0 {
-                break;
-            }
-        }
-        total
+        bits == 0
+    };
+    let (first, rest) = slots.as_chunks_mut().0.split_first_mut().expect("there is room");
+    if !write(first) {
+        rest.iter_mut().any(write);
     }
 }
 
 /// A bit for each byte: it ends a field; it ends a row; it makes its row irregular.
 #[inline(always)]
-fn classify(dialect: Dialect, matches: impl Fn(u8) -> u64, carry: &mut Carry) -> (u64, u64, u64) {
+fn classify(
+    dialect: Dialect,
+    matches: impl Fn(u8) -> u64,
+    parity: impl Fn(u64) -> u64,
+    carry: &mut Carry,
+) -> (u64, u64, u64) {
     let optional = |byte: Option<u8>| match byte {
         Some(byte) => matches(byte),
         None => 0,
     };
     let (quotes, newlines) = (optional(dialect.quote), matches(dialect.newline));
-    let parity = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, shift| bits ^ (bits << shift));
-    let quoted = parity ^ carry.quoted.wrapping_neg();
+    let quoted = parity(quotes) ^ carry.quoted.wrapping_neg();
     let ends = (matches(dialect.delimiter) | newlines) & !quoted;
     let (opens, closes) = (quotes & quoted, quotes & !quoted);
     let may_open = ends | closes;
@@ -176,6 +238,12 @@ fn below(place: usize) -> u64 {
     if place < 64 { (1 << place) - 1 } else { u64::MAX }
 }
 
+/// Each bit says whether an odd number of `bits` are set, up to its own place.
+#[inline(always)]
+fn parity(bits: u64) -> u64 {
+    [1, 2, 4, 8, 16, 32].iter().fold(bits, |bits, shift| bits ^ (bits << shift))
+}
+
 /// A bit for each byte of `block` that equals `byte`.
 #[inline(always)]
 fn matches(block: &[u8; 64], byte: u8) -> u64 {
@@ -194,18 +262,25 @@ mod avx2 {
         is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("bmi1")
             && is_x86_feature_detected!("popcnt")
+            && is_x86_feature_detected!("pclmulqdq")
     }
 
-    #[target_feature(enable = "avx2,bmi1,popcnt")]
+    #[target_feature(enable = "avx2,bmi1,popcnt,pclmulqdq")]
     pub fn scan(index: &mut Index, dialect: Dialect, bytes: &[u8]) {
-        index.scan_with(dialect, bytes, |block, byte| {
+        let parity = |bits: u64| {
+            let product =
+                _mm_clmulepi64_si128::<0>(_mm_set_epi64x(0, bits as i64), _mm_set1_epi8(-1));
+            _mm_cvtsi128_si64(product) as u64
+        };
+        let matches = |block: &[u8; 64], byte: u8| {
             let half = |half: &[u8]| {
                 // SAFETY: the load needs no alignment, and reads just the 32 bytes of `half`.
                 let half = unsafe { _mm256_loadu_si256(half.as_ptr().cast()) };
                 _mm256_movemask_epi8(_mm256_cmpeq_epi8(half, _mm256_set1_epi8(byte as i8))) as u32
             };
             u64::from(half(&block[..32])) | u64::from(half(&block[32..])) << 32
-        });
+        };
+        index.scan_with(dialect, bytes, matches, parity);
     }
 }
 
@@ -257,8 +332,9 @@ mod tests {
         for seed in 0..100 {
             let bytes = noise(&mut fastrand::Rng::with_seed(seed), 200);
             here.scan(COMMAS, &bytes);
-            anywhere.scan_with(COMMAS, &bytes, matches);
-            assert_eq!((&here.rows, &here.ends), (&anywhere.rows, &anywhere.ends));
+            anywhere.scan_with(COMMAS, &bytes, matches, parity);
+            assert_eq!((here.len, &here.rows), (anywhere.len, &anywhere.rows));
+            assert_eq!(here.ends, anywhere.ends);
         }
     }
 }

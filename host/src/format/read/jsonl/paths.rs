@@ -200,7 +200,7 @@ fn a_plain_line_is_read_as_the_parser_reads_it() {
             line.splice(at..at + rng.usize(..2), other.filter(|_| rng.bool()));
         }
         let line = String::from_iter(line);
-        let (padded, mut members) = (format!("{line}\n{:16}", ""), [Vec::new(), Vec::new()]);
+        let (padded, mut members) = (format!("{line}\n{:32}", ""), [Vec::new(), Vec::new()]);
         let mut note = |way: usize, key: &[u8], value: &[u8]| {
             members[way].push((key.to_vec(), value.to_vec()));
             Some(())

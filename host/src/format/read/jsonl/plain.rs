@@ -48,7 +48,8 @@ pub fn byte(text: &[u8], at: usize, wanted: u8) -> Option<usize> {
 
 #[inline(always)]
 pub fn spaces(text: &[u8], mut at: usize) -> usize {
-    while matches!(text.get(at), Some(b' ' | b'\t' | b'\r')) {
+    // The first test is quicker, and mostly settles it.
+    while text.get(at).is_some_and(|&byte| byte <= b' ' && b" \t\r".contains(&byte)) {
         at += 1;
     }
     at
@@ -81,16 +82,21 @@ fn any_value(text: &[u8], at: usize, depth: usize) -> Option<usize> {
     }
 }
 
-/// One that ends within 16 bytes of the end of `text` may not be found.
+/// One that ends within 32 bytes of the end of `text` may not be found.
 #[inline(always)]
 fn string(text: &[u8], mut at: usize) -> Option<usize> {
     at += 1;
     loop {
-        let bytes = u8x16::from_array(*text.get(at..)?.first_chunk()?);
-        let is = |byte| bytes.simd_eq(u8x16::splat(byte));
-        let is_control = bytes.min(u8x16::splat(0x1f)).simd_eq(bytes);
-        match (is(b'"') | is(b'\\') | is_control).to_bitmask() {
-            0 => at += 16,
+        let stops = |bytes: &[u8; 16]| {
+            let bytes = u8x16::from_array(*bytes);
+            let is = |byte| bytes.simd_eq(u8x16::splat(byte));
+            let is_control = bytes.min(u8x16::splat(0x1f)).simd_eq(bytes);
+            (is(b'"') | is(b'\\') | is_control).to_bitmask()
+        };
+        // Most strings end in the first turn, so that the processor can predict it.
+        let [first, second, ..] = text.get(at..)?.as_chunks().0 else { return None };
+        match stops(first) | stops(second) << 16 {
+            0 => at += 32,
             found => {
                 at += found.trailing_zeros() as usize;
                 if text[at] == b'"' {
