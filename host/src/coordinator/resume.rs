@@ -40,7 +40,7 @@ pub fn open(job: &PlannedJob, stop: &CancellationToken) -> Result<(Journal, Earl
     let mut epoch =
         SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
     let mut steps = BTreeMap::<StepId, EarlierStep>::new();
-    let (mut begun, mut split_rule) = (Vec::new(), SplitRule::ManyWhereCheap);
+    let (mut begun, mut split_rule) = (Vec::new(), SplitRule::ReducersByContent);
     for entry in entries {
         match entry {
             JournalEntry::Run { epoch: earlier, job: then, split_rule: rule } => {

@@ -58,13 +58,21 @@ impl RunningStep {
             };
             splits.extend(cut.into_iter().map(|split| (index, split)));
         }
-        let bytes = splits.iter().map(|(_, split)| split.size()).sum();
+        let stored = splits.iter().map(|(_, split)| split.size()).sum();
+        let content = match rule {
+            SplitRule::Few | SplitRule::ManyWhereCheap => stored,
+            SplitRule::ReducersByContent => {
+                splits.iter().map(|(_, it)| input::content_size(it)).sum()
+            }
+        };
         let is_ordered = plan.shuffle.is_some_and(|shuffle| shuffle.total_order);
         RunningStep {
             id,
             splits,
             has_cache: job.spec.cache.is_some(),
-            reducers: plan.shuffle.map_or(0, |it| shuffle::reducers(&it, &job.spec, bytes)),
+            reducers: plan
+                .shuffle
+                .map_or(0, |it| shuffle::reducers(&it, &job.spec, stored, content)),
             sides: plan.sides.iter().map(|&step| (step, output_of(step))).collect(),
             samples: (is_ordered && ranges.is_none()).then(HashMap::new),
             ranges,
@@ -173,7 +181,7 @@ fn split_count(job: &PlannedJob, step: &Step, rule: SplitRule) -> SplitCount {
         Some(shuffle) => shuffle.total_order || job.app.is_script(),
         None => job.config.write.partition_by.is_empty(),
     };
-    if is_cheap && rule == SplitRule::ManyWhereCheap { SplitCount::Many } else { SplitCount::Few }
+    if is_cheap && rule != SplitRule::Few { SplitCount::Many } else { SplitCount::Few }
 }
 
 /// A finished step's parts, as a later step reads them.

@@ -8,7 +8,7 @@ use crate::job::limits::{
 use crate::job::{InputFile, InputFormat, Piece, ReadOptions, Source, Spec, Split};
 use twox_hash::XxHash3_64;
 
-/// About how much text a byte of a compressed file holds.
+/// About how much text a byte of a compressed file holds, or of Parquet.
 const ARCHIVE_RATIO: u64 = 4;
 
 /// How many splits a step gets without `--split-size`.
@@ -129,6 +129,13 @@ fn split_size(total: u64, spec: &Spec, count: SplitCount) -> u64 {
 /// Whether a smaller `--split-size` would make several splits of this one.
 pub fn can_divide(source: &Source, split: &Split, options: &ReadOptions, spec: &Spec) -> bool {
     split.pieces.len() > 1 || split.pieces.iter().any(|it| can_cut(source, &it.file, options, spec))
+}
+
+/// About how much a split holds once it is unpacked.
+pub fn content_size(split: &Split) -> u64 {
+    let is_dense = |name| is_compressed(name) || format_by_name(name) == Some(InputFormat::Parquet);
+    let ratio = |piece| if is_dense(piece) { ARCHIVE_RATIO } else { 1 };
+    split.pieces.iter().map(|it| (it.end - it.start) * ratio(&it.file.name)).sum()
 }
 
 fn weight(file: &InputFile) -> u64 {

@@ -182,4 +182,6 @@ pub enum SplitRule {
     Few,
     /// Many for a step that loses little by them.
     ManyWhereCheap,
+    /// The same splits. For the number of reducers, Parquet and archives count as what they hold.
+    ReducersByContent,
 }

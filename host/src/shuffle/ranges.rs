@@ -13,12 +13,12 @@ const TWO_FROM: u64 = 2 * MIB;
 /// People want few parts; past this many, reducers spill instead.
 const MOST_BY_DEFAULT: u64 = 4_096;
 
-/// How many reducers a step has, given the size of all its splits. With `--cache` it is a power of
-/// two, so that it seldom changes as an input grows.
-pub fn reducers(shuffle: &Shuffle, spec: &Spec, input_bytes: u64) -> u32 {
+/// How many reducers a step has, given the size of all its splits as they are stored and of their
+/// content. With `--cache` it is a power of two, so that it seldom changes as an input grows.
+pub fn reducers(shuffle: &Shuffle, spec: &Spec, stored: u64, content: u64) -> u32 {
     let share = if shuffle.total_order { ORDERED_SHARE } else { HASHED_SHARE };
-    let least = if input_bytes < TWO_FROM { 1 } else { 2 };
-    let count = input_bytes.div_ceil(share).clamp(least, MOST_BY_DEFAULT) as u32;
+    let least = if stored < TWO_FROM { 1 } else { 2 };
+    let count = content.div_ceil(share).clamp(least, MOST_BY_DEFAULT) as u32;
     let default = if spec.cache.is_some() { count.next_power_of_two() } else { count };
     shuffle.reducers.or(spec.reducers).unwrap_or(default)
 }
