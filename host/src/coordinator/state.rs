@@ -287,6 +287,7 @@ impl JobState {
             task: self.step.task(start.task, start.attempt, start.from),
             files: self.job.file_locations(start.task, start.attempt),
             maps: self.step.maps().len() as u32,
+            reducers: self.step.reducers,
             generation: self.scheduler.generation(),
         };
         self.reporter.start(start, &self.name(start.worker));

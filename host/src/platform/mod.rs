@@ -31,6 +31,19 @@ pub fn address_limit() -> Option<u64> {
     getrlimit(Resource::As).current
 }
 
+/// Asks for `items[index]`, which is about to be used, if it exists.
+#[inline]
+pub fn prefetch<T>(items: &[T], index: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint; it never faults, whatever the address.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch(items.as_ptr().wrapping_add(index).cast(), _MM_HINT_T0)
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (items, index);
+}
+
 fn physical_memory() -> u64 {
     // SAFETY: `sysconf` takes no pointers.
     unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 }

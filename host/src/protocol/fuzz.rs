@@ -42,7 +42,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
         (Ticket { worker, secret: 9 }, Fault::input("bad").in_file("a").help("b"));
     let finished = |result| encode(&Update::Finished(attempt, Box::new(Outcome::of(result))));
     let partition = Partition::Range { from: ByteBuf::from(*b"a"), to: Some(ByteBuf::from(*b"b")) };
-    let pull = Pull { run: 1, source: worker, attempts: vec![attempt], partition, skip: 0 };
+    let pull =
+        Pull { run: 1, source: worker, attempts: vec![attempt], partition, reducers: 2, skip: 0 };
     let addresses = [(worker, ([127, 0, 0, 1], 9).into())].into();
     vec![
         encode(&Hello { process: Some(1), version: 1, pid: 2, ticket: Some(ticket) }),

@@ -21,7 +21,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 /// Covers these messages, and the bytes of map output.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// The part of a [`Hello`] that no version may change.
 #[derive(Deserialize)]
@@ -96,8 +96,9 @@ pub struct Assignment {
     pub task: Task,
     /// Where its files go.
     pub files: FileLocations,
-    /// The maps of its step.
+    /// The maps and the reducers of its step.
     pub maps: u32,
+    pub reducers: u32,
     /// [`Locations`] fetched under the same number still hold.
     pub generation: u64,
 }
@@ -139,6 +140,8 @@ pub struct Pull {
     pub source: WorkerId,
     pub attempts: Vec<AttemptId>,
     pub partition: Partition,
+    /// How many partitions there are.
+    pub reducers: u32,
     /// The bytes that already came by another route.
     pub skip: u64,
 }

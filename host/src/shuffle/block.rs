@@ -11,7 +11,7 @@ use twox_hash::XxHash3_64;
 /// A length below this takes one byte. Any other is this byte and four more.
 const LONG: u8 = u8::MAX;
 /// The most that the lengths of one pair take, and what copying it may write past its end.
-pub const SLACK: usize = 10 + Padded::HEAD;
+pub const SLACK: usize = 2 + 2 * Padded::HEAD;
 /// No block is longer: a run, and then the largest pair.
 pub const MAX_BLOCK: usize = (32 << 20) + 2 * RECORD_BYTES;
 /// No block has more pairs: a run of empty ones. Each takes memory to sort.
@@ -22,6 +22,16 @@ pub type Pair<'a> = (Padded<'a>, Padded<'a>);
 /// Writes a pair at `to[at..]`, which has [`SLACK`] beside its key and value, and gives its end.
 #[inline(always)]
 pub fn put((key, value): Pair, to: &mut [u8], mut at: usize) -> usize {
+    if let Some(key_head) = key.if_short()
+        && let Some(value_head) = value.if_short()
+    {
+        let (key_len, value_len) = (key.len(), value.len());
+        let room = &mut to[at..at + SLACK];
+        room[..2].copy_from_slice(&[key_len as u8, value_len as u8]);
+        room[2..][..Padded::HEAD].copy_from_slice(key_head);
+        room[2 + key_len..][..Padded::HEAD].copy_from_slice(value_head);
+        return at + 2 + key_len + value_len;
+    }
     if key.len().max(value.len()) < LONG.into() {
         to[at..at + 2].copy_from_slice(&[key.len() as u8, value.len() as u8]);
         at += 2;
@@ -155,6 +165,25 @@ pub fn check_pairs(payload: &[u8], count: u32) -> io::Result<usize> {
         (at, largest) = (at + size, largest.max(size));
     }
     if at == payload.len() { Ok(largest) } else { Err(corrupt()) }
+}
+
+/// Reads and checks a block, and appends its pairs. Gives `false` at the end of a section.
+pub fn append_block(from: &mut impl Read, to: &mut Vec<u8>) -> io::Result<bool> {
+    let Some(header) = Header::read(from)? else { return Ok(false) };
+    let start = to.len();
+    to.resize(start + header.len as usize, 0);
+    header.read_payload(from, &mut to[start..])?;
+    check_pairs(&to[start..], header.pairs).map(|_| true)
+}
+
+/// The pairs of payloads that have been checked.
+pub fn pairs(payloads: &[u8]) -> impl Iterator<Item = Pair<'_>> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let place = (at < payloads.len()).then(|| PairOffsets::of(payloads, at))?;
+        at = place.end;
+        Some(place.pair(payloads))
+    })
 }
 
 fn size_of_long(bytes: &[u8]) -> Option<usize> {

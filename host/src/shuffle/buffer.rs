@@ -3,9 +3,9 @@
 use super::block::{self, MAX_BLOCK, Pair, PairOffsets};
 use super::distinct;
 use super::groups::Cursor;
-use super::sort::{self, Entry, REPEAT, SortOrder, prefetch};
-use crate::job::{During, Padded, Result, limits};
-use crate::platform;
+use super::sort::{self, Entry, REPEAT, SortOrder};
+use crate::job::{During, Groups, Padded, Result, limits};
+use crate::platform::{self, prefetch};
 use memmap2::{MmapMut, MmapOptions};
 use std::cell::Cell;
 
@@ -27,6 +27,8 @@ pub struct Buffer {
     pairs: usize,
     /// How many offsets the order has.
     sorted: usize,
+    /// Whether it marks every repeat of a key.
+    marks_repeats: bool,
 }
 
 impl Buffer {
@@ -40,6 +42,7 @@ impl Buffer {
             len: 0,
             pairs: 0,
             sorted: 0,
+            marks_repeats: false,
         })
     }
 
@@ -123,17 +126,17 @@ impl Buffer {
         {
             *offset = entry as u32;
         }
-        self.sorted = count;
+        (self.sorted, self.marks_repeats) = (count, matches!(order, SortOrder::ByKey));
         hidden
     }
 
     /// A quicker way to sort by key alone, if keys repeat enough. Says whether they did.
     pub fn group(&mut self) -> bool {
-        let (len, pairs, order_at) = (self.len, self.pairs, self.order_at());
-        self.sorted = pairs;
+        let (pairs, order_at) = (self.pairs, self.order_at());
+        (self.sorted, self.marks_repeats) = (pairs, true);
         let (bytes, rest) = self.memory().split_at_mut(order_at);
         let (order, scratch) = rest.split_at_mut((4 * pairs).next_multiple_of(size_of::<Entry>()));
-        distinct::order(bytes, len, &mut bytemuck::cast_slice_mut(order)[..pairs], scratch)
+        distinct::order(bytes, &mut bytemuck::cast_slice_mut(order)[..pairs], scratch)
     }
 
     /// The pairs in the order last made.
@@ -141,7 +144,8 @@ impl Buffer {
         let (bytes, rest) =
             self.memory.as_ref().expect("present until dropped").split_at(self.order_at());
         let order = bytemuck::cast_slice(&rest[..4 * self.sorted]);
-        InMemory { bytes, order, span: (self.pair_size() + Padded::HEAD - 4).min(256) }
+        let span = (self.pair_size() + Padded::HEAD - 4).min(256);
+        InMemory { bytes, order, span, marks_repeats: self.marks_repeats }
     }
 
     pub fn clear(&mut self) {
@@ -184,6 +188,7 @@ pub struct InMemory<'a> {
     order: &'a [u32],
     /// How much of each pair to fetch ahead: a short value is read with what follows it.
     span: usize,
+    marks_repeats: bool,
 }
 
 impl<'a> InMemory<'a> {
@@ -204,12 +209,20 @@ impl<'a> InMemory<'a> {
 
     #[inline(always)]
     fn step(&mut self) -> Option<u32> {
-        if let Some(&ahead) = self.order.get(24) {
-            let at = (ahead & !REPEAT) as usize;
-            prefetch(self.bytes, at + self.span);
-            (0..self.span.div_ceil(64)).for_each(|line| prefetch(self.bytes, at + 64 * line));
-        }
+        self.prefetch_after(0);
         self.order.split_off_first().copied()
+    }
+
+    #[inline(always)]
+    fn prefetch_after(&self, index: usize) {
+        if let Some(&ahead) = self.order.get(index + 24) {
+            let at = (ahead & !REPEAT) as usize;
+            [0, self.span].into_iter().for_each(|offset| prefetch(self.bytes, at + offset));
+            if self.span > 64 {
+                let lines = [64, 128, 192].map(|offset| offset.min(self.span));
+                lines.into_iter().for_each(|offset| prefetch(self.bytes, at + offset));
+            }
+        }
     }
 }
 
@@ -237,6 +250,35 @@ impl Cursor for InMemory<'_> {
     #[inline(always)]
     fn repeats(&self) -> bool {
         self.order.first().is_some_and(|offset| offset & REPEAT != 0)
+    }
+
+    /// All the values go first and then all the keys, so there is no branch on where a key ends.
+    fn add_many(&mut self, most: usize, batch: &mut Groups) -> bool {
+        let pairs = &self.order[..most.min(self.order.len()).min(u8::MAX.into())];
+        if !self.marks_repeats || pairs.is_empty() {
+            return false;
+        }
+        let (mut firsts, mut keys) = ([0u8; 256], 0u8);
+        for (index, offset) in pairs.iter().enumerate() {
+            firsts[usize::from(keys)] = index as u8;
+            keys += u8::from(offset & REPEAT == 0);
+        }
+        firsts[usize::from(keys)] = pairs.len() as u8;
+        let firsts = &firsts[..=keys.into()];
+
+        batch.values.extend_padded(pairs.iter().enumerate().map(|(index, &offset)| {
+            self.prefetch_after(index);
+            self.pair(offset).1
+        }));
+        if let Some(count) = batch.counts.last_mut() {
+            *count += u32::from(firsts[0]);
+        }
+        batch.counts.extend(firsts.windows(2).map(|ends| u32::from(ends[1] - ends[0])));
+        batch
+            .keys
+            .extend_padded(firsts.windows(2).map(|ends| self.pair(pairs[ends[0] as usize]).0));
+        self.order = &self.order[pairs.len()..];
+        true
     }
 }
 
@@ -268,12 +310,18 @@ mod tests {
                     .collect::<Vec<_>>()
             };
 
+            let marks = |buffer: &Buffer| {
+                Vec::from_iter(buffer.cursor().order.iter().map(|offset| offset & REPEAT != 0))
+            };
+
             pairs.sort_by(|a, b| a.0.cmp(&b.0));
+            let repeats: Vec<_> =
+                (0..count).map(|at| at > 0 && pairs[at - 1].0 == pairs[at].0).collect();
             buffer.sort(SortOrder::ByKey, |_| true);
-            assert_eq!(sorted(&buffer), pairs, "seed {seed}");
+            assert_eq!((&sorted(&buffer), &marks(&buffer)), (&pairs, &repeats), "seed {seed}");
             if buffer.group() {
                 grouped += 1;
-                assert_eq!(sorted(&buffer), pairs, "seed {seed}");
+                assert_eq!((&sorted(&buffer), &marks(&buffer)), (&pairs, &repeats), "seed {seed}");
             }
             for band in [1, 2, 32, 256] {
                 buffer.sort(SortOrder::InBands(band), |_| true);

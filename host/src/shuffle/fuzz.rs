@@ -1,6 +1,6 @@
 //! The fuzz target for the blocks that a reducer fetches.
 
-use super::block::{BlockBuilder, Header, PairOffsets};
+use super::block::{self, BlockBuilder, Header};
 use super::{MapOutputs, SortMemory, gather};
 use crate::job::{
     AttemptId, Failure, Fetch, Meter, Partition, Phase, Records, Result, Section, Shuffle, TaskId,
@@ -23,13 +23,8 @@ pub fn blocks(bytes: &[u8]) {
     section.extend(Header::END.to_bytes());
     let Some(sorted) = sort(flags, &section) else { return };
 
-    let (mut expected, mut at) = (Vec::new(), 0);
-    while at < payloads.len() {
-        let place = PairOffsets::of(&payloads, at);
-        let (key, value) = place.pair(&payloads);
-        expected.push((key.to_vec(), value.to_vec()));
-        at = place.end;
-    }
+    let owned = block::pairs(&payloads).map(|(key, value)| (key.to_vec(), value.to_vec()));
+    let mut expected: Vec<_> = owned.collect();
     expected.retain(|(key, _)| flags & RANGE == 0 || (FROM..TO).contains(&&key[..]));
     match flags & BY_VALUE {
         0 => expected.sort_by(|a, b| a.0.cmp(&b.0)),

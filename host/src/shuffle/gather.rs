@@ -134,9 +134,10 @@ impl Sorted {
 
     /// The pairs grouped by key, a batch at a time.
     pub fn groups(&self) -> Result<Box<dyn Iterator<Item = Result<Batch>> + '_>> {
+        let largest = self.largest_pair as usize;
         Ok(match &self.runs {
             Some(runs) => Box::new(Grouper::new(runs.merge()?)),
-            None => Box::new(Grouper::new(self.buffer.cursor())),
+            None => Box::new(Grouper::new(self.buffer.cursor()).with_largest_pair(largest)),
         })
     }
 

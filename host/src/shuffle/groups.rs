@@ -12,6 +12,12 @@ pub trait Cursor {
     fn repeats(&self) -> bool {
         false
     }
+
+    /// Adds up to `most` pairs to `batch`, whose last key is that of the last pair, if there is a
+    /// quicker way than one by one. Says whether it added any.
+    fn add_many(&mut self, _most: usize, _batch: &mut Groups) -> bool {
+        false
+    }
 }
 
 /// Replaces `batch` with the next pairs, and says whether there were any.
@@ -29,6 +35,8 @@ pub fn next_pairs(cursor: &mut impl Cursor, batch: &mut Pairs) -> Result<bool> {
 /// Groups the pairs of a cursor by key.
 pub struct Grouper<C> {
     cursor: C,
+    /// The most that one pair adds to a batch.
+    largest: usize,
     /// The start of the next batch.
     carried: Groups,
     /// The last batch was one piece of a large key.
@@ -37,12 +45,19 @@ pub struct Grouper<C> {
 
 impl<C: Cursor> Grouper<C> {
     pub fn new(cursor: C) -> Self {
-        Grouper { cursor, carried: Groups::default(), continuing: false }
+        Grouper { cursor, largest: usize::MAX, carried: Groups::default(), continuing: false }
+    }
+
+    /// Knowing the size of the largest pair makes it quicker, and changes no batch.
+    pub(super) fn with_largest_pair(self, bytes: usize) -> Self {
+        Grouper { largest: bytes + 3 * size_of::<u32>(), ..self }
     }
 
     fn next_groups(&mut self) -> Result<Option<Groups>> {
         let mut batch = std::mem::take(&mut self.carried);
-        let mut key_at = 0;
+        // Pairs that are sure to fit need no look at where the batch ends.
+        while !self.continuing && self.cursor.add_many(room(&batch) / self.largest, &mut batch) {}
+        let mut key_at = batch.keys.ends.iter().nth_back(1).map_or(0, |&end| end as usize);
         while let Some((key, value)) = self.cursor.peek() {
             let same = !batch.counts.is_empty()
                 && (self.cursor.repeats() || batch.keys.data[key_at..] == *key);
@@ -78,6 +93,12 @@ impl<C: Cursor> Iterator for Grouper<C> {
     fn next(&mut self) -> Option<Result<Batch>> {
         Some(self.next_groups().transpose()?.map(Records::Groups).map(Batch::without_origin))
     }
+}
+
+/// What can surely be added to `batch` before it is full.
+fn room(Groups { keys, values, .. }: &Groups) -> usize {
+    let items = 2 * keys.len() + values.len();
+    BATCH_BYTES.saturating_sub(keys.data.len() + values.data.len() + 4 * items)
 }
 
 /// Moves the last key, which starts at `key_at`, and its values into a batch of their own.

@@ -2,6 +2,7 @@
 
 use crate::job::{Column, Partition};
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 use std::ops::Range;
 
 /// The bytes of a key that labels and range bounds keep. Keys that agree this far share a reducer.
@@ -9,6 +10,15 @@ pub const LABEL_BYTES: usize = 256;
 
 pub fn label_of(key: &[u8]) -> &[u8] {
     &key[..key.len().min(LABEL_BYTES)]
+}
+
+/// The first label of a partition, and the first of the next one.
+pub fn labels_of(partition: &Partition) -> (ByteBuf, Option<ByteBuf>) {
+    let label = |number: u32| ByteBuf::from(number.to_be_bytes());
+    match partition {
+        Partition::Hashed(number) => (label(*number), number.checked_add(1).map(label)),
+        Partition::Range { from, to } => (from.clone(), to.clone()),
+    }
 }
 
 /// The blocks with label `i` start at `starts[i]`. Each run ends with a label that has no block,
@@ -79,6 +89,11 @@ impl Index {
 
     pub fn label(&self, place: usize) -> &[u8] {
         self.labels.view().get(place)
+    }
+
+    /// Each label, with the bytes of its blocks.
+    pub fn labelled(&self) -> impl Iterator<Item = (&[u8], Range<u64>)> {
+        self.runs().flatten().map(|place| (self.label(place), self.bytes_of(place..place + 1)))
     }
 
     /// Some labels of a run, as a run of their own.

@@ -7,6 +7,7 @@
 
 mod block;
 mod buffer;
+mod consolidate;
 mod distinct;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -20,8 +21,11 @@ mod outputs;
 mod pages;
 mod ranges;
 mod sort;
+#[cfg(test)]
+mod tests;
 mod writer;
 
+pub use consolidate::Consolidator;
 pub use gather::{SortMemory, Sorted, gather};
 pub use groups::{Cursor, Grouper, next_pairs};
 pub use outputs::MapOutputs;

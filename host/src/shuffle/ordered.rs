@@ -44,6 +44,11 @@ impl Ordered {
         })
     }
 
+    /// For a file from which each reducer wants little.
+    pub fn for_short_reads() -> Result<Ordered> {
+        Ok(Ordered { band_size: BAND.0, ..Ordered::new(0, 1, 0)? })
+    }
+
     pub fn extend<'a>(
         &mut self,
         file: &mut MapFile,
@@ -111,22 +116,14 @@ fn shortest_above<'a>(last: &[u8], key: &'a [u8]) -> &'a [u8] {
 mod tests {
     use super::*;
     use crate::job::{AttemptId, Partition};
-    use crate::shuffle::MapOutputs;
-    use crate::shuffle::block::{Header, PairOffsets};
+    use crate::shuffle::{MapOutputs, block};
 
     /// The keys within `slice` that a reducer is served.
     fn served(outputs: &MapOutputs, from: &[u8], to: Option<&[u8]>) -> io::Result<Vec<Vec<u8>>> {
         let slice = Partition::Range { from: ByteBuf::from(from), to: to.map(ByteBuf::from) };
-        let (mut section, mut keys) = (outputs.serve(AttemptId(1), &slice), Vec::new());
-        while let Some(header) = Header::read(&mut section)? {
-            let (mut payload, mut at) = (vec![0; header.len as usize], 0);
-            header.read_payload(&mut section, &mut payload)?;
-            while at < payload.len() {
-                let place = PairOffsets::of(&payload, at);
-                keys.push(place.pair(&payload).0.to_vec());
-                at = place.end;
-            }
-        }
+        let (mut section, mut payloads) = (outputs.serve(AttemptId(1), &slice), Vec::new());
+        while block::append_block(&mut section, &mut payloads)? {}
+        let mut keys: Vec<_> = block::pairs(&payloads).map(|(key, _)| key.to_vec()).collect();
         keys.retain(|key| **key >= *from && to.is_none_or(|to| **key < *to));
         keys.sort();
         Ok(keys)

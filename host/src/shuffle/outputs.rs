@@ -1,6 +1,7 @@
 //! The map outputs on one worker, and the serving of a reducer's share of one.
 
 use super::block::Header;
+use super::index::Index;
 use super::pages::PagedIndex;
 use crate::job::limits::WRITE_BLOCK_BYTES;
 use crate::job::{AttemptId, Partition, is_exhaustion};
@@ -78,14 +79,33 @@ impl MapOutputs {
         Ok(Some(BufReader::with_capacity(ahead, Blocks { file, ranges: ranges.into() })))
     }
 
+    /// Reads a whole output, and calls `each` on its labels and their blocks, in order.
+    pub(super) fn each_label(
+        &self,
+        attempt: AttemptId,
+        mut each: impl FnMut(&[u8], &[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let (mut file, damaged) = (File::open(self.path(attempt))?, io::ErrorKind::InvalidData);
+        let (index, mut bytes) = (self.index(attempt, &file).ok_or(damaged)?, Vec::new());
+        file.read_to_end(&mut bytes)?;
+        let pages: Vec<_> = index.read_pages(&file).collect::<Option<_>>().ok_or(damaged)?;
+        pages.iter().chain([&index.rest]).flat_map(Index::labelled).try_for_each(|(label, at)| {
+            each(label, bytes.get(at.start as usize..at.end as usize).ok_or(damaged)?)
+        })
+    }
+
+    fn index(&self, attempt: AttemptId, file: &File) -> Option<Arc<PagedIndex>> {
+        let kept = self.indexes().kept.get(&attempt).cloned();
+        kept.or_else(|| PagedIndex::read(file).map(Arc::new))
+    }
+
     /// Frees the disk and page cache that a total order's keys below `key` take, if the file system
     /// can. They then read as corrupt.
     pub fn release(&self, attempt: AttemptId, key: &[u8]) {
         let Ok(file) = File::options().read(true).write(true).open(self.path(attempt)) else {
             return;
         };
-        let kept = self.indexes().kept.get(&attempt).cloned();
-        let Some(index) = kept.or_else(|| PagedIndex::read(&file).map(Arc::new)) else { return };
+        let Some(index) = self.index(attempt, &file) else { return };
         // The kernel would have to clear the rest of a large page that a hole cuts through.
         let page = WRITE_BLOCK_BYTES as u64;
         for range in index.below(&file, key) {

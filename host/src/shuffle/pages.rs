@@ -1,10 +1,9 @@
 //! An index that is too large to hold, or to read whole for each reducer, goes into its map's file
 //! in pages. What stays is an index of the pages, and that of any later runs.
 
-use super::index::Index;
+use super::index::{Index, labels_of};
 use crate::job::Partition;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_bytes::ByteBuf;
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
@@ -63,18 +62,9 @@ impl PagedIndex {
     /// As [`Index::find`]. `None` if a page is damaged.
     pub fn find(&self, file: &File, partition: &Partition) -> Option<Vec<Range<u64>>> {
         // A page holds the labels from its own to the next page's, as a band of keys does.
-        let labels = match partition {
-            Partition::Hashed(number) => {
-                let label = |number: u32| ByteBuf::from(number.to_be_bytes());
-                &Partition::Range {
-                    from: label(*number),
-                    to: Some(label(number.saturating_add(1))),
-                }
-            }
-            range => range,
-        };
+        let (from, to) = labels_of(partition);
         let mut ranges = Vec::new();
-        for place in self.pages.places(labels).flatten() {
+        for place in self.pages.places(&Partition::Range { from, to }).flatten() {
             ranges.extend(self.page(file, place)?.find(partition));
         }
         ranges.extend(self.rest.find(partition));
@@ -89,6 +79,11 @@ impl PagedIndex {
             Some(end_of(run.start)?.start..end_of(last)?.end)
         };
         self.pages.runs().filter_map(of_run).chain(self.rest.below(key)).collect()
+    }
+
+    /// Its pages. `None` stands for one that is damaged.
+    pub fn read_pages(&self, file: &File) -> impl Iterator<Item = Option<Index>> {
+        self.pages.runs().flatten().map(|place| self.page(file, place))
     }
 
     fn page(&self, file: &File, place: usize) -> Option<Index> {
@@ -146,7 +141,7 @@ fn pages_give_the_answers_of_the_whole_index_until_they_are_damaged() {
     }
     let bytes = |ranges: Vec<Range<u64>>| Vec::from_iter(ranges.into_iter().flatten());
     for number in 0..=400u32 {
-        let key = |number: u32| ByteBuf::from(number.to_be_bytes());
+        let key = |number: u32| serde_bytes::ByteBuf::from(number.to_be_bytes());
         let range =
             Partition::Range { from: key(number), to: (number % 9 > 0).then(|| key(number + 70)) };
         for partition in [Partition::Hashed(number), range] {
@@ -161,5 +156,5 @@ fn pages_give_the_answers_of_the_whole_index_until_they_are_damaged() {
         );
     }
     file.write_all(&[7; 400]).unwrap();
-    assert_eq!(paged.find(&file, &Partition::Range { from: ByteBuf::new(), to: None }), None);
+    assert_eq!(paged.find(&file, &Partition::Range { from: Default::default(), to: None }), None);
 }

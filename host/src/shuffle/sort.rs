@@ -2,13 +2,14 @@
 
 use super::block::PairOffsets;
 use crate::job::Padded;
+use crate::platform::prefetch;
 use std::ops::Range;
 
 /// Eleven bytes of a key, how many of them count, and a number that stands for its pair. Entries
 /// compare as their keys do, as far as those bytes go, and then by that number.
 pub type Entry = u128;
 
-/// Beside a pair's offset: it is known to have the key of the pair before it.
+/// Beside a pair's offset: it has the key of the pair before it. [`SortOrder::ByKey`] marks all such.
 pub const REPEAT: u32 = 1 << 31;
 
 const WINDOW: usize = 11;
@@ -25,19 +26,6 @@ pub fn entry(key: Padded, id: usize) -> Entry {
 #[inline]
 pub fn id(entry: Entry) -> usize {
     entry as u32 as usize
-}
-
-/// Asks for `items[index]`, which is about to be used, if it exists.
-#[inline]
-pub fn prefetch<T>(items: &[T], index: usize) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch is a hint; it never faults, whatever the address.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch(items.as_ptr().wrapping_add(index).cast(), _MM_HINT_T0)
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = (items, index);
 }
 
 /// How far a sort goes.
@@ -104,6 +92,10 @@ pub fn sort(
             _ if !exact.any_of(start..end) => continue,
             MORE => (ties.in_value, ties.depth + WINDOW),
             _ if matches!(order, SortOrder::ByKeyAndValue) && !ties.in_value => (true, 0),
+            _ if matches!(order, SortOrder::ByKey) => {
+                entries[start + 1..end].iter_mut().for_each(|entry| *entry |= Entry::from(REPEAT));
+                continue;
+            }
             _ => continue,
         };
         if ties.range.is_empty() {

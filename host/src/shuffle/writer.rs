@@ -5,7 +5,7 @@ use super::block::{BlockBuilder, Pair};
 use super::map_file::MapFile;
 use super::ordered::Ordered;
 use crate::job::{Cells, During, Items, Result, Shuffle, Sink, Task, TaskOutput, TaskResult};
-use std::io;
+use std::{io, iter};
 use twox_hash::XxHash3_64;
 
 pub struct MapWriter<'a> {
@@ -56,19 +56,10 @@ impl TaskOutput for MapWriter<'_> {
 
 impl Sink for MapWriter<'_> {
     fn pairs(&mut self, keys: Items, values: Items, routes: Option<&[u32]>) -> Result<()> {
-        let (file, pairs) = (&mut self.file, keys.padded().zip(values.padded()));
-        let written = match (&mut self.run, routes) {
-            (Run::Ordered(run), _) => run.extend(file, pairs),
-            (Run::Hashed(run), None) => {
-                let count = run.partitions.len() as u64;
-                let partition =
-                    |key: &[u8]| (((XxHash3_64::oneshot(key) >> 32) * count) >> 32) as usize;
-                run.extend(file, pairs.map(|pair| (partition(&pair.0), pair)))
-            }
-            (Run::Hashed(run), Some(routes)) => {
-                let count = run.partitions.len();
-                run.extend(file, routes.iter().map(|&route| route as usize % count).zip(pairs))
-            }
+        let file = &mut self.file;
+        let written = match &mut self.run {
+            Run::Ordered(run) => run.extend(file, keys.padded().zip(values.padded())),
+            Run::Hashed(run) => run.add(file, keys, values, routes),
         };
         written.during(|| format!("write map output in {}", file.dir().display()))
     }
@@ -96,20 +87,54 @@ impl Hashed {
         }
     }
 
-    fn extend<'a>(
+    /// It chooses the partitions of some pairs and then copies them: two short loops are quicker
+    /// than one long one.
+    fn add(
         &mut self,
         file: &mut MapFile,
-        pairs: impl Iterator<Item = (usize, Pair<'a>)>,
+        keys: Items,
+        values: Items,
+        routes: Option<&[u32]>,
     ) -> io::Result<()> {
-        for (partition, (key, value)) in pairs {
-            self.partitions[partition].push((key, value));
-            // Tiny pairs count for more, since sorting them takes more than their bytes.
-            self.size += 8 + key.len() + value.len();
+        let (count, mut chosen, mut first) = (self.partitions.len() as u64, [0; 256], 0);
+        while first < keys.len() {
+            let rows = first..keys.len().min(first + chosen.len());
+            match routes {
+                Some(routes) => iter::zip(&mut chosen, &routes[rows.clone()])
+                    .for_each(|(partition, route)| *partition = route % count as u32),
+                None => iter::zip(&mut chosen, keys.padded_in(rows.clone())).for_each(
+                    |(partition, key)| {
+                        *partition = (((XxHash3_64::oneshot(&key) >> 32) * count) >> 32) as u32;
+                    },
+                ),
+            }
+            let pairs = keys.padded_in(rows.clone()).zip(values.padded_in(rows));
+            first += self.push_until_full(&chosen, pairs);
             if self.size >= self.limit {
                 self.flush(file)?;
             }
         }
         Ok(())
+    }
+
+    /// Says how many pairs it took.
+    #[inline(never)]
+    fn push_until_full<'a>(
+        &mut self,
+        chosen: &[u32],
+        pairs: impl Iterator<Item = Pair<'a>>,
+    ) -> usize {
+        let (partitions, mut size, mut taken) = (&mut self.partitions[..], self.size, 0);
+        for (&partition, (key, value)) in chosen.iter().zip(pairs) {
+            partitions[partition as usize].push((key, value));
+            // Tiny pairs count for more, since sorting them takes more than their bytes.
+            (size, taken) = (size + 8 + key.len() + value.len(), taken + 1);
+            if size >= self.limit {
+                break;
+            }
+        }
+        self.size = size;
+        taken
     }
 
     fn flush(&mut self, file: &mut MapFile) -> io::Result<()> {

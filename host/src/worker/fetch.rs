@@ -33,7 +33,8 @@ impl<'a> Fetcher<'a> {
     }
 
     fn open_group(&mut self, partition: &Partition) -> Result<()> {
-        let (link, Assignment { task, generation, .. }) = (&*self.resources.link, self.assignment);
+        let (link, Assignment { task, generation, reducers, .. }) =
+            (&*self.resources.link, self.assignment);
         let (page, skip) =
             (self.next / limits::LOCATIONS_PER_PAGE, self.next % limits::LOCATIONS_PER_PAGE);
         let found = self.waiter.wait(link.locate(*generation, task.id.step, page));
@@ -56,13 +57,14 @@ impl<'a> Fetcher<'a> {
                 source,
                 attempts,
                 partition: partition.clone(),
+                reducers: *reducers,
                 skip: 0,
             };
             let stream: Box<dyn Read> = match locations.addresses.get(&source) {
                 Some(address) if source != link.welcome.ticket.worker => {
                     Box::new(PeerSections::open(link, self.waiter, pull, *address))
                 }
-                _ => Box::new(sections(self.resources.outputs.clone(), pull)),
+                _ => Box::new(sections(self.resources.consolidator.clone(), pull)),
             };
             self.streams.insert(source, stream);
         }

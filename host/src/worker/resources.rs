@@ -3,7 +3,7 @@
 use super::link::Link;
 use super::turns::Turns;
 use crate::sandbox::App;
-use crate::shuffle::MapOutputs;
+use crate::shuffle::{Consolidator, MapOutputs};
 use crate::task::Budget;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,5 +14,6 @@ pub struct Resources {
     pub budget: Budget,
     pub turns: Turns,
     pub outputs: Arc<MapOutputs>,
+    pub consolidator: Arc<Consolidator>,
     pub folder: PathBuf,
 }

@@ -4,7 +4,7 @@ use super::resources::Resources;
 use crate::job::{Concat, During, Fault, limits};
 use crate::net::{Close, Connection, Receiver, Sender};
 use crate::protocol::Pull;
-use crate::shuffle::MapOutputs;
+use crate::shuffle::Consolidator;
 use std::io::{self, Read};
 use std::sync::Arc;
 use tokio::task::JoinSet;
@@ -34,14 +34,16 @@ async fn serve_pull(
     if (pull.run, pull.source) != (welcome.run, welcome.ticket.worker) {
         return sender.end(Err(Fault::engine("another worker has its address now"))).await;
     }
-    sender.transfer(sections(resources.outputs.clone(), pull)).await
+    sender.transfer(sections(resources.consolidator.clone(), pull)).await
 }
 
 /// The answer to a pull, with one file open at a time.
-pub fn sections(outputs: Arc<MapOutputs>, pull: Pull) -> impl Read + Send {
-    let Pull { attempts, partition, mut skip, .. } = pull;
-    Concat::new(attempts.into_iter().map(move |attempt| {
-        let mut section = outputs.serve(attempt, &partition);
+pub fn sections(outputs: Arc<Consolidator>, pull: Pull) -> impl Read + Send {
+    let Pull { attempts, partition, reducers, mut skip, .. } = pull;
+    Concat::new(outputs.clone().serve(attempts, partition, reducers).map(move |mut section| {
+        if skip > 0 && !outputs.repeats_itself() {
+            return Err(Fault::engine("the map output has changed since its start was sent"));
+        }
         let skipped = io::copy(&mut section.by_ref().take(skip), &mut io::sink());
         skip -= skipped.during(|| "read a map's output")?;
         Ok(section)

@@ -10,7 +10,7 @@ use crate::net::{Close, Receiver, Refusal, unblock};
 use crate::platform;
 use crate::protocol::{Order, Request, Update};
 use crate::sandbox::App;
-use crate::shuffle::MapOutputs;
+use crate::shuffle::{Consolidator, MapOutputs};
 use crate::storage::Scratch;
 use crate::task::{Budget, WorkerMemory, tasks_within_address_limit};
 use std::io;
@@ -99,9 +99,11 @@ async fn prepare(
     } else {
         None
     };
-    let outputs =
-        Arc::new(MapOutputs::new(folder.clone(), budget.index_memory).in_shared_folder(shared));
-    Ok(Resources { link: link.clone(), app, budget, turns: Default::default(), outputs, folder })
+    let quarter = budget.index_memory / 4;
+    let outputs = Arc::new(MapOutputs::new(folder.clone(), 3 * quarter).in_shared_folder(shared));
+    let consolidator = Arc::new(Consolidator::new(outputs.clone(), quarter));
+    let (link, turns) = (link.clone(), Default::default());
+    Ok(Resources { link, app, budget, turns, outputs, consolidator, folder })
 }
 
 async fn download_app(link: &Link) -> io::Result<Vec<u8>> {

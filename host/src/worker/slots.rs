@@ -121,7 +121,11 @@ impl Slots {
         if only.is_none() {
             outputs.forget_indexes();
         }
-        tokio::task::spawn_blocking(move || unwanted.into_iter().for_each(|it| outputs.remove(it)));
+        let consolidator = self.resources.consolidator.clone();
+        tokio::task::spawn_blocking(move || {
+            consolidator.forget(only);
+            unwanted.into_iter().for_each(|it| outputs.remove(it));
+        });
     }
 
     /// Frees what the map outputs hold below `key`. The newest go first: their pages are the

@@ -4,7 +4,7 @@ use super::*;
 use crate::job::{AttemptId, ErrorKind, Partition, WorkerId};
 use crate::net::Close;
 use crate::protocol::Pull;
-use crate::shuffle::MapOutputs;
+use crate::shuffle::{Consolidator, MapOutputs};
 use std::io::Read;
 
 /// How a worker ends whose coordinator closes every connection with `code`. After ten, it is stopped.
@@ -45,9 +45,17 @@ async fn a_worker_tries_again_unless_it_is_refused_or_the_job_is_over() {
 fn a_pull_can_go_on_from_any_byte() {
     let folder = tempfile::tempdir().unwrap();
     let outputs = Arc::new(MapOutputs::new(folder.path().into(), 0));
+    let outputs = Arc::new(Consolidator::new(outputs, 0));
     let pull = |skip: usize| {
         let (attempts, partition) = ([1, 2, 3].map(AttemptId).into(), Partition::Hashed(0));
-        let pull = Pull { run: 0, source: WorkerId(0), attempts, partition, skip: skip as u64 };
+        let pull = Pull {
+            run: 0,
+            source: WorkerId(0),
+            attempts,
+            partition,
+            reducers: 1,
+            skip: skip as u64,
+        };
         let mut bytes = Vec::new();
         serve::sections(outputs.clone(), pull).read_to_end(&mut bytes).unwrap();
         bytes

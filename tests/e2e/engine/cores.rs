@@ -1,9 +1,11 @@
 //! Giving many cores enough to do.
 
 use crate::support::{Dir, prose, run};
+use flate2::{Compression, write::GzEncoder};
 use redb::{Database, ReadableTable, TableDefinition};
 use serde_json::Value;
 use std::fs::File;
+use std::io::Write;
 
 const GREP: &str = "in --param pattern=needle";
 
@@ -27,25 +29,64 @@ fn only_a_step_without_a_combiner_to_lose_gets_many_splits() {
     assert_eq!(maps(&dir), 8);
 }
 
-#[test]
-fn a_journal_that_names_no_rule_for_splits_resumes_with_few() {
-    let (dir, args) = (with_large_input(), format!("{GREP} --work-dir work"));
+/// Leaves the journal of a job that has done nothing yet, and began under `rule`.
+fn begin_under(rule: Option<&str>, dir: &Dir, app: &str, args: &str) {
     // Standard output that cannot be written fails the job at its very end.
     let full = File::options().write(true).open("/dev/full").unwrap();
-    run(dir.job("grep", &args).stdout(full)).exits(1);
+    run(dir.job(app, args).stdout(full)).exits(1);
 
     let journal = dir.path(&format!("work/{}/journal.redb", dir.list("work")[0]));
     let change = Database::open(journal).unwrap().begin_write().unwrap();
     let mut entries = change.open_table(TableDefinition::<u64, &[u8]>::new("entries")).unwrap();
     let mut first: Value = rmp_serde::from_slice(entries.get(0).unwrap().unwrap().value()).unwrap();
-    first["Run"].as_object_mut().unwrap().remove("split_rule").unwrap();
+    let fields = first["Run"].as_object_mut().unwrap();
+    fields.remove("split_rule").unwrap();
+    fields.extend(rule.map(|rule| ("split_rule".into(), rule.into())));
     entries.retain(|_, _| false).unwrap();
     entries.insert(0, &*rmp_serde::to_vec_named(&first).unwrap()).unwrap();
     drop(entries);
     change.commit().unwrap();
+}
 
+#[test]
+fn a_journal_that_names_no_rule_for_splits_resumes_with_few() {
+    let (dir, args) = (with_large_input(), format!("{GREP} --work-dir work"));
+    begin_under(None, &dir, "grep", &args);
     let resumed = dir.run("grep", &format!("{args} --resume")).ok();
     assert_eq!((resumed.text(), maps(&dir)), (&*"needle\n".repeat(160 << 4), 8.into()));
+}
+
+#[test]
+fn an_archive_gets_reducers_for_its_content_unless_its_journal_is_older() {
+    let (dir, text) = (Dir::new(), format!("{:65535}\n", "word").repeat(17 << 4));
+    let mut archive = GzEncoder::new(Vec::new(), Compression::none());
+    archive.write_all(text.as_bytes()).unwrap();
+    dir.write("in.gz", archive.finish().unwrap());
+    let reducers = |args: &str| {
+        assert_eq!(dir.run("wc", args).ok().text(), "word\t272\n");
+        dir.report()["phases"][1]["tasks"].clone()
+    };
+    assert_eq!(reducers("in.gz"), 3);
+    for rule in [None, Some("ManyWhereCheap")] {
+        begin_under(rule, &dir, "wc", "in.gz --work-dir work");
+        assert_eq!(reducers("in.gz --work-dir work --resume"), 2);
+    }
+}
+
+#[test]
+fn many_small_map_outputs_give_the_parts_of_a_few_large_ones() {
+    let dir = Dir::new();
+    dir.write("in", prose(2, 400_000, 5_000));
+    let joined = |output| dir.parts(output).into_values().collect::<Vec<_>>().concat();
+    for app in ["wc", "sort"] {
+        dir.run(app, "in --reducers 40 -o few --overwrite").ok();
+        for workers in ["--threads 2", "--threads 0 --workers 2"] {
+            let many = "in --reducers 40 --split-size 2KB -o many --overwrite";
+            dir.run(app, &format!("{many} {workers}")).ok();
+            assert!(maps(&dir).as_u64() > Some(150));
+            assert!(joined("many") == joined("few"), "{app} {workers}");
+        }
+    }
 }
 
 #[test]

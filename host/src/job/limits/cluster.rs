@@ -111,6 +111,17 @@ pub const MESSAGE_DEPTH: usize = 24;
 /// Map locations in one answer.
 pub const LOCATIONS_PER_PAGE: u32 = 2_048;
 
+/// A map's output is small if it has at most this much for each reducer, and in all. Copying so
+/// little costs less than a read for each reducer.
+pub const SMALL_SECTION_BYTES: u64 = 2 << 10;
+pub const SMALL_MAP_OUTPUT_BYTES: u64 = 1 << 20;
+
+/// A worker consolidates small outputs if it has this many, and the step has as many reducers.
+pub const CONSOLIDATE_FROM: usize = 16;
+
+/// The small outputs that go into one file. They are sorted in memory.
+pub const CONSOLIDATED_BYTES: u64 = 4 << 20;
+
 /// Workers that one reducer fetches from at once.
 pub const FETCH_SOURCES: usize = 4;
 
