@@ -1,7 +1,7 @@
 """The SDK's view of the host, over the generated bindings."""
 
 from componentize_py_types import Err
-from wit_world.imports import column_types, job, latin1, loops, task, types
+from wit_world.imports import column_types, job, latin1, loops, sizes, task, types
 
 from mr_guest import Error
 from mr_guest._batch import Column, Field, Groups
@@ -15,6 +15,7 @@ class WitHost:
     next_file = staticmethod(task.next_file)
     source_name = staticmethod(task.source_name)
     round = staticmethod(loops.round)
+    table_is_small = staticmethod(sizes.table_is_small)
     count = staticmethod(task.count)
     reject = staticmethod(task.reject)
 

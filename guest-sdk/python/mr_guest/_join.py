@@ -1,19 +1,28 @@
-"""Joins. One key's records from the right are held in memory, and those from the left stream."""
+"""Joins. One key's records from the right are held in memory, and those from the left stream.
+
+A small table on the right goes whole to every task, so that the left side needs no shuffle.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
+from ._codec import encode_key
 from ._exprs import KEY, VALUE, WHOLE, Call, Constant, Expr, Item, RowOf, pair
-from ._flow import Flow, Merged, as_list
+from ._flow import Flow, Given, Merged, Node, Read, Stored, Through, as_list
 from ._plan import Expand, Shuffle
 from ._shapes import PairShape, RowShape, Shape, kind_of_item
-from ._task import Error
+from ._task import Error, task
 
 # A field that both sides have, several, or each left field with its right one.
 On: TypeAlias = str | Sequence[str] | Mapping[str, str]
 Row: TypeAlias = dict[str, Any]
+# From a key to the rows that it is joined with.
+Matches: TypeAlias = Callable[[Any], list[Row]]
 
 _SUFFIX = "_right"
+# The keys whose matches a task remembers, to spare it encoding them again.
+_REMEMBERED_KEYS = 1 << 15
 
 
 def join(left: Flow, right: Flow, on: On | None, how: str, shuffle: Shuffle) -> Flow:
@@ -48,10 +57,47 @@ def _join_rows(left: Flow, right: Flow, on: On, keeps_left: bool, shuffle: Shuff
             "a left join must know the fields of its right side, to fill them with None: "
             'list them with .select("a", "b") on that side'
         )
-    rights = _tagged(right, right.fields(list(names.values())), rest, False)
-    lefts = _tagged(left, left.fields(list(names)), WHOLE, True)
-    reducer = _reducer(_side_by_side, missing if keeps_left else [], several=len(names) > 1)
-    return _groups(rights, lefts, shuffle).through(reducer, shape)
+    right_key, left_key = right.fields(list(names.values())), left.fields(list(names))
+    missing, several = missing if keeps_left else [], len(names) > 1
+    if shuffle == Shuffle() and _is_small(right.node):
+        rights = right.apply(pair(Call(partial(_to_match, several), right_key), rest))
+        look_up = partial(_look_up)
+        given = Given(rights.node, partial(_index, missing), look_up, "matches")
+        return left.through(Expand(Call(look_up, pair(left_key, WHOLE), ())), shape, (given,))
+    rights, lefts = _tagged(right, right_key, rest, False), _tagged(left, left_key, WHOLE, True)
+    return _groups(rights, lefts, shuffle).through(_reducer(_side_by_side, missing, several), shape)
+
+
+def _is_small(node: Node) -> bool:
+    """Whether it has no more records than a table that every task can hold."""
+    while isinstance(node, Stored | Through):
+        if isinstance(node, Through) and isinstance(node.stage, Expand):
+            return False
+        node = node.parent
+    if not isinstance(node, Read) or node.input.form != "rows":
+        return False
+    return task.host.table_is_small(node.input.name, [name for name, _ in node.input.fields])
+
+
+def _to_match(several: bool, key: Any) -> bytes | None:
+    """A key as the shuffle would compare it, or `None` if it matches nothing."""
+    return encode_key(key) if _can_match(key, several) else None
+
+
+def _can_match(key: Any, several: bool) -> bool:
+    """As in SQL, a null matches nothing."""
+    return key is not None and not (several and None in key)
+
+
+def _index(missing: list[Row], rights: Iterator[tuple[bytes | None, Row]]) -> Matches:
+    rows: dict[bytes | None, list[Row]] = {}
+    for key, row in rights:
+        rows.setdefault(key, []).append(row)
+    return lru_cache(_REMEMBERED_KEYS)(lambda key: rows.get(encode_key(key), missing))
+
+
+def _look_up(key: Any, left: Row, matches: Matches) -> list[Row]:
+    return [_side_by_side(key, left, right) for right in matches(key)]
 
 
 def _side_by_side(_: Any, left: Row, right: Row) -> Row:
@@ -75,10 +121,10 @@ def _groups(rights: Flow, lefts: Flow, shuffle: Shuffle) -> Flow:
 
 
 def _reducer(joined: Callable[[Any, Any, Any], Any], missing: list[Any], several: bool) -> Expand:
-    """`missing` stands in where nothing matches. As in SQL, a null matches nothing."""
+    """`missing` stands in where nothing matches."""
 
     def reduce(key: Any, values: Iterator[tuple[bool, Any]]) -> Iterator[Any]:
-        can_match = key is not None and not (several and None in key)
+        can_match = _can_match(key, several)
         matches: list[Any] = []
         for is_left, value in values:
             if is_left:

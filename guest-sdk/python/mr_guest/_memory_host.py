@@ -79,6 +79,9 @@ class MemoryHost:
     def input_types(self, input: str, wanted: list[str]) -> dict[str, str]:
         return {}
 
+    def table_is_small(self, input: str, wanted: list[str]) -> bool:
+        return False
+
     def read_file(self, name: str, offset: int, size: int) -> bytes:
         if name not in self.files:
             raise Error(f"the job reads the side file `{name}`, which is not in `files`")

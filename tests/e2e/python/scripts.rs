@@ -18,6 +18,30 @@ fn evaluate(top_level: &str, expression: &str, flags: &str) -> Value {
 
 #[test]
 #[ignore = "needs the Python runtime"]
+fn a_join_with_a_small_table_needs_no_shuffle_and_gives_the_same_rows() {
+    let dir = ready_dir();
+    let orders: String = (0..3_000).map(|order| format!("{order},{}\n", order % 7)).collect();
+    dir.write("orders.csv", format!("order,shop\n{orders}3000,\n"));
+    dir.write("shops.csv", "id,city\n1,Oslo\n2,Lima\n2,Kyiv\n,Nowhere\n");
+    let join = "import mr\njob = mr.table().left_join(mr.table('shops'), on={'shop': 'id'})";
+    let rows = |flags: &str| {
+        let ran = script(&dir, join, &format!("orders.csv --input shops=shops.csv {flags}")).ok();
+        let phases = dir.report()["phases"].as_array().unwrap().clone();
+        (ran.sorted_lines().join("\n"), phases.iter().any(|phase| phase["phase"] == "reduce"))
+    };
+    let (shuffled, reduces) = rows("--reducers 2");
+    assert!(
+        reduces && shuffled.contains("\n9,2,Kyiv\n9,2,Lima\n") && shuffled.contains("\n3000,,\n")
+    );
+    for flags in ["", "--split-size 4KB --threads 0 --workers 2", "--cache cache"] {
+        assert!(rows(flags) == (shuffled.clone(), false), "{flags}");
+    }
+    dir.write("shops.csv", "id,city\n1,Bern\n");
+    assert!(rows("--cache cache").0.contains("\n8,1,Bern\n"));
+}
+
+#[test]
+#[ignore = "needs the Python runtime"]
 fn the_standard_library_is_there_when_a_task_asks_for_it() {
     let code = r#"
 def uses():

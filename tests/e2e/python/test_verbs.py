@@ -1,8 +1,12 @@
 """The verbs of the Python SDK, under plain Python."""
 
+import itertools
+import random
 import unittest
 from datetime import date
+from decimal import Decimal
 from typing import TypedDict
+from unittest import mock
 
 import mr
 from mr import testing
@@ -54,6 +58,35 @@ class Rows(unittest.TestCase):
         self.assertEqual(ids(mr.table().join(mr.table("people"), on="who")), inner)
         left = ids(mr.table().left_join(mr.table("people"), on="who"))
         self.assertEqual(left, [*inner[:2], (2, None), *inner[2:], (4, None)])
+
+    def test_a_small_table_is_looked_up_and_gives_the_rows_that_a_shuffle_does(self):
+        rng = random.Random(5)
+        keys = [None, 1, 1.0, True, Decimal("1.00"), 0.5, float("nan"), "1", "", date(2026, 1, 1)]
+        key = {name: lambda row, name=name: keys[row[name]] for name in "ab"}
+
+        def rows(count):
+            return [{"n": n, "a": rng.randrange(10), "b": rng.randrange(3)} for n in range(count)]
+
+        for how, on in itertools.product(["inner", "left"], ["a", ["a", "b"], {"a": "b"}]):
+            left, right = mr.table().with_columns(**key), mr.table("right").with_columns(**key)
+            job, data, inputs = left.join(right, on, how), rows(60), {"right": rows(8)}
+            shuffled = testing.run(job, data, inputs=inputs).output
+            with mock.patch.object(MemoryHost, "table_is_small", return_value=True):
+                looked_up = testing.run(job, data, inputs=inputs).output
+            self.assertEqual(sorted(map(repr, looked_up)), sorted(map(repr, shuffled)))
+            order = [row["n"] for row in looked_up]
+            self.assertTrue(order and order == sorted(order))
+
+    def test_a_join_is_shuffled_if_its_right_side_may_have_grown_or_it_names_its_reducers(self):
+        def shuffles(left, right):
+            with mock.patch.object(MemoryHost, "table_is_small", return_value=True):
+                return any(step.shuffle for step in plan(left.join(right, on="who")))
+
+        table = mr.table()
+        self.assertFalse(shuffles(table, table.filter(bool).select("who").collect()))
+        self.assertTrue(shuffles(table, table.map(lambda row: [row] * 9)))
+        self.assertTrue(shuffles(table, table.merge(table)))
+        self.assertTrue(shuffles(table.reducers(2), table))
 
     def test_orders(self):
         self.assertEqual(column("id", mr.table().top(2, by="amount")), [2, 1])
