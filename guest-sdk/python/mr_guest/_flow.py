@@ -42,6 +42,8 @@ class Through:
     given: tuple[Given, ...] = ()
     #: It runs in the map of a later step, never in the reduce before it.
     starts_step: bool = False
+    #: It stands in for a shuffle, so what follows from it is made once for all that read it.
+    replaces_shuffle: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,13 @@ A small table on the right goes whole to every task, so that the left side needs
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from datetime import datetime
+from functools import partial
 from typing import Any, TypeAlias
 
 from ._codec import encode_key
 from ._exprs import KEY, VALUE, WHOLE, Call, Constant, Expr, Item, RowOf, pair
-from ._flow import Flow, Given, Merged, Node, Read, Stored, Through, as_list
+from ._flow import Flow, Given, Merged, Node, Read, Through, as_list
 from ._plan import Expand, Shuffle
 from ._shapes import PairShape, RowShape, Shape, kind_of_item
 from ._task import Error, task
@@ -21,8 +22,8 @@ Row: TypeAlias = dict[str, Any]
 Matches: TypeAlias = Callable[[Any], list[Row]]
 
 _SUFFIX = "_right"
-# The keys whose matches a task remembers, to spare it encoding them again.
-_REMEMBERED_KEYS = 1 << 15
+# The host's limits on the fields that an app asks about.
+_FIELDS, _NAME_BYTES = 20_000, 1_024
 
 
 def join(left: Flow, right: Flow, on: On | None, how: str, shuffle: Shuffle) -> Flow:
@@ -60,28 +61,34 @@ def _join_rows(left: Flow, right: Flow, on: On, keeps_left: bool, shuffle: Shuff
     right_key, left_key = right.fields(list(names.values())), left.fields(list(names))
     missing, several = missing if keeps_left else [], len(names) > 1
     if shuffle == Shuffle() and _is_small(right.node):
-        rights = right.apply(pair(Call(partial(_to_match, several), right_key), rest))
+        rights = right.apply(pair(Call(partial(_checked, several), right_key), rest))
+        # A task puts `matches` among the keywords of this join's own `partial`.
         look_up = partial(_look_up)
         given = Given(rights.node, partial(_index, missing), look_up, "matches")
-        return left.through(Expand(Call(look_up, pair(left_key, WHOLE), ())), shape, (given,))
+        stage = Expand(Call(look_up, pair(left_key, WHOLE), ()))
+        return Flow(Through(left.node, stage, (given,), replaces_shuffle=True), shape)
     rights, lefts = _tagged(right, right_key, rest, False), _tagged(left, left_key, WHOLE, True)
     return _groups(rights, lefts, shuffle).through(_reducer(_side_by_side, missing, several), shape)
 
 
 def _is_small(node: Node) -> bool:
-    """Whether it has no more records than a table that every task can hold."""
-    while isinstance(node, Stored | Through):
-        if isinstance(node, Through) and isinstance(node.stage, Expand):
-            return False
+    """Whether it has no more records than a table that every task can hold.
+
+    What is stored does not count: it may be the state of a loop, which can grow.
+    """
+    while isinstance(node, Through) and not isinstance(node.stage, Expand):
         node = node.parent
     if not isinstance(node, Read) or node.input.form != "rows":
         return False
-    return task.host.table_is_small(node.input.name, [name for name, _ in node.input.fields])
+    names = [name for name, _ in node.input.fields]
+    can_ask = len(names) <= _FIELDS and all(len(name.encode()) <= _NAME_BYTES for name in names)
+    return can_ask and task.host.table_is_small(node.input.name, names)
 
 
-def _to_match(several: bool, key: Any) -> bytes | None:
-    """A key as the shuffle would compare it, or `None` if it matches nothing."""
-    return encode_key(key) if _can_match(key, several) else None
+def _checked(several: bool, key: Any) -> Any:
+    """The key, or `None` if it matches nothing. One that a shuffle would refuse fails its row."""
+    encode_key(key)
+    return key if _can_match(key, several) else None
 
 
 def _can_match(key: Any, several: bool) -> bool:
@@ -89,11 +96,20 @@ def _can_match(key: Any, several: bool) -> bool:
     return key is not None and not (several and None in key)
 
 
-def _index(missing: list[Row], rights: Iterator[tuple[bytes | None, Row]]) -> Matches:
-    rows: dict[bytes | None, list[Row]] = {}
-    for key, row in rights:
-        rows.setdefault(key, []).append(row)
-    return lru_cache(_REMEMBERED_KEYS)(lambda key: rows.get(encode_key(key), missing))
+def _index(missing: list[Row], rights: Iterator[tuple[Any, Row]]) -> Matches:
+    pairs = [(key, row) for key, row in rights if key is not None]
+    encodes = any(_needs_encoding(key) for key, _ in pairs)
+    rows: dict[Any, list[Row]] = {}
+    for key, row in pairs:
+        rows.setdefault(encode_key(key) if encodes else key, []).append(row)
+    return lambda key: rows.get(encode_key(key) if encodes else key, missing)
+
+
+def _needs_encoding(key: Any) -> bool:
+    """Whether `==` may differ from a shuffle: for NaN, and for an hour that a zone repeats."""
+    if isinstance(key, tuple):
+        return any(map(_needs_encoding, key))
+    return key != key or (isinstance(key, datetime) and key.tzinfo is not None)
 
 
 def _look_up(key: Any, left: Row, matches: Matches) -> list[Row]:

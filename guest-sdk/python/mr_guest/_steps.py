@@ -73,7 +73,10 @@ class _Cutter:
             if not shuffled.shuffle.finishes:
                 maps = [_loosened(each) for each in maps]
             return Step(shuffled.name, tuple(maps), shuffled.shuffle, self.work(chain))
-        maps = self.maps(node.parent if isinstance(node, Stored) else node, [])
+        if isinstance(node, Through) and self.is_shared(node):
+            maps = self.maps(node.parent, [node])
+        else:
+            maps = self.maps(node.parent if isinstance(node, Stored) else node, [])
         calls = [stage.call for stage in maps[0].work.stages if isinstance(stage, Expand)]
         return Step(name_of(calls[0].function) if calls else "", tuple(maps))
 
@@ -87,6 +90,16 @@ class _Cutter:
             node = node.parent
         return (node, chain) if isinstance(node, Shuffled) else None
 
+    def is_shared(self, node: Node) -> bool:
+        """Whether several read it, and a reduce would make it if no shuffle were replaced."""
+        if self.readers[node] == 1:
+            return False
+        while isinstance(node, Through) and not node.replaces_shuffle:
+            if self.readers[node.parent] > 1:
+                return False
+            node = node.parent
+        return isinstance(node, Through)
+
     def maps(self, node: Node, later: list[Through]) -> list[Map]:
         """The maps that give the records of `node`, and take them on through `later`."""
         if node in self.round_results:
@@ -99,7 +112,7 @@ class _Cutter:
         if isinstance(node, Repeated):
             self.loops.setdefault(node, self.loop(node))
             return [Map(self.step(node.next), self.work(later))]
-        if isinstance(node, Through) and not self.as_reduce(node):
+        if isinstance(node, Through) and not (self.as_reduce(node) or self.is_shared(node)):
             return self.maps(node.parent, [node, *later])
         return [Map(self.step(node), self.work(later))]
 

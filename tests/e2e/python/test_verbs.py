@@ -3,7 +3,7 @@
 import itertools
 import random
 import unittest
-from datetime import date
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Decimal
 from typing import TypedDict
 from unittest import mock
@@ -67,7 +67,7 @@ class Rows(unittest.TestCase):
         def rows(count):
             return [{"n": n, "a": rng.randrange(10), "b": rng.randrange(3)} for n in range(count)]
 
-        for how, on in itertools.product(["inner", "left"], ["a", ["a", "b"], {"a": "b"}]):
+        for how, on in itertools.product(["inner", "left"] * 4, ["a", ["a", "b"], {"a": "b"}]):
             left, right = mr.table().with_columns(**key), mr.table("right").with_columns(**key)
             job, data, inputs = left.join(right, on, how), rows(60), {"right": rows(8)}
             shuffled = testing.run(job, data, inputs=inputs).output
@@ -77,13 +77,40 @@ class Rows(unittest.TestCase):
             order = [row["n"] for row in looked_up]
             self.assertTrue(order and order == sorted(order))
 
+    def test_a_lookup_tells_apart_the_two_times_of_a_repeated_hour(self):
+        class Repeats(tzinfo):
+            def utcoffset(self, time):
+                return timedelta(hours=2 - time.fold)
+
+        first = datetime(2026, 10, 25, 2, 30, tzinfo=Repeats())
+        times = [first, first.replace(fold=1)]
+        left = mr.table().with_columns(at=lambda row: times[row["id"] % 2])
+        right = mr.table().with_columns(at=lambda row: times[row["id"] % 2].astimezone(UTC))
+        with mock.patch.object(MemoryHost, "table_is_small", return_value=True):
+            rows = output(left.join(right, on="at").select("id", "id_right"))
+        self.assertEqual([(row["id"] + row["id_right"]) % 2 for row in rows], [0] * 8)
+
+    def test_what_follows_a_lookup_is_made_once_for_all_that_read_it(self):
+        def counted(row):
+            mr.count("rows")
+            return row
+
+        joined = mr.table().map(counted).join(mr.table("people"), on="who")
+        for shared in [joined, joined.filter(bool).select("id")]:
+            job = shared.map(lambda row, all: {"id": row["id"], "of": all}, all=shared.count())
+            with mock.patch.object(MemoryHost, "table_is_small", return_value=True):
+                result = testing.run(job, ORDERS, inputs={"people": PEOPLE})
+            self.assertEqual([str(row["of"]) for row in result.output], ["4"] * 4)
+            self.assertEqual(result.counters, {"rows": 4})
+
     def test_a_join_is_shuffled_if_its_right_side_may_have_grown_or_it_names_its_reducers(self):
         def shuffles(left, right):
             with mock.patch.object(MemoryHost, "table_is_small", return_value=True):
                 return any(step.shuffle for step in plan(left.join(right, on="who")))
 
         table = mr.table()
-        self.assertFalse(shuffles(table, table.filter(bool).select("who").collect()))
+        self.assertFalse(shuffles(table, table.filter(bool).select("who")))
+        self.assertTrue(shuffles(table, table.collect()))
         self.assertTrue(shuffles(table, table.map(lambda row: [row] * 9)))
         self.assertTrue(shuffles(table, table.merge(table)))
         self.assertTrue(shuffles(table.reducers(2), table))
