@@ -290,6 +290,17 @@ impl Records {
         }
     }
 
+    /// Whether its rows, if it has rows, keep the rules that the SDKs rely on.
+    pub fn has_sound_rows(&self) -> bool {
+        let Records::Rows(fields) = self else { return true };
+        let rows = fields.first().map_or(0, |field| field.values.len());
+        let is_sound = |Field { values, nulls }: &Field| {
+            let items = Items::checked(&values.data, &values.ends);
+            items.is_some_and(|items| Cells::checked(items, nulls, rows).is_ok())
+        };
+        rows > 0 && fields.iter().all(is_sound)
+    }
+
     /// The bytes that enter or leave the sandbox.
     pub fn size(&self) -> usize {
         let size = |column: &Column| column.data.len() + 4 * column.len();

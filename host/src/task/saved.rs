@@ -110,11 +110,12 @@ impl SavedRecord {
         let mut rest = bytes
             .strip_prefix(MAGIC)
             .ok_or_else(|| fault("not a record that this version of mr saved"))?;
-        let damaged = |_| fault("the saved record is damaged");
-        let mut saved: SavedRecord = rmp_serde::from_read(&mut rest).map_err(damaged)?;
+        let damaged = || fault("the saved record is damaged");
+        let mut saved: SavedRecord = rmp_serde::from_read(&mut rest).map_err(|_| damaged())?;
         loop {
-            match rmp_serde::from_read(&mut rest).map_err(damaged)? {
+            match rmp_serde::from_read(&mut rest).map_err(|_| damaged())? {
                 Item::Side(step, pairs) => saved.sides.entry(step).or_default().push(pairs),
+                Item::Batch(batch) if !batch.records.has_sound_rows() => return Err(damaged()),
                 Item::Batch(batch) => saved.batches.push(batch.into_owned()),
                 Item::End => return Ok(saved),
             }

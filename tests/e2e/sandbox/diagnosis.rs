@@ -52,6 +52,23 @@ fn a_saved_row_keeps_its_header() {
 }
 
 #[test]
+fn a_saved_row_whose_cell_ends_past_its_data_is_refused() {
+    let dir = Dir::new();
+    dir.write("in.csv", "city,amount\nRome,n/a\n");
+    dir.run("groupby", "in.csv --param key=city --param sum=amount").exits(4);
+    let again = repeat(&dir);
+    let words = shlex::split(&again).unwrap();
+    let path = dir.path(words.iter().skip_while(|word| *word != "--repeat").nth(1).unwrap());
+    let mut saved = std::fs::read(&path).unwrap();
+    // In MessagePack, the list of this column's one end follows its data.
+    let data = saved.windows(4).rposition(|bytes| bytes == b"Rome").unwrap();
+    let end = saved[data..].windows(2).position(|bytes| bytes == [0x91, 4]).unwrap();
+    saved[data + end + 1] = 100;
+    std::fs::write(path, saved).unwrap();
+    dir.shell(&again).exits(4).says("the saved record is damaged");
+}
+
+#[test]
 fn a_file_that_is_no_saved_record_is_refused() {
     let dir = Dir::new();
     dir.write("notes", "hello\n").write("cut", "mr saved record, version 1\n");
