@@ -121,11 +121,16 @@ impl Index {
         let mut tail = [b'x'; 64];
         tail[..rest.len()].copy_from_slice(rest);
         let (mut found, mut base, mut masks) = (Counts::default(), 0, [(0, 0, 0); BLOCKS_AT_ONCE]);
-        'scan: for blocks in blocks.chunks(BLOCKS_AT_ONCE).chain([&[tail][..]]) {
+        // The first goes alone, since in some files most scans end there.
+        let (first, others) = blocks.split_at(blocks.len().min(1));
+        'scan: for blocks in
+            [first].into_iter().chain(others.chunks(BLOCKS_AT_ONCE)).chain([&[tail][..]])
+        {
             for (masks, block) in masks.iter_mut().zip(blocks) {
                 *masks = classify(dialect, |byte| matches(block, byte), &parity, &mut carry);
             }
-            let (ends, rows) = (room(&mut self.ends, found.ends), room(&mut self.rows, found.rows));
+            let ends = with_room(&mut self.ends, found.ends + 64 * blocks.len());
+            let rows = with_room(&mut self.rows, found.rows + 64 * blocks.len());
             for &(fields, newlines, odd) in &masks[..blocks.len()] {
                 if odd == 0 && base + 64 <= bytes.len() {
                     found.add(base as u32, (fields, ends), (newlines, rows));
@@ -143,9 +148,8 @@ impl Index {
     }
 }
 
-/// All of `list`, with room after its first `len` for what [`BLOCKS_AT_ONCE`] may add.
-fn room(list: &mut Vec<u32>, len: usize) -> &mut [u32] {
-    list.resize(list.len().max(len + 64 * BLOCKS_AT_ONCE), 0);
+fn with_room(list: &mut Vec<u32>, len: usize) -> &mut [u32] {
+    list.resize(list.len().max(len), 0);
     list
 }
 
