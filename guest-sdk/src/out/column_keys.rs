@@ -22,7 +22,7 @@ impl<V: Data> Out<NullableText, V> {
             let values = self.sink.values();
             room += start + values.data.len();
             for &end in &bounds[first + 1..] {
-                // An empty key may be a null, and the last pair of a batch sends it.
+                // It stops once the sink is full, and at an empty key, which may be a null.
                 let fits = start + values.data.len() + 8 * (row - first) < room;
                 let Some(value) = (fits & (end as usize != start)).then(|| value(row)).flatten()
                 else {

@@ -176,14 +176,15 @@ pub fn append_block(from: &mut impl Read, to: &mut Vec<u8>) -> io::Result<bool> 
     check_pairs(&to[start..], header.pairs).map(|_| true)
 }
 
-/// The pairs of payloads that have been checked.
+/// Where each pair starts, in payloads that have been checked.
+pub fn offsets(payloads: &[u8]) -> impl Iterator<Item = usize> {
+    let within = |at: usize| (at < payloads.len()).then_some(at);
+    std::iter::successors(within(0), move |&at| within(PairOffsets::of(payloads, at).end))
+}
+
+/// The pairs of such payloads.
 pub fn pairs(payloads: &[u8]) -> impl Iterator<Item = Pair<'_>> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        let place = (at < payloads.len()).then(|| PairOffsets::of(payloads, at))?;
-        at = place.end;
-        Some(place.pair(payloads))
-    })
+    offsets(payloads).map(|at| PairOffsets::of(payloads, at).pair(payloads))
 }
 
 fn size_of_long(bytes: &[u8]) -> Option<usize> {

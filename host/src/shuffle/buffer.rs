@@ -21,7 +21,7 @@ thread_local!(static SPARE: Cell<Option<MmapMut>> = const { Cell::new(None) });
 
 pub struct Buffer {
     memory: Option<MmapMut>,
-    /// How much may stay resident once it is dropped.
+    /// How much may stay resident once it is dropped. With none, not even its addresses stay.
     keep: usize,
     len: usize,
     pairs: usize,
@@ -177,8 +177,10 @@ fn prefetch_ahead(bytes: &[u8], at: usize) {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        self.shrink(self.keep);
-        SPARE.set(self.memory.take());
+        if self.keep > 0 {
+            self.shrink(self.keep);
+            SPARE.set(self.memory.take());
+        }
     }
 }
 

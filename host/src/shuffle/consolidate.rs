@@ -7,7 +7,7 @@
 //!
 //! The small outputs stay, and are served if anything goes wrong here.
 
-use super::block::{self, BlockBuilder, Header, Pair};
+use super::block::{self, BlockBuilder, Header, PairOffsets};
 use super::index::labels_of;
 use super::map_file::MapFile;
 use super::ordered::Ordered;
@@ -15,12 +15,12 @@ use super::outputs::MapOutputs;
 use crate::job::limits::{
     CONSOLIDATE_FROM, CONSOLIDATED_BYTES, SMALL_MAP_OUTPUT_BYTES, SMALL_SECTION_BYTES,
 };
-use crate::job::{AttemptId, Partition};
+use crate::job::{AttemptId, Partition, lock};
 use std::collections::HashMap;
 use std::io::{self, Cursor, Read};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::{fs, iter};
 
 /// The place of an output among those of one file.
@@ -146,7 +146,8 @@ impl Consolidator {
         attempts: &[AttemptId],
         kind: &Partition,
     ) -> io::Result<Consolidated> {
-        fs::create_dir_all(self.files.dir())?;
+        // It may be there already. If it cannot be made, nor can the file.
+        let _ = fs::create_dir(self.files.dir());
         let (mut file, mut run) = (MapFile::create(&self.files, id)?, Ordered::for_short_reads()?);
         let (mut value, mut payload) = (Vec::new(), Vec::new());
         for (place, &attempt) in (0..=Place::MAX).zip(attempts) {
@@ -182,19 +183,25 @@ impl Consolidated {
         let (mut blocks, mut payloads) = (self.files.serve(self.id, &range), Vec::new());
         while block::append_block(&mut blocks, &mut payloads)? {}
 
-        let in_range =
-            |(key, _): &Pair| key[..] >= from[..] && to.as_ref().is_none_or(|to| key[..] < to[..]);
-        let placed = block::pairs(&payloads).filter(in_range).filter_map(|(key, value)| {
-            let (place, value) = value.bytes().split_first_chunk()?;
-            Some((usize::from(Place::from_le_bytes(*place)), key, value))
+        // A pair's key, its place, and the rest of its value.
+        let parts = |offset: u32| {
+            let (key, value) = PairOffsets::of(&payloads, offset as usize).pair(&payloads);
+            let (place, rest) = value.bytes().split_first_chunk().expect("it was written so");
+            (key, Place::from_le_bytes(*place), rest)
+        };
+        let wanted = block::offsets(&payloads).filter_map(|offset| {
+            let (key, place, _) = parts(offset as u32);
+            let in_range = key[..] >= from[..] && to.as_ref().is_none_or(|to| key[..] < to[..]);
+            (in_range && places.contains(&place.into())).then_some((place, offset as u32))
         });
-        let mut placed: Vec<_> = placed.filter(|(place, ..)| places.contains(place)).collect();
-        placed.sort_by_key(|&(place, ..)| place);
+        let mut wanted: Vec<_> = wanted.collect();
+        wanted.sort_unstable();
 
         let (mut sections, mut block) = (Vec::new(), BlockBuilder::default());
-        let mut placed = placed.into_iter().peekable();
+        let mut wanted = wanted.into_iter().peekable();
         for place in places {
-            while let Some((_, key, value)) = placed.next_if(|(of, ..)| *of == place) {
+            while let Some((_, offset)) = wanted.next_if(|&(of, _)| usize::from(of) == place) {
+                let (key, _, value) = parts(offset);
                 match partition {
                     Partition::Hashed(_) => sections.extend_from_slice(value),
                     Partition::Range { .. } => block.push((key, value.into())),
@@ -213,8 +220,4 @@ impl Drop for Consolidated {
     fn drop(&mut self) {
         self.files.remove(self.id);
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

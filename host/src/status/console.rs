@@ -3,11 +3,11 @@
 use super::stage::Stage;
 use super::{summary, units};
 use crate::job::limits::{CONSOLE_TICK, LOG_GAP_FIRST, LOG_GAP_MOST};
-use crate::job::{Monitor, Notice, PhaseReport, Status};
+use crate::job::{Monitor, Notice, PhaseReport, Status, lock};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::io::Write;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 const BAR: &str =
@@ -63,10 +63,6 @@ impl Console {
         drop(report);
         print(&text);
     }
-}
-
-fn lock(screen: &Mutex<Screen>) -> MutexGuard<'_, Screen> {
-    screen.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A closed standard error is no reason to fail a job.

@@ -1,7 +1,7 @@
 //! A job's files as an attempt reads them: directly if it can, or else from the coordinator.
 
-use super::link::{Link, lock};
-use crate::job::{During, Files, InputFile, Location, Result, Task, Work, limits};
+use super::link::Link;
+use crate::job::{During, Files, InputFile, Location, Result, Task, Work, limits, lock};
 use crate::net::{Download, Waiter};
 use crate::protocol::Request;
 use bytes::{Buf, Bytes};

@@ -1,14 +1,14 @@
 //! A worker's connections for one job: to its coordinator, and to the peers that it pulls from.
 
 use super::{Worker, WorkerKind};
-use crate::job::{Location, WorkerId, limits};
+use crate::job::{Location, WorkerId, limits, lock};
 use crate::net::{Connection, Download, Endpoint, Receiver, Role, Sender};
 use crate::protocol::{Hello, Locations, Request, VERSION, Welcome, this_process};
 use crate::storage::Storage;
 use std::collections::HashMap;
 use std::io;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 /// The stream for updates and orders.
@@ -127,8 +127,4 @@ impl Link {
     fn route(&self, peer: WorkerId) -> Arc<tokio::sync::Mutex<Route>> {
         lock(&self.routes).entry(peer).or_default().clone()
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

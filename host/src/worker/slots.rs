@@ -2,11 +2,10 @@
 
 use super::fetch::Fetcher;
 use super::files::JobFiles;
-use super::link::lock;
 use super::resources::Resources;
 use super::store::AttemptStore;
 use super::watched::watch;
-use crate::job::{AttemptId, Meter, Outcome, Progress, Work, limits};
+use crate::job::{AttemptId, Meter, Outcome, Progress, Work, limits, lock};
 use crate::net::Waiter;
 use crate::protocol::Assignment;
 use crate::sandbox::STACK_BYTES;

@@ -116,7 +116,8 @@ pub const LOCATIONS_PER_PAGE: u32 = 2_048;
 pub const SMALL_SECTION_BYTES: u64 = 2 << 10;
 pub const SMALL_MAP_OUTPUT_BYTES: u64 = 1 << 20;
 
-/// A worker consolidates small outputs if it has this many, and the step has as many reducers.
+/// A worker consolidates small outputs if a reducer asks it for this many at once, and the step has as
+/// many reducers. That seldom happens with more workers than [`FETCH_SOURCES`].
 pub const CONSOLIDATE_FROM: usize = 16;
 
 /// The small outputs that go into one file. They are sorted in memory.
