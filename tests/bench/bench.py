@@ -9,7 +9,7 @@ from pathlib import Path
 
 import chart
 import yardstick
-from formats import cores, formats
+from formats import cores, formats, visits_as
 from harness import ROOT, footprint, generated, mr, race, table
 from private import service
 from reruns import cache, loops
@@ -109,7 +109,20 @@ def memory() -> None:
         ordered = "cat part-* | LC_ALL=C sort --check"
         return holds(f"{ordered} && test $(cat part-* | wc -c) = {size}000000")
 
+    def has_rows_of(query: str, source: Path) -> Callable[[Path], bool]:
+        """DuckDB finds the same rows in the output as `query` gives for `source`."""
+
+        def check(out: Path) -> bool:
+            digest = "SELECT (count(*), sum(hash(*COLUMNS(*)))) FROM"
+            ours, theirs = f"'{out}/*.parquet'", f"(FROM '{source}' {query})"
+            program = "import duckdb, sys; sys.exit(not duckdb.sql(sys.argv[1]).fetchall()[0][0])"
+            same = f"SELECT ({digest} {ours}) = ({digest} {theirs})"
+            return subprocess.run([yardstick.PYTHON, "-c", program, same]).returncode == 0
+
+        return check
+
     def rows() -> Rows:
+        parquet = visits_as("visits.parquet")
         small, large = "--quiet --memory 256MiB", yardstick.data("records", 4000)
         counted = holds("test $(cat part-* | grep -c $'\\t1$') = 50000000")
         many = f"ulimit -n 256; {mr('sort', f'{small} --reducers 1000 --split-size 40KB')}"
@@ -125,6 +138,16 @@ def memory() -> None:
                 mr("probe", f"{small} --param mode=one-key"),
                 large[:4],
                 holds("cat part-* | grep -qx $'bytes\\t2000000000'"),
+            ),
+            "Copy 280 MB of Parquet to Parquet": (
+                mr("select", f"{small} --output-format parquet"),
+                [parquet],
+                has_rows_of("", parquet),
+            ),
+            "Sum the same by `ip`, to Parquet": (
+                mr("groupby", f"{small} --param key=ip --param sum=cents --output-format parquet"),
+                [parquet],
+                has_rows_of("SELECT ip, sum(cents)::DECIMAL(38) GROUP BY ip", parquet),
             ),
             "sort, 400 MB, 10,000 splits, 1,000 reducers, `ulimit -n 256`": (
                 many,

@@ -18,6 +18,10 @@ def other_formats(folder: Path) -> None:
     subprocess.run([yardstick.PYTHON, "-B", HERE / "format_data.py", folder, *visits], check=True)
 
 
+def visits_as(name: str) -> Path:
+    return generated("visits-formats", other_formats) / name
+
+
 def one_gzip_file(folder: Path) -> None:
     files = shlex.join(map(str, yardstick.data("visits", 500)))
     script = f"awk 'NR == 1 || FNR > 1' {files} | gzip > visits.csv.gz"
@@ -26,15 +30,14 @@ def one_gzip_file(folder: Path) -> None:
 
 def jobs() -> Iterator[tuple[str, str, str, list[Path]]]:
     """Each with its title, our command, its name in `format_peers.py`, and its inputs."""
-    folder = generated("visits-formats", other_formats)
     by_ip, by_date = (mr("groupby", f"--param key={it} --param sum=cents") for it in ("ip", "date"))
-    yield "Parquet: sum by `ip`", by_ip, "ip", [folder / "visits.parquet"]
-    yield "Parquet: sum by `date`", by_date, "date", [folder / "visits.parquet"]
-    yield "JSON Lines: sum by `ip`", by_ip, "ip", [folder / "visits.jsonl"]
+    yield "Parquet: sum by `ip`", by_ip, "ip", [visits_as("visits.parquet")]
+    yield "Parquet: sum by `date`", by_date, "date", [visits_as("visits.parquet")]
+    yield "JSON Lines: sum by `ip`", by_ip, "ip", [visits_as("visits.jsonl")]
     packed = generated("visits-gzip", one_gzip_file) / "visits.csv.gz"
     yield "One gzip file of 500 MB of CSV: sum by `ip`", by_ip, "ip", [packed]
 
-    days, visits = folder / "days.csv", yardstick.data("visits", 1000)
+    days, visits = visits_as("days.csv"), yardstick.data("visits", 1000)
     sides = f"--input left={visits[0].parent} --input right={days}"
     keys = "--param left-key=date --param right-key=day --output-format text"
     join = mr("join", f"{sides} {keys}").replace("{inputs}", "")
