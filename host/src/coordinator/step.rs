@@ -59,12 +59,7 @@ impl RunningStep {
             splits.extend(cut.into_iter().map(|split| (index, split)));
         }
         let stored = splits.iter().map(|(_, split)| split.size()).sum();
-        let content = match rule {
-            SplitRule::Few | SplitRule::ManyWhereCheap => stored,
-            SplitRule::ReducersByContent => {
-                splits.iter().map(|(_, it)| input::content_size(it)).sum()
-            }
-        };
+        let content = splits.iter().map(|(_, split)| input::content_size(split)).sum();
         let is_ordered = plan.shuffle.is_some_and(|shuffle| shuffle.total_order);
         RunningStep {
             id,
@@ -72,7 +67,7 @@ impl RunningStep {
             has_cache: job.spec.cache.is_some(),
             reducers: plan
                 .shuffle
-                .map_or(0, |it| shuffle::reducers(&it, &job.spec, stored, content)),
+                .map_or(0, |it| shuffle::reducers(&it, &job.spec, rule, stored, content)),
             sides: plan.sides.iter().map(|&step| (step, output_of(step))).collect(),
             samples: (is_ordered && ranges.is_none()).then(HashMap::new),
             ranges,

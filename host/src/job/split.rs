@@ -182,6 +182,7 @@ pub enum SplitRule {
     Few,
     /// Many for a step that loses little by them.
     ManyWhereCheap,
-    /// The same splits. For the number of reducers, Parquet and archives count as what they hold.
+    /// The same splits. For the number of reducers, Parquet and archives count as what they hold,
+    /// and a total order has many.
     ReducersByContent,
 }

@@ -1,13 +1,16 @@
 //! How many reducers a step has, and for a total order which keys each gets.
 
 use crate::job::limits::MIB;
-use crate::job::{KeySample, Partition, Shuffle, Spec};
+use crate::job::{KeySample, Partition, Shuffle, Spec, SplitRule};
 use serde_bytes::ByteBuf;
 
 /// The input for each reducer by default. A hashed shuffle mostly carries less than its input; a
 /// total order carries all of it.
 const HASHED_SHARE: u64 = 32 * MIB;
 const ORDERED_SHARE: u64 = 24 * MIB;
+/// A total order loses little by small reducers, so up to this many get half a share each. That is
+/// work for 32 cores even if some tasks take three times as long as the rest.
+const MANY_ORDERED: u64 = 96;
 /// From this input on, a second reducer gains more than it costs.
 const TWO_FROM: u64 = 2 * MIB;
 /// People want few parts; past this many, reducers spill instead.
@@ -15,10 +18,17 @@ const MOST_BY_DEFAULT: u64 = 4_096;
 
 /// How many reducers a step has, given the size of all its splits as they are stored and of their
 /// content. With `--cache` it is a power of two, so that it seldom changes as an input grows.
-pub fn reducers(shuffle: &Shuffle, spec: &Spec, stored: u64, content: u64) -> u32 {
+pub fn reducers(shuffle: &Shuffle, spec: &Spec, rule: SplitRule, stored: u64, content: u64) -> u32 {
     let share = if shuffle.total_order { ORDERED_SHARE } else { HASHED_SHARE };
+    let count = match rule {
+        SplitRule::Few | SplitRule::ManyWhereCheap => stored.div_ceil(share),
+        SplitRule::ReducersByContent if shuffle.total_order => {
+            content.div_ceil(share / 2).min(MANY_ORDERED).max(content.div_ceil(share))
+        }
+        SplitRule::ReducersByContent => content.div_ceil(share),
+    };
     let least = if stored < TWO_FROM { 1 } else { 2 };
-    let count = content.div_ceil(share).clamp(least, MOST_BY_DEFAULT) as u32;
+    let count = count.clamp(least, MOST_BY_DEFAULT) as u32;
     let default = if spec.cache.is_some() { count.next_power_of_two() } else { count };
     shuffle.reducers.or(spec.reducers).unwrap_or(default)
 }
@@ -60,4 +70,20 @@ fn quantiles(sorted: &[KeySample], count: u32, phase: f64) -> impl Iterator<Item
         }
         sorted.get(at)
     })
+}
+
+#[test]
+fn each_rule_keeps_its_number_of_reducers() {
+    let count = |rule, total_order, stored: u64, content: u64| {
+        let shuffle = Shuffle { total_order, sort_values: false, reduces: true, reducers: None };
+        reducers(&shuffle, &Spec::default(), rule, stored * MIB, content * MIB)
+    };
+    for older in [SplitRule::Few, SplitRule::ManyWhereCheap] {
+        assert_eq!([false, true].map(|ordered| count(older, ordered, 960, 3_840)), [30, 40]);
+    }
+    let rule = SplitRule::ReducersByContent;
+    assert_eq!(count(rule, false, 240, 960), 30);
+    assert_eq!(count(rule, false, 1, 4), 1);
+    let ordered = [1, 2, 960, 1_152, 2_304, 2_400, 1 << 20].map(|mib| count(rule, true, mib, mib));
+    assert_eq!(ordered, [1, 2, 80, 96, 96, 100, 4_096]);
 }
