@@ -10,7 +10,7 @@ from pathlib import Path
 import chart
 import yardstick
 from formats import cores, formats, visits_as
-from harness import ROOT, footprint, generated, mr, race, table
+from harness import MANY_RUNS, ROOT, footprint, generated, mr, race, table
 from private import service
 from reruns import cache, loops
 from scripts import python
@@ -28,7 +28,7 @@ def against_peers(workload: str, inputs: list[Path], regex: str) -> dict[str, fl
     }
     commands = yardstick.peers(workload, regex)
     ours = {"mr": mr(workload, flags.get(workload, ""))}
-    return race(ours | {name: commands[name] for name in PEERS}, inputs, workload)
+    return race(ours | {name: commands[name] for name in PEERS}, inputs, workload, MANY_RUNS)
 
 
 def versus(name: str, seconds: dict[str, float]) -> list[str]:

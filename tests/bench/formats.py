@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import yardstick
-from harness import MR, generated, mr, race, script, table
+from harness import MANY_RUNS, MR, RUNS, generated, mr, race, script, table
 
 HERE = Path(__file__).parent
 PEERS = ["duckdb", "polars", "spark"]
@@ -51,7 +51,7 @@ def formats() -> None:
         program = shlex.join([str(yardstick.PYTHON), "-B", str(HERE / "format_peers.py")])
         for title, ours, job, inputs in jobs():
             theirs = {peer: f"{program} {peer} {job} {{out}} {{inputs}}" for peer in PEERS}
-            seconds = race({"mr": ours} | theirs, inputs, "groupby")
+            seconds = race({"mr": ours} | theirs, inputs, "groupby", MANY_RUNS)
             own = seconds.pop("mr")
             yield [
                 title,
@@ -62,8 +62,8 @@ def formats() -> None:
     table(["Job", "mr", *PEERS], rows())
 
 
-def useful_cores(command: str, inputs: list[Path]) -> list[str]:
-    """The number of attempts, and all their time over the sum of each phase's longest."""
+def useful_cores(command: str, inputs: list[Path]) -> tuple[float, int]:
+    """All attempts' time over the sum of each phase's longest, and the number of attempts."""
     with yardstick.turn() as scratch:
         yardstick.measure(f"{command} --report {scratch / 'report'}", inputs, scratch)
         attempts = json.loads((scratch / "report").read_text())["attempts"]
@@ -71,7 +71,7 @@ def useful_cores(command: str, inputs: list[Path]) -> list[str]:
     for it in attempts:
         phases.setdefault(it["task"].rpartition("-")[0], []).append(it["end"] - it["start"])
     cores = sum(map(sum, phases.values())) / sum(map(max, phases.values()))
-    return [str(len(attempts)), f"{cores:.0f}"]
+    return cores, len(attempts)
 
 
 def cores() -> None:
@@ -84,6 +84,11 @@ def cores() -> None:
         "Count words in Python": (script("count"), text),
         "wc": (mr("wc"), text),
     }
-    table(
-        ["1000 MB", "Tasks", "Cores"], ([name, *useful_cores(*job)] for name, job in jobs.items())
-    )
+
+    def rows() -> Iterator[list[str]]:
+        for name, job in jobs.items():
+            runs = sorted(useful_cores(*job) for _ in range(RUNS + 2))
+            (median, tasks), lowest, highest = runs[len(runs) // 2], runs[0][0], runs[-1][0]
+            yield [name, str(tasks), f"{median:.0f}", f"{lowest:.0f} to {highest:.0f}"]
+
+    table(["1000 MB", "Tasks", "Cores", "Range"], rows())

@@ -14,7 +14,9 @@ import yardstick
 ROOT = Path(__file__).resolve().parents[2]
 MR = os.environ.get("MR_BENCH_BINARY") or str(ROOT / "target/release/mr")
 RUNS = int(os.environ.get("MR_BENCH_RUNS", "3"))
-# A command that takes longer is timed only once.
+# For jobs so short that the machine's noise counts.
+MANY_RUNS = 3 * RUNS
+# A command that takes longer is timed only once. One whose runs add up to more stops after `RUNS`.
 LONG_SECONDS = 12
 
 
@@ -49,7 +51,8 @@ def race(
     digests: dict[str, str] = {}
     for run in range(runs):
         for name, command in commands.items():
-            if run > 0 and seconds[name][0] > LONG_SECONDS:
+            counted = seconds[name] if run >= RUNS else seconds[name][:1]
+            if sum(counted) > LONG_SECONDS:
                 continue
             with yardstick.turn() as scratch:
                 seconds[name].append(yardstick.measure(command, inputs, scratch)[0])
