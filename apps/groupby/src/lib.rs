@@ -62,25 +62,30 @@ fn group<V: Data + Default + AddAssign>(
 
     // `1` and `1.0` are one key, which is written as it was in its first row.
     let pairs = rows.map(move |row, out: &mut Out<NullableText, (V, Spelling)>| -> Result {
-        let (key, spelling) = match row.get(0) {
-            None => return value(row).map(|value| out.emit(None, (value, spelling::SAME))),
-            Some(string) if is_json && string.starts_with('"') => {
-                (unquote(string)?, spelling::SAME)
-            }
-            Some(cell) => spelling::split(cell, text::number_key(cell)),
-        };
-        value(row).map(|value| out.emit(Some(&*key), (value, spelling)))
+        if is_json && let Some(key) = plain_string(row.text(0)) {
+            return value(row).map(|value| out.emit(Some(key), (value, spelling::SAME)));
+        }
+        let (key, spelling) = key_of(row.get(0), is_json)?;
+        value(row).map(|value| out.emit(key.as_deref(), (value, spelling)))
     });
     pairs.combine(|(total, _), (value, _)| *total += value).reduce(total)
 }
 
-#[inline]
-fn unquote(string: &str) -> Result<Cow<'_, str>> {
-    let inside = &string[1..string.len() - 1];
-    match has_backslash(inside.as_bytes()) {
-        true => serde_json::from_str(string).map_err(Error::bad_record),
-        false => Ok(inside.into()),
-    }
+fn key_of(cell: Option<&str>, is_json: bool) -> Result<(Option<Cow<'_, str>>, Spelling)> {
+    let (key, spelling) = match cell {
+        None => return Ok((None, spelling::SAME)),
+        Some(string) if is_json && string.starts_with('"') => {
+            (serde_json::from_str(string).map_err(Error::bad_record)?, spelling::SAME)
+        }
+        Some(cell) => spelling::split(cell, text::number_key(cell)),
+    };
+    Ok((Some(key), spelling))
+}
+
+/// The text of a JSON string that has no escape.
+#[inline(always)]
+fn plain_string(json: &str) -> Option<&str> {
+    json.strip_prefix('"')?.strip_suffix('"').filter(|text| !has_backslash(text.as_bytes()))
 }
 
 /// Eight bytes at a time, as keys are mostly too short for a search to pay.
