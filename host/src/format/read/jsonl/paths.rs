@@ -39,8 +39,6 @@ struct Lead {
     text: Vec<u8>,
     head: u128,
     keys: Range<usize>,
-    /// The field that the value is, if that is all that `keys` want of it.
-    field: Option<usize>,
 }
 
 impl Finder {
@@ -93,14 +91,10 @@ impl Finder {
                 leads.get_mut(member)?.learn(&lines[at..], opener, wanted)?;
                 *has_more |= leads[member].keys.is_empty();
             }
-            let Lead { text, keys, field, .. } = &leads[member];
-            let value = plain::spaced_value(lines, at + text.len())?;
-            at = value.end;
-            match *field {
-                Some(field) => values[field] = Some(value),
-                None if keys.is_empty() => {}
-                None => wanted.note(keys.clone(), lines, value, values),
-            }
+            let Lead { text, keys, .. } = &leads[member];
+            let start = plain::spaces(lines, at + text.len());
+            at = plain::value(lines, start)?;
+            wanted.note(keys.clone(), lines, start..at, values);
             member += 1;
         }
     }
@@ -124,10 +118,6 @@ impl Lead {
             text[..length].clone_into(&mut self.text);
             (self.head, self.keys) =
                 (Padded::within(text, 0..length).head(), wanted.keys_named(key));
-            self.field = match wanted.keys[self.keys.clone()] {
-                [Key { field, length }] if length == wanted.names[field].len() => Some(field),
-                _ => None,
-            };
         })
     }
 }
@@ -144,7 +134,7 @@ impl Wanted {
     }
 
     /// Notes in `values` the fields that `keys` lead to, from a value in `object`.
-    #[inline(never)]
+    #[inline(always)]
     fn note(
         &self,
         keys: Range<usize>,

@@ -2,7 +2,6 @@
 //! a place in text that is UTF-8, and gives the end of what starts there. `None` leaves the line to
 //! the parser, which has the last word.
 
-use std::ops::Range;
 use wide::u8x16;
 
 const DEPTH: usize = 32;
@@ -16,7 +15,7 @@ pub fn line(text: &[u8], mut visit: impl FnMut(&[u8], &[u8]) -> Option<()>) -> O
         let quote = spaces(text, at);
         let (key_end, start) = key(text, quote)?;
         let name = Some(&text[quote + 1..key_end - 1]).filter(|name| !name.contains(&b'\\'))?;
-        let end = spaced_value(text, start)?.end;
+        let end = value(text, start)?;
         visit(name, &text[start..end])?;
         at = spaces(text, end);
         match byte(text, at, b',') {
@@ -26,16 +25,12 @@ pub fn line(text: &[u8], mut visit: impl FnMut(&[u8], &[u8]) -> Option<()>) -> O
     }
 }
 
-/// A value, perhaps after spaces. Also gives its start.
 #[inline(always)]
-pub fn spaced_value(text: &[u8], at: usize) -> Option<Range<usize>> {
+pub fn value(text: &[u8], at: usize) -> Option<usize> {
     match *text.get(at)? {
-        b'"' => Some(at..string(text, at)?),
-        b'-' | b'0'..=b'9' => Some(at..number(text, at)?),
-        _ => {
-            let start = spaces(text, at);
-            Some(start..any_value(text, start, 0)?)
-        }
+        b'"' => string(text, at),
+        b'-' | b'0'..=b'9' => number(text, at),
+        _ => any_value(text, at, 0),
     }
 }
 
