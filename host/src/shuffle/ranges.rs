@@ -8,8 +8,8 @@ use serde_bytes::ByteBuf;
 /// total order carries all of it.
 const HASHED_SHARE: u64 = 32 * MIB;
 const ORDERED_SHARE: u64 = 24 * MIB;
-/// A total order loses little by small reducers, so up to this many get half a share each. That is
-/// work for 32 cores even if some tasks take three times as long as the rest.
+/// A total order loses little by small reducers, so up to this many get half a share each. A slow
+/// one then leaves the other cores idle for less time.
 const MANY_ORDERED: u64 = 96;
 /// From this input on, a second reducer gains more than it costs.
 const TWO_FROM: u64 = 2 * MIB;
