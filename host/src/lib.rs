@@ -34,7 +34,7 @@ mod worker;
 pub use cli::main;
 pub use job::{
     Attempt, AttemptOutcome, Compression, Error, ErrorKind, InputFormat, InputPath, OutputFormat,
-    PhaseReport, Report, ResultColumn, Status, WorkerLoss,
+    PhaseReport, Prefer, Report, ResultColumn, Status, WorkerLoss,
 };
 #[cfg(not(fuzzing))]
 pub use run::{Job, Stopper, Table};

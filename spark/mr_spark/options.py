@@ -19,6 +19,7 @@ VALUE_FLAGS = (
     "--escape",
     "--comment",
     "--null",
+    "--prefer",
     "--type",
     "--where",
     "--skip-rows",

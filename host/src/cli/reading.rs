@@ -2,7 +2,7 @@
 
 use super::flags::{delimiter, separator};
 use crate::input::{parse_filter, parse_kind};
-use crate::job::{Fault, InputFormat, Quote, ReadOptions, Result};
+use crate::job::{Fault, InputFormat, Prefer, Quote, ReadOptions, Result};
 
 #[derive(clap::Args)]
 pub struct Reading {
@@ -21,6 +21,9 @@ pub struct Reading {
     /// Read the fields of all files; one that a file lacks is null there
     #[arg(long, help_heading = "Input")]
     union_by_name: bool,
+    /// Whose value counts where a file and its folder both give a field [default: they must agree]
+    #[arg(long, help_heading = "Input", value_name = "WHOSE", ignore_case = true)]
+    prefer: Option<Prefer>,
     /// The separator of CSV input [default: found from the header]
     #[arg(long, help_heading = "Input", value_name = "C", value_parser = delimiter)]
     delimiter: Option<u8>,
@@ -60,6 +63,7 @@ impl Reading {
             skip_rows: self.skip_rows,
             encoding: self.encoding.clone(),
             union_by_name: self.union_by_name,
+            prefer: self.prefer,
             first: self.first,
             ..ReadOptions::default()
         };

@@ -5,6 +5,9 @@ use crate::job::{Batch, Records};
 pub(super) const SKIP_FILES: &str = "pass --max-bad-files N to skip such files";
 pub(super) const UNION: &str =
     "if only some files have it, pass --union-by-name to read it as null in the others";
+pub(super) const PREFER: &str = "a file and its folder give a field different values; say which is \
+                                 right with --prefer file or --prefer folder, or with `prefer` in \
+                                 a catalog";
 pub(super) const NULL: &str =
     "if a cell such as NA or \\N stands for no value, name it with --null, as in --null NA";
 

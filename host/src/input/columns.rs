@@ -10,8 +10,8 @@ use crate::format::parquet;
 use crate::format::read::jsonl::Sample;
 use crate::format::read::names::Names;
 use crate::job::{
-    ColumnKind, ColumnSpec, Fault, FolderField, InputFile, InputFormat, Piece, Result, Source,
-    Split,
+    ColumnKind, ColumnSpec, Fault, FolderField, InputFile, InputFormat, Piece, Prefer, Result,
+    Source, Split,
 };
 use std::collections::HashMap;
 
@@ -156,7 +156,7 @@ impl<'a> Survey<'a> {
     fn add_folders(&mut self, file: &InputFile, in_name: &[FolderField]) {
         let wanted = self.wanted.iter().filter_map(|name| partition::find(in_name, name));
         for field in file.folders.iter().chain(wanted) {
-            if partition::find(&self.folders, &field.name).is_none() {
+            if partition::exactly(&self.folders, &field.name).is_none() {
                 let is_own = file.folders.contains(field);
                 let kind = field.kind.or(is_own.then_some(ColumnKind::Text));
                 self.folders.push(FolderField { kind, ..field.clone() });
@@ -190,12 +190,14 @@ impl<'a> Survey<'a> {
             columns = in_order_of(schema, columns);
         }
         for FolderField { name, kind, .. } in self.folders {
-            let found = Names::new(columns.iter().map(|column| &column.name)).find(&name);
+            let names = Names::new(columns.iter().map(|column| &column.name));
+            // Only one of the input's own folders has a kind, and is a field beside a like column.
+            let found = if kind.is_some() { Ok(names.exactly(&name)) } else { names.find(&name) };
             match (found, kind) {
                 (Ok(None), _) => {
                     columns.push(ColumnSpec::new(name, kind.unwrap_or(ColumnKind::Text)))
                 }
-                (Ok(Some(at)), Some(kind)) => {
+                (Ok(Some(at)), Some(kind)) if self.input.options.prefer != Some(Prefer::File) => {
                     columns[at] = ColumnSpec::new(&columns[at].name, kind)
                 }
                 _ => {}

@@ -3,13 +3,12 @@
 use super::advice::SKIP_FILES;
 use super::archives::Unpacker;
 use super::copies::Copies;
+use super::filter::Scopes;
 use super::locate::{MapInput, is_bad_file};
 use crate::format::read::archive_by_name;
 use crate::job::limits::INPUT_FILES;
-use crate::job::{
-    ColumnSpec, Condition, Fault, Files, InputFile, Meter, ReadOptions, Result, Source, Split,
-};
-use std::collections::BTreeMap;
+use crate::job::{ColumnSpec, Fault, Files, InputFile, Meter, ReadOptions, Result, Source, Split};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +18,8 @@ pub struct Inputs {
     /// `--file NAME=PATH`.
     pub side_files: BTreeMap<String, InputFile>,
     pub(super) copies: Copies,
+    /// The job's `--where`.
+    pub(super) scopes: Scopes,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -29,14 +30,16 @@ pub struct Input {
     /// The archives that could not be unpacked, within `--max-bad-files`.
     pub bad_files: Vec<Fault>,
     pub warnings: Vec<String>,
+    /// What the `warnings` say, without their files.
+    pub(super) doubts: BTreeSet<&'static str>,
     /// The columns, where a table's log states them.
     pub(super) schema: Option<Vec<ColumnSpec>>,
+    /// The names of the columns of all its Delta tables.
+    pub(super) delta_names: BTreeSet<String>,
     /// Why its files give no lines or rows, though they may be read whole.
     pub(super) refusal: Option<Fault>,
     /// Archives among its files have given way to their members.
     pub(super) is_unpacked: bool,
-    /// For a data set: the job's `--where`, until it is known which conditions apply.
-    pub(super) narrowing: Vec<Condition>,
 }
 
 /// What it takes to look into an input's files while a job is planned.
@@ -82,6 +85,12 @@ impl Input {
         Input { options, ..Input::default() }
     }
 
+    /// `doubt` follows the name of the `file`.
+    pub(super) fn warn(&mut self, file: &str, doubt: &'static str) {
+        self.warnings.push(format!("{file} {doubt}"));
+        self.doubts.insert(doubt);
+    }
+
     /// Refuses a table whose files cannot be read without metadata that is unknown to us.
     pub fn check_has_records(&self) -> Result<()> {
         self.refusal.clone().map_or(Ok(()), Err)
@@ -116,8 +125,9 @@ impl Input {
             match Unpacker::new(&file, copies, planning.meter).unpack(kind, &**planning.files) {
                 Ok(unpacked) => {
                     self.files.extend(unpacked.members);
-                    let warning = || format!("{} holds links, which are not read", file.name);
-                    self.warnings.extend(unpacked.has_links.then(warning));
+                    if unpacked.has_links {
+                        self.warn(&file.name, "holds links, which are not read");
+                    }
                 }
                 Err(fault) if !is_bad_file(&fault) => return Err(fault),
                 Err(fault) if (self.bad_files.len() as u64) < planning.max_bad_files => {

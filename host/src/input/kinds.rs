@@ -8,7 +8,7 @@ use super::types::Types;
 use crate::format::read::names::Names;
 use crate::job::limits::CSV_SAMPLE_BYTES;
 use crate::job::{
-    ColumnKind, ColumnQuery, ColumnSpec, Found, Piece, Records, Result, Source, Split,
+    ColumnKind, ColumnQuery, ColumnSpec, Found, Piece, Prefer, Records, Result, Source, Split,
 };
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
 
@@ -25,6 +25,7 @@ impl Input {
             (matches!(format, Some(Format::Csv(_))), matches!(format, Some(Format::Json(_))));
         let mut found =
             if is_json && *peeks { Vec::new() } else { self.columns(wanted, planning)? };
+        let in_files = self.fields_of_files(&found, is_csv);
         if !wanted.is_empty() {
             let names = Names::new(found.iter().map(|column| &column.name));
             let column = |name: &String| match names.find(name)? {
@@ -35,7 +36,10 @@ impl Input {
         }
         let (types, mut in_csv) = (Types::of(&self.options), Vec::new());
         for column in &mut found {
-            let stated = |name| types.get(name).or_else(|| self.kind_in_folders(name, !peeks));
+            let of_folders = |name: &str| {
+                self.kind_in_folders(name, !peeks).filter(|_| !in_files.iter().any(|it| it == name))
+            };
+            let stated = |name| types.get(name).or_else(|| of_folders(name));
             match self.testable(&column.name).and_then(stated) {
                 Some(kind) if kind != column.kind => *column = ColumnSpec::new(&column.name, kind),
                 None if is_json => column.kind = ColumnKind::Json,
@@ -44,6 +48,18 @@ impl Input {
             }
         }
         self.guess(in_csv, planning).map(|()| found)
+    }
+
+    /// The names of those `columns` whose values come from the files, whatever the folders are called.
+    fn fields_of_files(&self, columns: &[ColumnSpec], is_csv: bool) -> Vec<String> {
+        let folders = self.files.first().map_or(&[][..], |file| &file.folders);
+        let of_file = |column: &&ColumnSpec| match partition::exactly(folders, &column.name) {
+            Some(folder) if folder.kind.is_none() && self.options.prefer == Some(Prefer::File) => {
+                is_csv || column.exact.is_some() || column.kind != ColumnKind::Text
+            }
+            folder => folder.is_none(),
+        };
+        columns.iter().filter(of_file).map(|column| column.name.clone()).collect()
     }
 
     /// The kind of the field `name`, if the input's own folders give that field.

@@ -1,9 +1,9 @@
 //! Hive's folders, such as `day=2026-01-31`, each of which gives a field to the rows below it.
 
-use super::filter::{Known, evaluate, kind_of};
+use super::filter::{Form, Known, evaluate, kind_of};
 use super::types::{self, Types};
 use crate::format::read::names::loose;
-use crate::job::{Condition, FolderField, InputFile, ReadOptions, ValueKind};
+use crate::job::{Condition, FolderField, InputFile, Prefer, ReadOptions, ValueKind};
 use percent_encoding::percent_decode_str;
 
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -21,7 +21,7 @@ pub fn field_of(folder: &str) -> Option<FolderField> {
 /// can be skipped for its name alone.
 pub fn extend(fields: &mut Vec<FolderField>, path: &str) {
     for field in path.split('/').filter_map(field_of) {
-        if find(fields, &field.name).is_none() {
+        if exactly(fields, &field.name).is_none() {
             fields.push(field);
         }
     }
@@ -39,56 +39,92 @@ pub fn in_name(file: &InputFile) -> Vec<FolderField> {
     file.name.rsplit('/').skip(1).filter_map(field_of).collect()
 }
 
-pub fn find<'a>(fields: &'a [FolderField], name: &str) -> Option<&'a FolderField> {
-    let exactly = fields.iter().find(|field| field.name == name);
-    exactly.or_else(|| fields.iter().find(|field| loose(&field.name) == loose(name)))
+/// The file's own fields, and then those of the folders above the argument.
+pub fn of_file(file: &InputFile) -> Vec<FolderField> {
+    [&file.folders[..], &in_name(file)].concat()
 }
 
-/// Answers `--where` by folders alone.
+pub type Find = for<'a> fn(&'a [FolderField], &str) -> Option<&'a FolderField>;
+
+pub fn exactly<'a>(fields: &'a [FolderField], name: &str) -> Option<&'a FolderField> {
+    fields.iter().find(|field| field.name == name)
+}
+
+/// A field of a like name will do, though a column of that very name would win over it.
+pub fn find<'a>(fields: &'a [FolderField], name: &str) -> Option<&'a FolderField> {
+    exactly(fields, name).or_else(|| fields.iter().find(|field| loose(&field.name) == loose(name)))
+}
+
+/// How an input with these options finds the fields of its folders.
+pub fn finder(options: &ReadOptions) -> Find {
+    if options.has_delta_table { exactly } else { find }
+}
+
+/// Answers `--where` by folders alone. Only a field's very name counts, since the files, which may
+/// have that name, are not opened.
 pub struct FolderFilter<'a> {
     conditions: &'a [Condition],
     types: Types,
     /// In a job of several inputs, a condition applies only to those that have all its fields.
     is_shared: bool,
+    prefers_files: bool,
 }
 
 impl<'a> FolderFilter<'a> {
     pub fn new(options: &'a ReadOptions, is_shared: bool) -> Self {
-        FolderFilter { conditions: &options.filter, types: Types::of(options), is_shared }
+        let (types, prefers_files) = (Types::of(options), options.prefer == Some(Prefer::File));
+        FolderFilter { conditions: &options.filter, types, is_shared, prefers_files }
     }
 
     /// Whether no row with these fields can match.
     pub fn excludes(&self, fields: &[FolderField]) -> bool {
-        let has_all = |it: &Condition| it.fields.iter().all(|name| find(fields, name).is_some());
+        let has_all = |it: &Condition| it.fields.iter().all(|name| exactly(fields, name).is_some());
         let mut conditions = self.conditions.iter().filter(|it| !self.is_shared || has_all(it));
         !fields.is_empty() && conditions.any(|it| self.answer(it, fields) == Some(false))
     }
 
     /// Whether rows with these fields meet `condition`, if that does not depend on the row.
     pub fn answer(&self, condition: &Condition, fields: &[FolderField]) -> Option<bool> {
-        let known = |index: usize| match find(fields, &condition.fields[index]) {
-            Some(field) => self.known(field),
+        // Only a Delta table's log states a kind, and its values always win.
+        let is_final = |field: &&FolderField| !self.prefers_files || field.kind.is_some();
+        self.answer_by(condition, |at| exactly(fields, &condition.fields[at]).filter(is_final))
+    }
+
+    /// The same, for a file that has no fields of its own.
+    pub fn answer_loosely(&self, condition: &Condition, fields: &[FolderField]) -> Option<bool> {
+        self.answer_by(condition, |at| find(fields, &condition.fields[at]))
+    }
+
+    /// The same, where `find` gives the folder, if any, of the condition's field with an index.
+    pub fn answer_by<'b>(
+        &self,
+        condition: &Condition,
+        find: impl Fn(usize) -> Option<&'b FolderField>,
+    ) -> Option<bool> {
+        let known = |index: usize, form| match find(index) {
+            Some(field) => self.known(field, form),
             None => Known::Unknown,
         };
-        let answers = evaluate(&condition.test, &known);
+        let answers = evaluate(condition, &known);
         (answers.is_true() || !answers.may_be_true).then_some(answers.may_be_true)
     }
 
     /// Whether the conditions name no field beside these.
     pub fn names_only(&self, fields: &[FolderField]) -> bool {
-        self.conditions.iter().flat_map(|it| &it.fields).all(|name| find(fields, name).is_some())
+        self.conditions.iter().flat_map(|it| &it.fields).all(|name| exactly(fields, name).is_some())
     }
 
     /// Whether a folder of this name may decide a condition.
     pub fn concerns(&self, folder: &str) -> bool {
         let field = field_of(folder);
         let mut names = self.conditions.iter().flat_map(|condition| &condition.fields);
-        names.any(|name| find(field.as_slice(), name).is_some())
+        names.any(|name| exactly(field.as_slice(), name).is_some())
     }
 
-    fn known<'b>(&self, field: &FolderField) -> Known<'b> {
+    fn known<'b>(&self, field: &FolderField, form: Form) -> Known<'b> {
         let Some(value) = field.value.as_deref().map(str::as_bytes) else { return Known::Null };
-        let Some(kind) = self.types.get(&field.name).or(field.kind) else {
+        let given = self.types.get(&field.name).filter(|_| form == Form::Read);
+        let Some(kind) = given.or(field.kind) else {
             return Known::Cell(value.to_vec().into(), ValueKind::Untyped);
         };
         let mut cell = Vec::new();

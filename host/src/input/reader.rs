@@ -32,7 +32,9 @@ pub struct Reader<'a> {
     /// A warning about the first file that may have been misread.
     misread: Option<String>,
     /// The first file that has fields which were not asked for.
-    wider_file: Option<String>,
+    wider_file: Option<InputFile>,
+    /// Of a restricted data set: the warnings that its authors must not see.
+    for_operator: BTreeSet<String>,
 }
 
 enum Open<'a> {
@@ -71,6 +73,7 @@ impl<'a> Reader<'a> {
             may_leave: false,
             misread: None,
             wider_file: None,
+            for_operator: BTreeSet::new(),
         }
     }
 
@@ -128,7 +131,7 @@ impl<'a> Reader<'a> {
         let (files, file) = (self.input.files.as_ref(), &piece.file);
         if self.is_ruled_out(file)? {
             self.seen.fill(true);
-            return Ok(Open::Single(None));
+            return Ok(self.open_to_check(piece).map_or(Open::Single(None), Open::Rows));
         }
         if let Some(policy) = &self.input.options.policy {
             let Source::Rows { fields, .. } = self.input.source else {
@@ -148,6 +151,16 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// A file that its folders rule out, if it has a column that may contradict them. Otherwise a
+    /// `--where` that is meant for the column would find no row, without a word.
+    fn open_to_check(&self, piece: &'a Piece) -> Option<Box<RowReader<'a>>> {
+        let Source::Rows { fields, .. } = self.input.source else { return None };
+        let is_in_doubt =
+            self.input.options.policy.is_none() && self.input.options.prefer.is_none();
+        let reader = is_in_doubt.then(|| RowReader::open(self.input, piece, fields))?.ok()??;
+        reader.has_column_of_folder().then(|| Box::new(reader))
+    }
+
     /// Whether the file's folders show that it has nothing for `--where`. Lines and whole files
     /// have no other fields, so for them the folders must decide.
     fn is_ruled_out(&self, file: &InputFile) -> Result<bool> {
@@ -159,9 +172,9 @@ impl<'a> Reader<'a> {
         if matches!(source, Source::Rows { .. }) {
             return Ok(filter.excludes(&file.folders));
         }
-        let folders = [&file.folders[..], &partition::in_name(file)].concat();
-        let is_open = options.filter.iter().any(|it| filter.answer(it, &folders).is_none());
-        match options.filter.iter().any(|it| filter.answer(it, &folders) == Some(false)) {
+        let folders = partition::of_file(file);
+        let is_open = options.filter.iter().any(|it| filter.answer_loosely(it, &folders).is_none());
+        match options.filter.iter().any(|it| filter.answer_loosely(it, &folders) == Some(false)) {
             false if is_open => Err(Fault::usage("the folders of this file do not answer the --where").help(
                 "the app reads lines or whole files, so only a folder such as day=2026-01-31 gives a field",
             )),
@@ -208,12 +221,15 @@ impl<'a> Reader<'a> {
                 reader.mark_seen(&mut self.seen);
                 self.misread = self.misread.take().or_else(|| reader.warning(name));
                 if reader.has_more() {
-                    self.wider_file.get_or_insert_with(|| name.clone());
+                    self.wider_file.get_or_insert_with(|| piece.file.clone());
                 }
             }
             Some(Open::Shown(reader)) => {
                 reader.mark_seen(&mut self.seen);
-                self.misread = self.misread.take().or_else(|| reader.warning());
+                self.for_operator.extend(reader.warnings());
+                if reader.has_more() {
+                    self.wider_file.get_or_insert_with(|| piece.file.clone());
+                }
             }
             _ => {}
         }
@@ -274,9 +290,16 @@ impl<'a> Reader<'a> {
     pub fn warnings(&self, wants_every_field: bool) -> impl Iterator<Item = String> {
         let wider = self.wider_file.as_ref().filter(|_| wants_every_field).map(|file| {
             let advice = if self.input.options.union_by_name { "name them" } else { "pass --union-by-name" };
-            format!("{file} has fields that the start of the input lacks, and they are not read; to read them, {advice}")
+            let does = format!("has fields that the start of the input lacks, and they are not read; to read them, {advice}");
+            match &self.input.options.policy {
+                Some(policy) => {
+                    log_for_owner(&Fault::input(format!("it {does}")), Some(file));
+                    policy.file_warning(&does)
+                }
+                None => format!("{} {does}", file.name),
+            }
         });
-        self.misread.clone().into_iter().chain(wider)
+        self.misread.clone().into_iter().chain(wider).chain(self.for_operator.clone())
     }
 
     /// The indexes, among the fields of the app and then of the filter, of those that no row had.

@@ -4,6 +4,9 @@ use super::{Policy, ReadOptions};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+/// How a warning starts that tells of more than an app's share. An author's report has none.
+pub const FOR_OPERATOR: &str = "for the operator: ";
+
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     /// Absent if a program made the data sets.

@@ -8,6 +8,9 @@ pub struct Condition {
     /// The names of the fields in `test`.
     pub fields: Vec<String>,
     pub test: Test,
+    /// It is a data set's own, so each of its values matches only itself, as that is stored.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_policy: bool,
 }
 
 /// True, false or null, as in SQL.

@@ -20,6 +20,16 @@ pub enum InputFormat {
     Json,
 }
 
+/// Whose value counts where a file has a field that a folder such as `day=2026-01-31` also gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Prefer {
+    /// The folder's.
+    Folder,
+    /// The file's.
+    File,
+}
+
 /// All that decides which records an input's files give. Each input has its own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ReadOptions {
@@ -37,9 +47,15 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
     /// A field that a file lacks is null there.
     pub union_by_name: bool,
+    /// Without it, a row whose value differs from its folder's is an error.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prefer: Option<Prefer>,
+    /// The input has a Delta table, whose columns are found only by their very names.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_delta_table: bool,
     /// `--type`, by field.
     pub types: BTreeMap<String, ColumnKind>,
-    /// `--where`.
+    /// `--where`. A data set's own conditions come first.
     pub filter: Vec<Condition>,
     /// `--first`.
     pub first: Option<u64>,

@@ -41,6 +41,10 @@ pub struct Report {
     pub bad_files: Vec<Error>,
     /// Things to know that did not stop the job.
     pub warnings: Vec<String>,
+    /// With [`Job::for_author`](crate::Job::for_author): the warnings that the author must not see,
+    /// such as that another tenant's row is malformed. They are never serialized.
+    #[serde(skip)]
+    pub operator_warnings: Vec<String>,
     /// Each phase of each step, in the order in which they run.
     pub phases: Vec<PhaseReport>,
     /// Every try at a task, in the order in which they began.

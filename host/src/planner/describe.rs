@@ -14,7 +14,7 @@ pub fn describe_input(spec: &Spec, sample: usize) -> Result<Description> {
     let mut inputs = input::find(spec, &storage, work.path())?;
     input::check_flags(spec, &inputs)?;
     inputs.open_data_set("", spec, &storage, planning)?;
-    let input = inputs.for_records("", planning)?.expect("the caller gave that input");
-    input.narrow_wholly(planning)?;
-    input.describe(sample, planning)
+    inputs.for_records("", planning)?;
+    inputs.narrow_wholly(planning)?;
+    inputs.named[""].describe(sample, planning)
 }

@@ -2,7 +2,7 @@
 //! and should learn nothing of this machine.
 
 use crate::job::limits::{PREVIEW_BYTES, SCRIPT_BYTES};
-use crate::job::{Error, ErrorKind, Report, Spec, printable};
+use crate::job::{Error, ErrorKind, FOR_OPERATOR, Report, Spec, printable};
 use crate::sandbox::clip;
 use crate::toolchain;
 use std::fs::File;
@@ -43,6 +43,8 @@ pub fn address_to_author(spec: &Spec, report: &mut Report) {
         error.backtrace.iter_mut().for_each(|frame| add_source(frame, &name, &lines));
         error.help.extend(advice(error.kind).map(String::from));
     }
+    report.operator_warnings =
+        report.warnings.extract_if(.., |it| it.starts_with(FOR_OPERATOR)).collect();
     let cleaned = report.warnings.iter().filter_map(|it| before_flag(&last_names(it), &["--"]));
     report.warnings = cleaned.collect();
     (report.inputs, report.output) = (Vec::new(), None);

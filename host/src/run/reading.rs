@@ -2,7 +2,7 @@
 
 use super::api::Job;
 use crate::input::{parse_filter, parse_kind};
-use crate::job::{InputFormat, Quote};
+use crate::job::{InputFormat, Prefer, Quote};
 
 impl Job {
     /// How to parse the inputs. By default each file's name decides.
@@ -53,6 +53,11 @@ impl Job {
     /// Reads the fields of all files. One that a file lacks is null there.
     pub fn union_by_name(self, union_by_name: bool) -> Job {
         self.with(|spec| spec.read.union_by_name = union_by_name)
+    }
+
+    /// Whose value counts where a file and its folder both give a field. By default they must agree.
+    pub fn prefer(self, whose: Prefer) -> Job {
+        self.with(|spec| spec.read.prefer = Some(whose))
     }
 
     /// `--type`: gives `field` a kind such as `integer` or `decimal(12,2)`. The job fails if there

@@ -2,7 +2,7 @@
 
 use super::api::Job;
 use crate::input::{check_data_set, load_catalog, one_of, parse_filter, parse_kind};
-use crate::job::{Catalog, DataSet, Fault, InputFormat, Literal, Quote, Result, ValueKind};
+use crate::job::{Catalog, DataSet, Fault, InputFormat, Literal, Prefer, Quote, Result, ValueKind};
 use std::path::Path;
 
 /// A data set: some files, how they are read, and which of their rows and fields an app may see.
@@ -41,7 +41,7 @@ impl Table {
     }
 
     /// Shows only the rows whose `field` equals one of `values`. They are data, and never parsed as
-    /// SQL. A field with a kind, such as an integer in Parquet, takes them as that kind.
+    /// SQL. Each matches only itself: `7` matches the integer 7 and the text `7`, but not `007`.
     pub fn equal<T: ToString>(self, field: &str, values: impl IntoIterator<Item = T>) -> Table {
         let literal = |value: T| Literal { text: value.to_string(), kind: ValueKind::Text };
         self.with(|set| {
@@ -113,6 +113,11 @@ impl Table {
     /// As [`Job::union_by_name`].
     pub fn union_by_name(self, union_by_name: bool) -> Table {
         self.with(|set| set.read.union_by_name = union_by_name)
+    }
+
+    /// As [`Job::prefer`].
+    pub fn prefer(self, whose: Prefer) -> Table {
+        self.with(|set| set.read.prefer = Some(whose))
     }
 
     /// As [`Job::field_type`].

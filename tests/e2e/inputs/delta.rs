@@ -50,6 +50,29 @@ fn the_log_decides_which_files_count_and_what_is_refused() {
 }
 
 #[test]
+fn a_name_matches_only_exactly() {
+    let dir = Dir::new();
+    // The file is older than the columns `_k` and `_day`.
+    let fields = ["k", "_k", "day", "_day"].map(|name| json!({"name": name, "type": "string"}));
+    let schema = json!({"type": "struct", "fields": fields}).to_string();
+    let metadata = json!({"metaData": {"schemaString": schema, "partitionColumns": ["day"]}});
+    commit(&dir, 0, &[json!({"protocol": {"minReaderVersion": 1}}), metadata, add(&dir, "1", "a")]);
+    let rows = json!([{"k": "a", "_k": null, "day": "1", "_day": null}]);
+    assert_eq!(select(&dir, "t --where '_day is null'"), rows);
+    dir.write("other.csv", "k\nb\n");
+    for inputs in ["t", "t other.csv"] {
+        dir.run("groupby", &format!("{inputs} --param key=K")).exits(4).says("no field `K`");
+    }
+    let read = |filter: &str| {
+        dir.write("catalog.toml", format!("[t]\npath = 't'\nwhere = \"{filter}\""));
+        dir.run("select", "--catalog catalog.toml --param fields=k")
+    };
+    assert_eq!(read("_k = 'a' or _day = '1'").ok().text(), "k\n");
+    assert_eq!(read("day = '2'").ok().text(), "k\n");
+    read("K is null").exits(2).says("no such field");
+}
+
+#[test]
 #[ignore = "needs deltalake"]
 fn a_table_that_deltalake_changed_gives_its_current_rows() {
     let dir = Dir::new();

@@ -6,7 +6,7 @@ use super::*;
 fn folders_are_fields() {
     let dir = Dir::new();
     dir.write("t/_day=1/city=S%C3%A3o%20Paulo/x.csv", "v\n1\n2\n");
-    dir.write("t/_day=2/city=__HIVE_DEFAULT_PARTITION__/x.csv", "v,city\n3,not this\n");
+    dir.write("t/_day=2/city=__HIVE_DEFAULT_PARTITION__/x.csv", "v,city\n3,\n");
     dir.write("t/_day=3/city=a+b%2F100%/x.jsonl", "{\"v\":\"4\"}\n");
     dir.write("t/_day=4/city=/x.csv", "v\n5\n");
     dir.write("t/_temporary/x.csv", "v\n9\n").write("t/_day=1/y.csv._COPYING_", "v\n9\n");
@@ -34,6 +34,68 @@ fn a_folder_above_the_argument_gives_a_field_only_to_an_app_that_names_it() {
     assert_eq!(select(&dir, "run=7/t"), json!([{"v": "a", "day": "1"}]));
     assert_eq!(select(&dir, "run=7/t/day=1/x.csv"), json!([{"v": "a"}]));
     assert_eq!(select(&dir, "run=7/t --param fields=run,v"), json!([{"run": "7", "v": "a"}]));
+}
+
+#[test]
+fn a_file_that_contradicts_its_folder_is_an_error_until_one_is_preferred() {
+    let dir = Dir::new();
+    dir.write("in.csv", "day,v\n1,a\n,b\n2,c\n").write("same.csv", "day,v\n1,a\n,b\n");
+    for (format, line) in [("csv", 4), ("jsonl", 3), ("parquet", 3)] {
+        let convert = |from: &str| {
+            dir.run("select", &format!("{from} --type day=integer --output-format {format}"))
+                .ok()
+                .stdout
+        };
+        let file = format!("{format}/day=1/x.{format}");
+        dir.write(&file, convert("same.csv"));
+        assert_eq!(select(&dir, format), json!([{"day": "1", "v": "a"}, {"day": "1", "v": "b"}]));
+        dir.write(&file, convert("in.csv"));
+        for flags in ["", "--split-size 7", "--max-bad-records 9", "--param fields=v --where day=1"]
+        {
+            let ran = refused(&dir, "select", &format!("{format} {flags}"), &file, Some(line));
+            ran.says("--prefer file or --prefer folder");
+        }
+        let values = |flags: &str| {
+            let ran = dir.run("select", &format!("{format} --param fields=v {flags}")).ok();
+            String::from_iter(ran.text().lines().skip(1))
+        };
+        assert_eq!(values(""), "abc");
+        assert_eq!(values("--prefer folder --where day=1"), "abc");
+        assert_eq!(values("--prefer folder --where day=2"), "");
+        assert_eq!(values("--prefer file --where day=2"), "c");
+    }
+    for table in ["csv", "parquet"] {
+        dir.run("select", &format!("{table} --where day=2"))
+            .exits(4)
+            .says("differs from its folder");
+    }
+    assert_eq!(select(&dir, "parquet --prefer file")[2], json!({"day": 2, "v": "c"}));
+    dir.write("null/day=__HIVE_DEFAULT_PARTITION__/x.csv", "day\n1\n");
+    dir.write("zeros/day=1/x.csv", "day\n001\n");
+    for table in ["null", "zeros"] {
+        dir.run("select", table).exits(4).says("differs from its folder");
+    }
+}
+
+#[test]
+fn two_folders_that_differ_on_one_field_are_an_error_until_one_is_meant() {
+    let dir = Dir::new();
+    dir.write("t/day=1/day=2/x.csv", "v\na\n");
+    refused(&dir, "select", "t", "t/day=1/day=2/x.csv", None).says("two folders");
+    assert_eq!(select(&dir, "t --prefer folder"), json!([{"v": "a", "day": "1"}]));
+    assert_eq!(select(&dir, "t/day=1/day=2"), json!([{"v": "a", "day": "2"}]));
+}
+
+#[test]
+fn an_exact_name_wins_over_a_folder_of_a_like_one() {
+    let dir = Dir::new();
+    dir.write("t/_day=1/x.csv", "day,v\n2,a\n").write("u/_day=1/day=2/x.csv", "v\na\n");
+    for table in ["t", "u"] {
+        let rows = json!([{"day": "2", "v": "a", "_day": "1"}]);
+        assert_eq!(select(&dir, &format!("{table} --where 'day = 2 and _day = 1'")), rows);
+    }
+    dir.write("w/Day=1/x.csv", "v\na\n").write("w/Day=2/x.csv", "v\nb\n");
+    assert_eq!(select(&dir, "w --where 'day = 2'"), json!([{"v": "b", "Day": "2"}]));
 }
 
 #[test]

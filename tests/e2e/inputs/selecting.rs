@@ -68,6 +68,34 @@ fn each_condition_goes_to_the_inputs_that_have_its_fields() {
 }
 
 #[test]
+fn a_condition_that_fits_two_inputs_must_name_one() {
+    let dir = Dir::new();
+    dir.write("a.csv", "k,status\n1,paid\n2,open\n").write("b.csv", "k,status\n1,new\n2,paid\n");
+    dir.write("b/status=new/x.csv", "k\n1\n").write("b/status=paid/x.jsonl", "{\"k\":\"2\"}\n");
+    dir.write("catalog.toml", "[sales]\npath = 'b.csv'\nwhere = 'k > 0'");
+    for right in ["b.csv", "b", "sales --catalog catalog.toml"] {
+        let join = |filter: &str| {
+            let keys = "--param left-key=k --param right-key=k";
+            dir.run(
+                "join",
+                &format!("--input left=a.csv --input right={right} {keys} --where \"{filter}\""),
+            )
+        };
+        let keys =
+            |filter| String::from_iter(join(filter).ok().text().lines().skip(1).map(|it| &it[..1]));
+        join("status = 'paid'").exits(2).says("`left.status` or `right.status`");
+        assert_eq!(keys("left.status = 'paid'"), "1");
+        assert_eq!(keys("right.status = 'paid'"), "2");
+        assert_eq!(keys("left.status = 'paid' and right.status = 'paid'"), "");
+        join("left.typo = 1").exits(2).says("input `left` lacks");
+        join("left.k = right.k").exits(2).says("no input has");
+    }
+    dir.run("select", "a.csv --catalog catalog.toml --where 'sales.k = 1'")
+        .exits(2)
+        .says("reads no input");
+}
+
+#[test]
 fn first_reads_that_many_records_after_where_and_says_so() {
     let dir = orders();
     dir.write("t.csv.gz", gzip(ORDERS)).write("broken.gz", "never read");

@@ -16,7 +16,8 @@ fn a_bad_catalog_is_refused_with_its_line_before_any_record() {
         ("path = 'in.jsonl'\nfields = ['di']", 3, "names `di`"),
         ("path = 'in.jsonl'\nwhere = 'gone is null'", 3, "names `gone`"),
         ("path = 'in.csv'\n\nwhere = \"id = = 1\"", 4, "where"),
-        ("path = 'in.csv'\nwhere = ''", 3, "where"),
+        ("path = 'in.jsonl'\nwhere = 'ID is null'", 3, "names `ID`"),
+        ("path = 'in.csv'\nwhere = 'e_mail is null'\nunion-by-name = true", 3, "names `e_mail`"),
         ("path = 'in.csv'\nwhere = { id = {} }", 3, "`where` takes text, numbers"),
         ("path = 'in.csv'\nhide = [1]", 3, "`hide` takes text"),
         ("path = 'in.csv'\ntype = { id = 'int' }", 3, "is not a kind"),
@@ -75,7 +76,7 @@ fn the_values_of_a_where_table_are_data() {
         ("{ tenant = ['7', 'a'] }", "2 4"),
         ("{ tenant = [] }", ""),
         ("{ n = [10, 2, 1], day = 2026-01-02 }", "2"),
-        ("[{ n = [1.0, 4, 10] }, 'n < 5']", "1 4"),
+        ("[{ n = [1.0, 2, 4, 10] }, 'n < 5']", "2 4"),
     ] {
         dir.write("catalog.toml", format!("[t]\npath = 'in.csv'\nwhere = {filter}"));
         assert_eq!(records(&spy(&dir, "t", "--param fields=n").ok()).join(" "), wanted);

@@ -24,7 +24,8 @@ fn a_program_gives_tables_or_a_catalog() {
         run(job.clone().table("csv", table.clone().equal("tenant", ["' or ''='"]))),
         (0, None)
     );
-    for refused in [table.clone().filter("id ="), table.hide(["emial"])] {
+    let filters = ["id =", "", " "].map(|it| table.clone().filter(it));
+    for refused in filters.into_iter().chain([table.hide(["emial"])]) {
         assert_eq!(run(job.clone().table("csv", refused)).1.unwrap().kind, ErrorKind::Usage);
     }
 }

@@ -5,6 +5,7 @@ mod catalog;
 mod describe;
 mod library;
 mod markers;
+mod policy;
 mod python;
 
 use crate::support::{Dir, Ran};

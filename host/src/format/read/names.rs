@@ -1,7 +1,7 @@
 //! Matching the fields that an app asks for with those that a file has.
 
 use crate::job::limits::LISTED_FIELDS;
-use crate::job::{Fault, Result};
+use crate::job::{Fault, ReadOptions, Result};
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
@@ -16,6 +16,20 @@ impl<'a> Names<'a> {
     pub fn new(names: impl IntoIterator<Item = &'a String>) -> Self {
         let all: Vec<_> = names.into_iter().map(String::as_str).collect();
         Names { exactly: index(all.iter().copied()), all, loosely: OnceCell::new() }
+    }
+
+    /// For an input with these options: a Delta table's names match only exactly, since an old
+    /// file may lack a column and have one of a like name.
+    pub fn as_read_by(mut self, options: &ReadOptions) -> Self {
+        if options.has_delta_table {
+            self.loosely = HashMap::new().into();
+        }
+        self
+    }
+
+    /// The index of the only field with this very name.
+    pub fn exactly(&self, name: &str) -> Option<usize> {
+        self.exactly.get(name).copied().flatten()
     }
 
     /// The index of the field `name`, if there is one. An exact match wins over a loose one.

@@ -17,5 +17,5 @@ pub fn one_of(field: &str, mut values: Vec<Literal>) -> Condition {
         let equals = |it| Test::Compare(Operand::Field(0), Comparison::Equal, Operand::Literal(it));
         Test::Any(values.into_iter().map(equals).collect())
     };
-    Condition { fields: vec![field.into()], test }
+    Condition { fields: vec![field.into()], test, is_policy: true }
 }

@@ -3,7 +3,6 @@
 mod errors;
 mod filter;
 mod guard;
-mod narrow;
 mod open;
 mod parse;
 

@@ -5,9 +5,11 @@ use crate::format::read::{format_by_name, is_compressed};
 use crate::input::find::find_input;
 use crate::input::find::names::fixed_length;
 use crate::input::inputs::{Input, Inputs, Planning};
-use crate::input::private::{conceal, log_for_owner, unknown_fields};
+use crate::input::partition::{self, FolderFilter};
+use crate::input::private::{Named, conceal, log_for_owner, unknown_fields};
+use crate::input::rows::folders_rule_out;
 use crate::input::table::{Content, Table};
-use crate::job::{DataSet, Fault, Piece, Policy, ReadOptions, Result, Spec};
+use crate::job::{DataSet, Fault, InputFile, Piece, Policy, ReadOptions, Result, Spec};
 use crate::storage::Storage;
 use std::path::Path;
 use std::sync::Arc;
@@ -31,7 +33,6 @@ impl Inputs {
         let opener = Opener { name: set_name, set, spec, storage, planning };
         let mut input = opener.open(self)?;
         input.options.first = [set.read.first, spec.read.first].into_iter().flatten().min();
-        input.narrowing.clone_from(&spec.read.filter);
         self.named.insert(name.into(), input);
         Ok(())
     }
@@ -47,7 +48,8 @@ struct Opener<'a> {
 
 impl Opener<'_> {
     fn open(&self, inputs: &mut Inputs) -> Result<Input> {
-        let options = ReadOptions { in_catalog: true, ..self.set.read.clone() };
+        let mut options = ReadOptions { in_catalog: true, ..self.set.read.clone() };
+        options.filter.iter_mut().for_each(|condition| condition.is_policy = true);
         let mut input = self.find(inputs, &options)?;
         let Some(mut policy) = self.set.policy(self.name) else {
             self.check_names(inputs, &input)?;
@@ -55,6 +57,7 @@ impl Opener<'_> {
             return Ok(input);
         };
         self.check_names(inputs, &input)?;
+        self.drop_others_partitions(&mut input)?;
         self.fit(&mut policy, &input);
         withhold_names(&mut input, &mut policy);
         input.options.policy = Some(policy);
@@ -89,7 +92,8 @@ impl Opener<'_> {
     fn check_names(&self, inputs: &mut Inputs, input: &Input) -> Result<()> {
         let DataSet { read, hide, fields, field_lines, .. } = self.set;
         let listed = hide.iter().chain(fields.iter().flatten()).chain(read.types.keys());
-        let names: Vec<_> = listed.map(String::as_str).chain(read.filter_fields()).collect();
+        let listed = listed.map(|it| Named::Listed(it));
+        let names: Vec<_> = listed.chain(read.filter_fields().map(Named::Tested)).collect();
         let search = |input: &Input, names: &[_]| {
             unknown_fields(input, names, self.planning).map_err(|fault| self.unreadable(fault))
         };
@@ -103,9 +107,34 @@ impl Opener<'_> {
                 unknown = search(&all, left)?;
             }
         }
-        let Some(&field) = unknown.iter().flatten().next() else { return Ok(()) };
+        let Some(field) = unknown.iter().flatten().next().map(Named::name) else { return Ok(()) };
         let what = format!("data set `{}` names `{field:.100}`, but has no such field", self.name);
         Err(self.spec.catalog.place(Fault::usage(what), field_lines.get(field).copied()))
+    }
+
+    /// Drops the files whose folders show that they are another's. They give no rows, but they
+    /// would give their columns.
+    fn drop_others_partitions(&self, input: &mut Input) -> Result<()> {
+        let (options, mut kept) = (&input.options, Vec::new());
+        let filter = FolderFilter::new(options, false);
+        // A folder above the argument, or of a like name, counts only if the file lacks the field.
+        let yields_to_folders = |file: &InputFile| {
+            let table = Table::open(self.planning.files, &Piece::whole(file.clone()), &[], options);
+            table.ok().flatten().is_some_and(|table| folders_rule_out(&table, file, options))
+        };
+        for file in std::mem::take(&mut input.files) {
+            self.planning.meter.beat()?;
+            let folders = partition::of_file(&file);
+            let is_in_doubt = || {
+                options.filter.iter().any(|it| filter.answer_loosely(it, &folders) == Some(false))
+            };
+            if !(filter.excludes(&file.folders) || is_in_doubt() && yields_to_folders(&file)) {
+                kept.push(file);
+            }
+        }
+        input.files = kept;
+        input.number_files();
+        Ok(())
     }
 
     /// Notes the format of the first file that can be read, and how it spells the listed fields.
@@ -163,6 +192,7 @@ fn withhold_names(input: &mut Input, policy: &mut Policy) {
     for warning in input.warnings.drain(..) {
         log_for_owner(&Fault::input(warning), None);
     }
+    input.warnings.extend(input.doubts.iter().map(|doubt| policy.file_warning(doubt)));
     for (index, fault) in input.bad_files.iter_mut().enumerate() {
         log_for_owner(fault, None);
         let name = format!("{}/archive-{index}", policy.data_set);

@@ -5,7 +5,7 @@ use crate::format::read::check_options;
 use crate::input::find::names::WILDCARDS;
 use crate::input::{parse_filter, parse_kind};
 use crate::job::limits::CATALOG_BYTES;
-use crate::job::{Catalog, DataSet, Fault, InputFormat, Literal, Quote, Result, ValueKind};
+use crate::job::{Catalog, DataSet, Fault, InputFormat, Literal, Prefer, Quote, Result, ValueKind};
 use crate::storage;
 use clap::ValueEnum;
 use std::fs::File;
@@ -14,7 +14,7 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-const KEYS: [&str; 17] = [
+const KEYS: [&str; 18] = [
     "path",
     "about",
     "where",
@@ -30,6 +30,7 @@ const KEYS: [&str; 17] = [
     "skip-rows",
     "encoding",
     "union-by-name",
+    "prefer",
     "type",
     "first",
 ];
@@ -137,6 +138,7 @@ impl Parser<'_> {
                     items(value).map(|it| self.path(text(key, it)?)).collect::<Result<_>>()?
             }
             "about" => set.about = text(key, value)?.into(),
+            "where" if items(value).next().is_none() => return Err(empty_filter()),
             "where" => items(value).try_for_each(|it| self.at(it, self.filter(set, it)))?,
             "hide" => set.hide = self.fields(set, key, value)?,
             "fields" => set.fields = Some(self.fields(set, key, value)?),
@@ -157,6 +159,10 @@ impl Parser<'_> {
             }
             "no-header" => read.no_header = switch(key, value)?,
             "union-by-name" => read.union_by_name = switch(key, value)?,
+            "prefer" => {
+                let whose = Prefer::from_str(text(key, value)?, true);
+                read.prefer = Some(whose.or(Err(takes(key, "folder or file")))?)
+            }
             "skip-rows" => read.skip_rows = count(key, value)?,
             "first" => read.first = Some(count(key, value)?),
             "encoding" => {
@@ -197,6 +203,8 @@ impl Parser<'_> {
     fn filter(&self, set: &mut DataSet, value: &Value) -> Result<()> {
         let mut conditions = Vec::new();
         match value.get_ref() {
+            DeValue::String(sql) if sql.trim().is_empty() => return Err(empty_filter()),
+            DeValue::Table(table) if table.is_empty() => return Err(empty_filter()),
             DeValue::String(sql) => conditions = parse_filter(sql)?,
             DeValue::Table(table) => {
                 for (field, values) in leaves("", table) {
@@ -292,6 +300,12 @@ fn count(key: &str, value: &Value) -> Result<u64> {
 
 fn takes(key: &str, what: &str) -> Fault {
     Fault::usage(format!("`{key}` takes {what}"))
+}
+
+/// A program that found no claims for a user must not show them every row.
+fn empty_filter() -> Fault {
+    Fault::usage("`where` is empty, or has an empty part")
+        .help("to show every row, leave `where` out; to show none, write where = \"false\"")
 }
 
 fn unknown(key: &str) -> Fault {

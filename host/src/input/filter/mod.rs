@@ -5,18 +5,20 @@
 
 mod like;
 mod parse;
+mod scopes;
 #[cfg(test)]
 mod tests;
 mod value;
 
 pub use parse::parse_filter;
+pub use scopes::Scopes;
 pub use value::kind_of;
 
 use crate::format::write::cell;
-use crate::job::{Bounds, Comparison, Literal, Operand, Test, ValueKind};
+use crate::job::{Bounds, Comparison, Condition, Items, Literal, Operand, Test, ValueKind};
 use std::borrow::Cow;
 use std::cmp::Ordering;
-use value::{Unordered, Value, compare};
+use value::{Unordered, Value, compare, is_same, without_padding};
 
 /// What is known of a field.
 pub enum Known<'a> {
@@ -25,6 +27,15 @@ pub enum Known<'a> {
     Within(Box<Bounds>, ValueKind),
     /// It could be anything.
     Unknown,
+}
+
+/// Which form of a field's cell a test needs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// As the app would get it.
+    Read,
+    /// Before `--type`, `--null` and trimming. Only a policy asks for this.
+    Stored,
 }
 
 impl<'a> Known<'a> {
@@ -85,19 +96,72 @@ impl Answers {
     }
 }
 
-/// `known` is given the index of a field in the test's condition.
-pub fn evaluate<'a>(test: &'a Test, known: &impl Fn(usize) -> Known<'a>) -> Answers {
-    let operand = |operand: &'a Operand| match operand {
-        Operand::Field(field) => known(*field),
+/// `known` is given the index of a field in the condition.
+pub fn evaluate<'a>(
+    condition: &'a Condition,
+    known: &impl Fn(usize, Form) -> Known<'a>,
+) -> Answers {
+    answers(&condition.test, condition.is_policy, known)
+}
+
+/// Whether a policy's `test` may hold for a malformed row, any of whose `cells` may be any field's.
+pub fn may_hold_among(test: &Test, cells: Items) -> bool {
+    match test {
+        Test::All(tests) => tests.iter().all(|test| may_hold_among(test, cells)),
+        Test::Any(tests) => tests.iter().any(|test| may_hold_among(test, cells)),
+        Test::IsTrue(test) => may_hold_among(test, cells),
+        Test::Compare(_, Comparison::Equal, _) | Test::In(..) | Test::Like { .. } => {
+            cells.iter().any(|cell| {
+                answers(test, true, &|_, _| Known::Cell(cell.into(), ValueKind::Untyped))
+                    .may_be_true
+            })
+        }
+        _ => true,
+    }
+}
+
+/// Whether a file's `cell` says what its folder's `value` does. Text must be the same text.
+pub fn agrees_with_folder(cell: &[u8], kind: ValueKind, value: &[u8]) -> bool {
+    let Known::Cell(text, kind) = Known::cell(cell.into(), kind) else { return false };
+    let value = Value { text: value, kind: ValueKind::Text };
+    *text == *value.text || compare(Value { text: &text, kind }, value) == Ok(Ordering::Equal)
+}
+
+fn answers<'a>(
+    test: &'a Test,
+    is_policy: bool,
+    known: &impl Fn(usize, Form) -> Known<'a>,
+) -> Answers {
+    let in_form = |operand: &'a Operand, form| match operand {
+        Operand::Field(field) => known(*field, form),
         Operand::Literal(literal) => Known::Cell(literal.text.as_bytes().into(), literal.kind),
         Operand::Null => Known::Null,
     };
+    let operand = |operand| in_form(operand, Form::Read);
+    // A spelling of null can match a policy's value, but like any null it differs from none.
+    let as_stored = |tested: &'a Operand, test: &dyn Fn(&Known) -> Option<Answers>| match test(
+        &in_form(tested, Form::Stored),
+    ) {
+        Some(found) if found.may_be_true => found,
+        _ if matches!(operand(tested), Known::Null) => Answers::NULL,
+        found => found.unwrap_or_else(|| Answers::any(field_of(tested))),
+    };
+    let inner = |test| answers(test, is_policy, known);
     match test {
-        Test::All(tests) => all(tests.iter().map(|test| evaluate(test, known))),
-        Test::Any(tests) => all(tests.iter().map(|test| evaluate(test, known).not())).not(),
-        Test::Not(test) => evaluate(test, known).not(),
+        Test::All(tests) => all(tests.iter().map(inner)),
+        Test::Any(tests) => all(tests.iter().map(|test| inner(test).not())).not(),
+        Test::Not(test) => inner(test).not(),
+        Test::Compare(tested @ Operand::Field(_), Comparison::Equal, other)
+        | Test::Compare(other, Comparison::Equal, tested @ Operand::Field(_))
+            if is_policy =>
+        {
+            as_stored(tested, &|cell| is_exactly(cell, &in_form(other, Form::Stored)))
+        }
+        Test::In(tested, list) if is_policy => {
+            as_stored(tested, &|cell| is_exactly_among(cell, list))
+        }
         Test::IsTrue(test) => {
-            let inner = evaluate(test, known);
+            let inner = inner(test);
             Answers { may_be_false: !inner.is_true(), may_be_null: false, ..inner }
         }
         Test::IsNull(tested) => match operand(tested) {
@@ -124,13 +188,20 @@ pub fn evaluate<'a>(test: &'a Test, known: &impl Fn(usize) -> Known<'a>) -> Answ
         Test::In(tested, list) => {
             is_among(&operand(tested), list).unwrap_or_else(|| Answers::any(field_of(tested)))
         }
-        Test::Like { operand: tested, pattern, ignore_case } => match operand(tested) {
-            Known::Null => Answers::NULL,
-            Known::Cell(text, _) => {
-                Answers::just(like::matches(pattern, &String::from_utf8_lossy(&text), *ignore_case))
+        Test::Like { operand: tested, pattern, ignore_case } => {
+            let is_like = |known: &Known| match known {
+                Known::Null => Some(Answers::NULL),
+                Known::Cell(text, _) => {
+                    let text = String::from_utf8_lossy(text);
+                    Some(Answers::just(like::matches(pattern, &text, *ignore_case)))
+                }
+                _ => None,
+            };
+            match is_policy {
+                true => as_stored(tested, &is_like),
+                false => is_like(&operand(tested)).unwrap_or(Answers::any(field_of(tested))),
             }
-            _ => Answers::any(field_of(tested)),
-        },
+        }
     }
 }
 
@@ -207,6 +278,43 @@ fn bounded(bounds: &Bounds, kind: ValueKind, wanted: Ordering, other: Value) -> 
         may_be_null: bounds.may_be_null,
         undecided: None,
     })
+}
+
+/// Equality in a policy. `None` if nothing can be said.
+fn is_exactly(cell: &Known, value: &Known) -> Option<Answers> {
+    match (cell, value) {
+        (Known::Cell(a, a_kind), Known::Cell(b, b_kind)) => {
+            let (a, b) = (Value { text: a, kind: *a_kind }, Value { text: b, kind: *b_kind });
+            is_same(a, b).map(Answers::just)
+        }
+        (Known::Null, _) | (_, Known::Null) => Some(Answers::NULL),
+        // Bounds can show that no cell equals the value, but not that all are spelled as it is.
+        _ => {
+            is_ordered(cell, Ordering::Equal, value).map(|it| Answers { may_be_false: true, ..it })
+        }
+    }
+}
+
+fn is_exactly_among(cell: &Known, list: &[Literal]) -> Option<Answers> {
+    let value = match cell {
+        Known::Cell(text, kind) => Value { text, kind: *kind },
+        Known::Null => return Some(Answers::NULL),
+        _ => return is_among(cell, list).map(|it| Answers { may_be_false: true, ..it }),
+    };
+    let matches = |item: &Literal| is_same(value, item.into()) == Some(true);
+    let has_text = |text: &[u8]| {
+        let at = list.binary_search_by(|item| item.text.as_bytes().cmp(text));
+        at.is_ok_and(|at| matches(&list[at]))
+    };
+    Some(Answers::just(match (list[0].kind, value.kind) {
+        (_, ValueKind::Time) => list.iter().any(matches),
+        (ValueKind::Text, _) => has_text(value.text) || has_text(without_padding(value.text)),
+        _ => {
+            let order = |item: &Literal| compare(item.into(), value);
+            let first = list.partition_point(|item| order(item) == Ok(Ordering::Less));
+            list[first..].iter().take_while(|it| order(it) == Ok(Ordering::Equal)).any(matches)
+        }
+    }))
 }
 
 fn is_among(tested: &Known, list: &[Literal]) -> Option<Answers> {

@@ -16,7 +16,7 @@ pub fn parse_filter(text: &str) -> Result<Vec<Condition>> {
     let condition = |term| {
         let mut builder = Builder { fields: Vec::new(), depth: 0 };
         let test = builder.test(term)?;
-        Ok(Condition { fields: builder.fields, test })
+        Ok(Condition { fields: builder.fields, test, is_policy: false })
     };
     terms(&expression, &BinaryOperator::And).into_iter().map(condition).collect()
 }

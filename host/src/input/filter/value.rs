@@ -58,6 +58,35 @@ pub fn compare(a: Value, b: Value) -> Result<Ordering, Unordered> {
     })
 }
 
+/// Whether the stored cell `a` is a policy's value `b`. Text is the same only as that very text, so
+/// the tenant `007` is not 7.
+/// `None` for a cell such as `yes` beside a boolean: neither answer would be safe.
+pub fn is_same(a: Value, b: Value) -> Option<bool> {
+    use ValueKind::{Boolean, Float, Json, Number, Text, Time, Untyped};
+    Some(match (a.kind, b.kind) {
+        // As floats, integers past 2^53 would equal their neighbours.
+        (Number | Float, Number | Float) => {
+            numbers(Value { kind: Number, ..a }, Value { kind: Number, ..b })?.is_eq()
+        }
+        (Time, Time | Text) => compare(a, b) == Ok(Ordering::Equal),
+        (Number | Float, Text) => a.text == b.text || without_padding(a.text) == b.text,
+        (Text | Untyped | Json, Boolean) if !a.text.eq_ignore_ascii_case(b.text) => {
+            compare(a, b).ok().filter(|order| order.is_ne()).map(|_| false)?
+        }
+        (Text | Untyped | Json, Boolean) => true,
+        _ => a.text == b.text,
+    })
+}
+
+/// A number less the zeros that its type has added: `7.00` and `7.0` are `7`.
+pub fn without_padding(number: &[u8]) -> &[u8] {
+    if !number.contains(&b'.') || number.iter().any(u8::is_ascii_alphabetic) {
+        return number;
+    }
+    let last = number.iter().rposition(|&byte| byte != b'0').expect("it has a point");
+    &number[..last + usize::from(number[last] != b'.')]
+}
+
 fn both<T: Ord>(a: Value, b: Value, parse: impl Fn(&[u8]) -> Option<T>) -> Option<Ordering> {
     Some(parse(a.text)?.cmp(&parse(b.text)?))
 }

@@ -80,6 +80,9 @@ impl Finder<'_> {
     pub(super) fn adopt_schema(&mut self) {
         let tables: Vec<_> = self.delta.snapshots.values().flatten().collect();
         self.input.options.union_by_name |= !tables.is_empty();
+        self.input.options.has_delta_table = !tables.is_empty();
+        self.input.delta_names =
+            tables.iter().flat_map(|table| &table.columns).map(|it| it.name.clone()).collect();
         if let ([table], false) = (&tables[..], self.has_plain_files) {
             self.input.schema = Some(table.columns.clone());
         }
@@ -92,10 +95,9 @@ impl Finder<'_> {
             && self.delta.probed.insert(table.into())
             && self.has_log(table)
         {
-            self.input.warnings.push(format!(
-                "{file} is read without the log of its Delta table, so old and deleted rows may \
-                 count; name the table's folder instead"
-            ));
+            let doubt = "is read without the log of its Delta table, so old and deleted rows may \
+                         count; name the table's folder instead";
+            self.input.warn(file, doubt);
         }
     }
 

@@ -8,6 +8,7 @@ pub(super) mod names;
 pub(super) mod tables;
 
 use super::copies::Copies;
+use super::filter::Scopes;
 use super::inputs::{Input, Inputs};
 use super::partition::{self, FolderFilter};
 use crate::format::read::check_options;
@@ -27,10 +28,13 @@ pub fn find(spec: &Spec, storage: &Arc<Storage>, work: &Path) -> Result<Inputs> 
     }
     let places = Places::of(spec, storage)?;
     let mut inputs = Inputs::new(Copies::in_folder(disk::resolve(&places.here.join(work))));
+    inputs.scopes = Scopes::of(spec);
     let is_shared = spec.inputs.len() > 1 || !spec.catalog.data_sets.is_empty();
     for (name, arguments) in spec.inputs.iter().filter(|it| spec.data_set_for(it.0).is_none()) {
-        let filter = FolderFilter::new(&spec.read, is_shared);
-        let finder = Finder::new(&places, &mut inputs.copies, filter, &spec.read);
+        let filter = [&inputs.scopes.open, inputs.scopes.own(name)].concat();
+        let options = &ReadOptions { filter, ..spec.read.clone() };
+        let filter = FolderFilter::new(options, is_shared);
+        let finder = Finder::new(&places, &mut inputs.copies, filter, options);
         let input = finder.input(arguments)?;
         inputs.named.insert(name.clone(), input);
     }

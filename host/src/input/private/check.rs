@@ -13,13 +13,29 @@ use crate::job::{
     ColumnKind, ColumnSpec, Found, InputFile, ReadOptions, Records, Result, Source, Split,
 };
 
+/// A field that the catalog names.
+#[derive(Clone, Copy)]
+pub enum Named<'a> {
+    /// Any spelling that `hide` takes for it will do.
+    Listed(&'a str),
+    /// By `where`. It must be found as a reader finds it, or it would be null in every row.
+    Tested(&'a str),
+}
+
+impl<'a> Named<'a> {
+    pub fn name(&self) -> &'a str {
+        let (Named::Listed(name) | Named::Tested(name)) = *self;
+        name
+    }
+}
+
 /// Those of `names` that no row of `input` has, whoever owns it; `None` if it has no rows or header to
 /// tell by. It reads until it has found them all, which is mostly one header or row.
 pub fn unknown_fields<'a>(
     input: &Input,
-    names: &[&'a str],
+    names: &[Named<'a>],
     planning: Planning,
-) -> Result<Option<Vec<&'a str>>> {
+) -> Result<Option<Vec<Named<'a>>>> {
     let options = &ReadOptions { filter: Vec::new(), ..input.options.clone() };
     let mut search = Search { unknown: names.into(), has_fields: false, options, planning };
     search.among(input.schema.as_deref().unwrap_or_default());
@@ -38,7 +54,7 @@ pub fn unknown_fields<'a>(
 }
 
 struct Search<'a, 'b> {
-    unknown: Vec<&'a str>,
+    unknown: Vec<Named<'a>>,
     has_fields: bool,
     options: &'b ReadOptions,
     planning: Planning<'b>,
@@ -46,21 +62,28 @@ struct Search<'a, 'b> {
 
 impl Search<'_, '_> {
     fn in_file(&mut self, file: &InputFile) -> Result<()> {
-        self.unknown.retain(|name| partition::find(&file.folders, name).is_none());
+        let find = partition::finder(self.options);
+        self.unknown.retain(|named| find(&file.folders, named.name()).is_none());
         let split = Split::whole(file.clone());
-        let table = Table::open(self.planning.files, &split.pieces[0], &[], self.options)?;
+        // Parquet lists a path into a struct only if it is asked for.
+        let tested = self.unknown.iter().filter(|named| matches!(named, Named::Tested(_)));
+        let tested: Vec<_> = tested.map(Named::name).collect();
+        let table = Table::open(self.planning.files, &split.pieces[0], &tested, self.options)?;
         let Some(Table { content, columns }) = table else { return Ok(()) };
         if let Content::Json(text) = content {
             return jsonl::for_each_object(text, self.options, |object| {
                 self.has_fields = true;
-                self.unknown.retain(|name| !holds(object, &Mask::hiding(name)));
+                self.unknown.retain(|named| match named {
+                    Named::Listed(name) => !holds(object, &Mask::hiding(name)),
+                    Named::Tested(name) => !jsonl::has_field(object, name),
+                });
                 self.planning.meter.beat().map(|()| !self.unknown.is_empty())
             });
         }
         self.among(&columns);
         // The keys of a map, or of JSON in a cell, show only in the rows.
         for column in columns {
-            let is_parent = |name: &&str| matches!(view(name, &column), View::Part(_));
+            let is_parent = |name: &Named| matches!(view(name, &column), View::Part(_));
             if self.unknown.iter().any(is_parent) {
                 self.in_cells(&split, &column)?;
             }
@@ -70,12 +93,14 @@ impl Search<'_, '_> {
 
     fn among(&mut self, columns: &[ColumnSpec]) {
         self.has_fields |= !columns.is_empty();
-        let names = Names::new(columns.iter().map(|column| &column.name));
-        let has = |name: &str, column: &ColumnSpec| match view(name, column) {
+        let names = Names::new(columns.iter().map(|column| &column.name)).as_read_by(self.options);
+        let has = |named: &Named, column: &ColumnSpec| match view(named, column) {
             View::Part(mask) => has_hidden(&column.column_type(), &mask),
-            view => matches!(view, View::Hidden),
+            view => matches!((view, named), (View::Hidden, Named::Listed(_))),
         };
-        self.unknown.retain(|name| !names.has(name) && !columns.iter().any(|it| has(name, it)));
+        self.unknown.retain(|named| {
+            !names.has(named.name()) && !columns.iter().any(|column| has(named, column))
+        });
     }
 
     fn in_cells(&mut self, split: &Split, column: &ColumnSpec) -> Result<()> {
@@ -100,8 +125,8 @@ impl Search<'_, '_> {
 }
 
 /// How `column` would be seen if `name` were hidden.
-fn view<'a>(name: &'a str, column: &ColumnSpec) -> View<'a> {
-    Mask::hiding(name).view(&column.name)
+fn view<'a>(name: &Named<'a>, column: &ColumnSpec) -> View<'a> {
+    Mask::hiding(name.name()).view(&column.name)
 }
 
 fn holds(value: &[u8], mask: &Mask) -> bool {

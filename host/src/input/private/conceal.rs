@@ -1,6 +1,7 @@
 //! Errors without the data in them.
 
-use crate::job::{ErrorKind, Fault, InputFile, Policy, printable};
+use crate::input::advice::PREFER;
+use crate::job::{ErrorKind, FOR_OPERATOR, Fault, InputFile, Policy, printable};
 
 const FOR_OWNER: &str = "it may lie in data that is not shown, so where and why is withheld; the \
                          data's owner can see that with MR_LOG=warn";
@@ -13,6 +14,7 @@ pub fn conceal(policy: &Policy, fault: Fault, part: &str) -> Fault {
     }
     let what = format!("data set `{}` has a {part} that cannot be read", policy.data_set);
     let mut concealed = Fault::new(fault.kind, what).help(FOR_OWNER);
+    concealed.help.extend(fault.help.iter().filter(|help| *help == PREFER).cloned());
     concealed.capped = fault.capped;
     concealed
 }
@@ -30,6 +32,12 @@ pub fn log_for_owner(fault: &Fault, file: Option<&InputFile>) {
 }
 
 impl Policy {
+    /// A warning that some file of the data set `does` something, which holds no data and no name.
+    pub fn file_warning(&self, does: &str) -> String {
+        let name = &self.data_set;
+        format!("{FOR_OPERATOR}a file of data set `{name}` {does} (MR_LOG=warn names the file)")
+    }
+
     /// For an app that wants lines or whole files.
     pub fn only_rows(&self) -> Fault {
         let name = &self.data_set;

@@ -21,7 +21,7 @@ mod mask;
 mod prune;
 mod rows;
 
-pub use check::unknown_fields;
+pub use check::{Named, unknown_fields};
 pub use columns::OwnRows;
 pub use conceal::{conceal, concealed, log_for_owner};
 pub use rows::ShownRows;

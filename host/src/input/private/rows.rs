@@ -10,6 +10,9 @@ use crate::job::{Batch, ColumnSpec, Fault, Field, Found, Ids, Piece, Policy, Rec
 /// A piece numbers its rows from its start times this, which leaves room for all that it can hold.
 const IDS_PER_BYTE: u64 = 1 << 22;
 
+const WITHHELD: &str =
+    "has malformed rows, which are withheld since no cell of theirs holds the value of `where`";
+
 pub struct ShownRows<'a> {
     rows: RowReader<'a>,
     input: MapInput<'a>,
@@ -52,7 +55,10 @@ impl<'a> ShownRows<'a> {
         Ok(self.rows.next()?.map(|found| match found {
             Found::Batch(batch) => Found::Batch(self.show(batch)),
             Found::Bad { id, fault } => {
-                self.log_first(id, &fault);
+                // Finding a row's line takes a pass over the file, so only the first is logged.
+                if !std::mem::replace(&mut self.has_logged, true) {
+                    self.log_row(id, &fault);
+                }
                 Found::Bad { id: self.number(1).start, fault: conceal(self.policy, fault, "row") }
             }
             Found::Nothing => Found::Nothing,
@@ -85,10 +91,8 @@ impl<'a> ShownRows<'a> {
         first..self.next_id
     }
 
-    /// Finding a row's line takes a pass over the file, so only the first is logged.
-    fn log_first(&mut self, id: u64, fault: &Fault) {
-        if tracing::enabled!(tracing::Level::WARN) && !std::mem::replace(&mut self.has_logged, true)
-        {
+    fn log_row(&self, id: u64, fault: &Fault) {
+        if tracing::enabled!(tracing::Level::WARN) {
             let mut fault = fault.clone();
             fault.record_id = Some(id);
             let fault = add_file_and_line(fault, self.input.files, self.piece, self.input.options);
@@ -101,11 +105,27 @@ impl<'a> ShownRows<'a> {
         seen.iter_mut().zip(&self.seen).for_each(|(seen, own)| *seen |= own);
     }
 
-    /// That the file may have been misread, without the reason.
-    pub fn warning(&self) -> Option<String> {
-        let file = &self.piece.file;
-        log_for_owner(&Fault::input(self.rows.warning(&file.name)?), Some(file));
-        Some(format!("{} may have been misread; the data's owner can see why", file.name))
+    /// What the operator should know of the file: that rows were withheld, or why it may have been
+    /// misread. The log has the details.
+    pub fn warnings(&self) -> Vec<String> {
+        let withheld = self.rows.withheld.as_ref().map(|(id, fault)| {
+            self.log_row(*id, fault);
+            WITHHELD
+        });
+        let doubt = self.rows.doubt().map(|(line, doubt)| {
+            let mut fault = Fault::input(format!("it {doubt}")).in_file(&self.piece.file.name);
+            fault.line = line;
+            log_for_owner(&fault, Some(&self.piece.file));
+            if line.is_some() { format!("has a row that {doubt}") } else { doubt.into() }
+        });
+        let all = withheld.into_iter().chain(doubt.as_deref());
+        all.map(|does| self.policy.file_warning(does)).collect()
+    }
+
+    /// Whether the file lists a field that is shown, beside those that were asked for.
+    pub fn has_more(&self) -> bool {
+        let mask = Mask::of(self.policy);
+        self.rows.other_columns.iter().any(|name| !matches!(mask.view(name), View::Hidden))
     }
 
     pub fn bytes_read(&self) -> u64 {

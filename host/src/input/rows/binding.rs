@@ -6,7 +6,8 @@ use crate::input::partition::{self, FolderFilter};
 use crate::input::table::{Content, Table};
 use crate::input::types::{self, Types};
 use crate::job::{
-    ColumnKind, ColumnSpec, Condition, FolderField, InputFile, ReadOptions, Result, ValueKind,
+    ColumnKind, ColumnSpec, Condition, Fault, FolderField, InputFile, Prefer, ReadOptions, Result,
+    ValueKind,
 };
 use std::collections::HashSet;
 
@@ -17,12 +18,33 @@ pub struct Binding<'a> {
     pub columns: Vec<usize>,
     /// One for each of the app's fields.
     pub outputs: Vec<Slot>,
-    /// The conditions that the folders leave open, each with a slot for each of its fields.
-    pub conditions: Vec<(&'a Condition, Vec<Slot>)>,
+    /// For CSV: further columns that the parser is to give as they are stored, after the `parsed`.
+    pub as_stored: Vec<usize>,
+    /// The conditions that the folders leave open.
+    pub conditions: Vec<Tested<'a>>,
+    /// Whether the folders show that no row meets one of them.
+    pub is_ruled_out: bool,
+    pub doubled: Vec<Doubled>,
     /// As in [`RowReader`](super::RowReader).
     pub presence: Vec<Result<usize, bool>>,
-    pub has_other_columns: bool,
+    pub other_columns: Vec<String>,
     pub is_csv: bool,
+}
+
+/// A condition, with a slot for each of its fields.
+pub struct Tested<'a> {
+    pub condition: &'a Condition,
+    pub slots: Vec<Slot>,
+    /// For a policy: the same fields as they are stored.
+    pub stored: Vec<Slot>,
+}
+
+/// A field that is taken from a folder, but that the file may have too. The two must agree.
+pub struct Doubled {
+    pub folder: FolderField,
+    /// The index of the file's among the parsed fields.
+    pub parsed: usize,
+    pub compare_as: ValueKind,
 }
 
 /// How to get one field's cell from a parsed row.
@@ -45,9 +67,26 @@ pub fn wanted_in_file<'a>(
     fields: &'a [ColumnSpec],
     options: &'a ReadOptions,
 ) -> Vec<&'a str> {
-    let folders = [&file.folders[..], &partition::in_name(file)].concat();
+    let folders = partition::of_file(file);
     let names = fields.iter().map(|field| field.name.as_str()).chain(options.filter_fields());
     names.filter(|name| partition::find(&folders, name).is_none()).collect()
+}
+
+/// Whether the folders of `file`, for the fields that it leaves to them, rule out all its rows.
+pub fn folders_rule_out(table: &Table, file: &InputFile, options: &ReadOptions) -> bool {
+    Binding::new(table, file, &[], options).is_ok_and(|binding| binding.is_ruled_out)
+}
+
+/// Where one field is.
+struct Place {
+    /// Its index among the columns of CSV or Parquet.
+    column: Option<usize>,
+    /// Whether its cells come from the file.
+    is_parsed: bool,
+    /// What gives it a value otherwise, or in a row of JSON that lacks it.
+    folder: Option<FolderField>,
+    /// The folder's value counts only if the file has no other.
+    is_doubled: bool,
 }
 
 struct Binder<'a, 'b> {
@@ -73,7 +112,7 @@ impl<'a> Binding<'a> {
                 ..Binding::default()
             },
             table,
-            names: table.names(),
+            names: table.names().as_read_by(options),
             own_folders: &file.folders,
             all_folders: partition::in_name(file),
             types: Types::of(options),
@@ -83,47 +122,136 @@ impl<'a> Binding<'a> {
             let slot = binder.slot(&field.name, Some(field))?;
             binder.binding.outputs.push(slot);
         }
-        let folder_filter = FolderFilter::new(options, false);
         for condition in &options.filter {
-            let slots = condition.fields.iter().map(|name| binder.slot(name, None));
-            let slots = slots.collect::<Result<_>>().map_err(|fault| {
-                fault.help("the --where names that field; text there goes in single quotes")
-            })?;
-            if folder_filter.answer(condition, &file.folders) != Some(true) {
-                binder.binding.conditions.push((condition, slots));
-            }
+            binder.add_condition(condition)?;
         }
+        binder.add_stored_slots()?;
         binder.find_other_columns();
         Ok(binder.binding)
     }
 }
 
-impl Binder<'_, '_> {
-    /// `field` is the app's; the filter takes a field in its own kind. A folder of the input wins
-    /// over the file, and the file over a folder above the argument.
-    fn slot(&mut self, name: &str, field: Option<&ColumnSpec>) -> Result<Slot> {
-        let own = partition::find(self.own_folders, name);
-        let folder = own.or(partition::find(&self.all_folders, name));
+impl<'a> Binder<'a, '_> {
+    /// An exact name wins, and the file wins over a folder above the argument.
+    fn place(&self, name: &str) -> Result<Place> {
+        let find = partition::finder(self.options);
+        let own = find(self.own_folders, name);
+        own.map_or(Ok(()), |own| self.check_inner_folders(own))?;
+        let folder = own.or(find(&self.all_folders, name)).cloned();
         let is_json = matches!(self.table.content, Content::Json(_));
         let may_lack = is_json || folder.is_some() || self.options.union_by_name;
-        let column = match own {
-            Some(_) => None,
-            None => self.table.find(&self.names, name, may_lack, self.options)?,
+        let is_exact = own.is_some_and(|own| own.name == name);
+        let column = match is_exact {
+            true => self.names.exactly(name),
+            false => self.table.find(&self.names, name, may_lack, self.options)?,
         };
-        let is_parsed = column.is_some() || (is_json && own.is_none());
-        // The kind that the file or the table's log gives it, if any.
-        let stored = match column {
-            Some(_) if self.binding.is_csv => None,
-            Some(column) => Some(self.table.columns[column].kind),
-            None if is_parsed => Some(ColumnKind::Json),
-            None => folder.and_then(|folder| folder.kind),
+        let in_file = is_json || column.is_some();
+        let is_exact_in_file = is_json || self.names.exactly(name).is_some();
+        let (is_parsed, is_doubled) = match own.filter(|_| in_file) {
+            None => (in_file, false),
+            Some(_) if is_exact_in_file && !is_exact => (true, false),
+            // Only a Delta table's log states a kind, and its values always win.
+            Some(own) if own.kind.is_some() => (false, false),
+            Some(_) => (self.options.prefer == Some(Prefer::File), self.options.prefer.is_none()),
         };
+        Ok(Place { column, is_parsed, folder, is_doubled })
+    }
+
+    /// Refuses a path such as `day=1/day=2/`, unless the outer folder, which gives `own`, is meant.
+    fn check_inner_folders(&self, own: &FolderField) -> Result<()> {
+        let inner = partition::exactly(&self.all_folders, &own.name);
+        let is_settled = own.kind.is_some() || self.options.prefer == Some(Prefer::Folder);
+        if is_settled || inner.is_none_or(|inner| inner.value == own.value) {
+            return Ok(());
+        }
+        Err(Fault::input(format!(
+            "two folders give the field `{:.100}` different values",
+            own.name
+        ))
+        .help("to mean the outer, pass --prefer folder; to mean the inner, name it as the input"))
+    }
+
+    /// The kind that the file gives its `column`, or for JSON any field.
+    fn kind_in_file(&self, column: Option<usize>) -> Option<ColumnKind> {
+        let kind = column.map_or(ColumnKind::Json, |column| self.table.columns[column].kind);
+        (!self.binding.is_csv).then_some(kind)
+    }
+
+    /// The kind that the file or the table's log gives a field, if any.
+    fn stored_kind(&self, place: &Place) -> Option<ColumnKind> {
+        if place.is_parsed { self.kind_in_file(place.column) } else { place.folder.as_ref()?.kind }
+    }
+
+    fn add_condition(&mut self, condition: &'a Condition) -> Result<()> {
+        let slots = condition.fields.iter().map(|name| self.slot(name, None));
+        let slots = slots.collect::<Result<_>>().map_err(|fault| {
+            fault.help("the --where names that field; text there goes in single quotes")
+        })?;
+        let mut folders = Vec::new();
+        for name in &condition.fields {
+            let Place { folder, is_parsed, .. } = self.place(name)?;
+            folders.push(folder.filter(|_| !is_parsed));
+        }
+        let answer =
+            FolderFilter::new(self.options, false).answer_by(condition, |at| folders[at].as_ref());
+        self.binding.is_ruled_out |= answer == Some(false);
+        if answer != Some(true) {
+            self.binding.conditions.push(Tested { condition, slots, stored: Vec::new() });
+        }
+        Ok(())
+    }
+
+    /// It comes last, since the fields that CSV gives as stored follow all the others.
+    fn add_stored_slots(&mut self) -> Result<()> {
+        let mut conditions = std::mem::take(&mut self.binding.conditions);
+        for tested in conditions.iter_mut().filter(|it| it.condition.is_policy) {
+            let stored = tested.slots.iter().map(|slot| self.stored_slot(slot));
+            tested.stored = stored.collect::<Result<_>>()?;
+        }
+        self.binding.conditions = conditions;
+        Ok(())
+    }
+
+    /// The field of `slot`, before `--type`, `--null` and trimming.
+    fn stored_slot(&mut self, slot: &Slot) -> Result<Slot> {
+        let place = self.place(&slot.name)?;
+        let is_altered =
+            matches!(&self.table.content, Content::Csv(_, it) if it.alters_cells(self.options));
+        // JSON that is to be converted has lost its quotes.
+        let is_unquoted =
+            slot.parsed.is_some_and(|at| self.binding.parsed[at].kind != ColumnKind::Json);
+        let stored = self.stored_kind(&place).filter(|&it| it != ColumnKind::Json || !is_unquoted);
+        let kind = stored.unwrap_or(ColumnKind::Text);
+        let parsed = match place.column.filter(|_| is_altered && place.is_parsed) {
+            Some(column) => {
+                self.binding.as_stored.push(column);
+                Some(self.binding.parsed.len() + self.binding.as_stored.len() - 1)
+            }
+            None => slot.parsed,
+        };
+        let constant = place.constant(None, kind)?;
+        let compare_as = stored.map_or(ValueKind::Untyped, kind_of);
+        Ok(Slot { name: slot.name.clone(), parsed, convert: None, constant, kind, compare_as })
+    }
+
+    /// Has the parser read the file's own values of a field that its folder gives.
+    fn add_doubled(&mut self, name: &str, folder: FolderField, column: Option<usize>) {
+        let stored = self.kind_in_file(column);
+        let field = ColumnSpec::new(name, stored.unwrap_or(ColumnKind::Text));
+        let compare_as = stored.or(self.types.get(name)).map_or(ValueKind::Text, kind_of);
+        if !self.binding.doubled.iter().any(|it| it.folder == folder) {
+            let parsed = self.parse(field, column, false);
+            self.binding.doubled.push(Doubled { folder, parsed, compare_as });
+        }
+    }
+
+    /// `field` is the app's; the filter takes a field in its own kind.
+    fn slot(&mut self, name: &str, field: Option<&ColumnSpec>) -> Result<Slot> {
+        let place = self.place(name)?;
+        let (stored, Place { column, is_parsed, .. }) = (self.stored_kind(&place), &place);
         let given = self.types.get(name);
         let kind = field.map(|it| it.kind).or(given).or(stored).unwrap_or(ColumnKind::Text);
-        let constant = match folder.filter(|_| column.is_none()) {
-            Some(folder) => constant(folder, given, kind)?,
-            None => None,
-        };
+        let constant = place.constant(given, kind)?;
         let convert = given.filter(|&given| Some(given) != stored);
         let parsed_as = match (convert, field) {
             (None, Some(field)) => field.clone(),
@@ -134,8 +262,11 @@ impl Binder<'_, '_> {
             (Some(_), _) => ColumnSpec::new(name, ColumnKind::Text),
         };
         let is_final = convert == Some(parsed_as.kind) && kind == parsed_as.kind;
-        let has_folder = folder.is_some();
-        let parsed = is_parsed.then(|| self.parse(parsed_as, column, field.is_none()));
+        let has_folder = place.folder.is_some();
+        let parsed = is_parsed.then(|| self.parse(parsed_as, *column, field.is_none()));
+        if let Some(folder) = place.folder.filter(|_| place.is_doubled) {
+            self.add_doubled(name, folder, place.column);
+        }
         self.binding.presence.push(parsed.filter(|_| !has_folder).ok_or(has_folder));
         Ok(Slot {
             name: name.into(),
@@ -169,11 +300,19 @@ impl Binder<'_, '_> {
             let folder = std::slice::from_ref(folder);
             self.binding.outputs.iter().any(|slot| partition::find(folder, &slot.name).is_some())
         };
-        let replaced =
-            self.own_folders.iter().filter_map(|it| self.names.find(&it.name).ok().flatten());
+        let replaced = self.own_folders.iter().filter_map(|it| self.names.exactly(&it.name));
         let covered: HashSet<_> = self.binding.columns.iter().copied().chain(replaced).collect();
-        self.binding.has_other_columns =
-            covered.len() < self.table.columns.len() || !self.own_folders.iter().all(is_asked);
+        let columns = self.table.columns.iter().enumerate().filter(|it| !covered.contains(&it.0));
+        let folders = self.own_folders.iter().filter(|it| !is_asked(it)).map(|it| &it.name);
+        self.binding.other_columns = columns.map(|it| &it.1.name).chain(folders).cloned().collect();
+    }
+}
+
+impl Place {
+    /// The cell of a row that has none.
+    fn constant(&self, given: Option<ColumnKind>, wanted: ColumnKind) -> Result<Option<Vec<u8>>> {
+        let folder = self.folder.as_ref().filter(|_| !self.is_parsed || self.column.is_none());
+        folder.map_or(Ok(None), |folder| constant(folder, given, wanted))
     }
 }
 

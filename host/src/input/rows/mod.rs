@@ -11,9 +11,9 @@ use super::locate::MapInput;
 use super::table::{Content, Table};
 use crate::format::parquet;
 use crate::format::read::{Text, csv, jsonl};
-use crate::job::{Batch, ColumnSpec, Found, Piece, Result};
+use crate::job::{Batch, Column, ColumnSpec, Fault, Found, Piece, Result};
 use binding::Binding;
-pub use binding::wanted_in_file;
+pub use binding::{folders_rule_out, wanted_in_file};
 use selection::Selection;
 
 pub struct RowReader<'a> {
@@ -23,8 +23,13 @@ pub struct RowReader<'a> {
     /// For each field of the app and then of the filter: its index among the parser's, if only the
     /// parser can tell whether the file has it, or else whether it does.
     presence: Vec<Result<usize, bool>>,
-    has_other_columns: bool,
-    header_warning: Option<String>,
+    /// The fields that the file lists or its folders give, and that were not asked for.
+    pub other_columns: Vec<String>,
+    has_column_of_folder: bool,
+    /// The header's line, and why that may not be the header.
+    header_doubt: Option<(u64, &'static str)>,
+    /// The id and fault of the first malformed row that was left out as another tenant's.
+    pub withheld: Option<(u64, Fault)>,
 }
 
 enum Parser {
@@ -43,15 +48,16 @@ impl<'a> RowReader<'a> {
         let MapInput { files, options, split, memory, .. } = input;
         let wanted = wanted_in_file(&piece.file, fields, options);
         let Some(table) = Table::open(files, piece, &wanted, options)? else { return Ok(None) };
-        let binding = Binding::new(&table, &piece.file, fields, options)?;
-        let mut header_warning = None;
+        let mut binding = Binding::new(&table, &piece.file, fields, options)?;
+        let has_column_of_folder = !binding.doubled.is_empty() && !table.columns.is_empty();
+        let mut header_doubt = None;
         let parser = match table.content {
             Content::Csv(text, header) => {
-                let warning = |doubt| format!("{}:{} {doubt}", piece.file.name, header.line);
-                header_warning = header.doubt.map(warning);
+                header_doubt = header.doubt.map(|doubt| (header.line, doubt));
                 let kinds = binding.parsed.iter().map(|field| field.kind);
                 let picks = binding.columns.iter().copied().zip(kinds).collect();
-                Parser::Csv(csv::Reader::new(text, header, picks, split.guesses, options)?)
+                let stored = binding.as_stored.clone();
+                Parser::Csv(csv::Reader::new(text, header, picks, stored, split.guesses, options)?)
             }
             Content::Json(text) => {
                 Parser::Json(jsonl::Reader::new(text, &binding.parsed, options)?)
@@ -59,16 +65,21 @@ impl<'a> RowReader<'a> {
             Content::Parquet => {
                 let Binding { parsed, columns, conditions, .. } = &binding;
                 let mut reader = parquet::Reader::open(files, piece, parsed, columns, memory)?;
-                if !conditions.is_empty() {
+                if !conditions.is_empty() && !(binding.is_ruled_out && has_column_of_folder) {
                     reader.keep_groups(|bounds| selection::may_match(&binding, bounds));
                 }
                 Parser::Parquet(reader)
             }
         };
-        let Binding { presence, has_other_columns, .. } = &binding;
-        let (presence, has_other_columns) = (presence.clone(), *has_other_columns);
-        let selection = Selection::unless_needless(binding, &piece.file);
-        Ok(Some(RowReader { parser, selection, presence, has_other_columns, header_warning }))
+        Ok(Some(RowReader {
+            parser,
+            presence: std::mem::take(&mut binding.presence),
+            other_columns: std::mem::take(&mut binding.other_columns),
+            selection: Selection::unless_needless(binding, &piece.file),
+            has_column_of_folder,
+            header_doubt,
+            withheld: None,
+        }))
     }
 
     pub fn next(&mut self) -> Result<Option<Found>> {
@@ -82,10 +93,19 @@ impl<'a> RowReader<'a> {
     fn select(&mut self) -> Result<Option<Found>> {
         let Some(selection) = &mut self.selection else { return self.parser.next() };
         if selection.is_done() {
-            match self.parser.next()? {
-                Some(Found::Batch(batch)) => selection.start(batch),
-                other => return Ok(other),
-            }
+            let found = self.parser.next();
+            let is_others = self.parser.take_bad_cells().is_some_and(|it| !selection.may_show(it));
+            let (id, fault) = match found {
+                Ok(Some(Found::Batch(batch))) => {
+                    selection.start(batch);
+                    return selection.next().map(Some);
+                }
+                Ok(Some(Found::Bad { id, fault })) if is_others => (id, fault),
+                Err(fault) if is_others => (fault.record_id.unwrap_or_default(), fault),
+                other => return other,
+            };
+            self.withheld.get_or_insert((id, fault));
+            return Ok(Some(Found::Nothing));
         }
         selection.next().map(Some)
     }
@@ -103,13 +123,27 @@ impl<'a> RowReader<'a> {
 
     /// Whether the file has fields beside those that were asked for.
     pub fn has_more(&self) -> bool {
-        self.has_other_columns || matches!(&self.parser, Parser::Json(reader) if reader.has_more())
+        !self.other_columns.is_empty()
+            || matches!(&self.parser, Parser::Json(reader) if reader.has_more())
     }
 
-    /// Why the file `name` may have been misread.
+    /// Whether the file lists a wanted field that its folder gives too, so that the two may differ.
+    pub fn has_column_of_folder(&self) -> bool {
+        self.has_column_of_folder
+    }
+
+    /// Why the file may have been misread, in words that follow its name and the line, if any.
+    pub fn doubt(&self) -> Option<(Option<u64>, &'static str)> {
+        let of_header = self.header_doubt.map(|(line, doubt)| (Some(line), doubt));
+        of_header.or_else(|| Some((None, self.csv()?.warning?)))
+    }
+
+    /// The same, as a warning about the file `name`.
     pub fn warning(&self, name: &str) -> Option<String> {
-        let of_rows = self.csv().and_then(|reader| reader.warning);
-        self.header_warning.clone().or(of_rows.map(|warning| format!("{name} {warning}")))
+        self.doubt().map(|(line, doubt)| match line {
+            Some(line) => format!("{name}:{line} {doubt}"),
+            None => format!("{name} {doubt}"),
+        })
     }
 
     pub fn csv(&self) -> Option<&csv::Reader> {
@@ -132,6 +166,15 @@ impl<'a> RowReader<'a> {
 }
 
 impl Parser {
+    /// In a restricted data set: what may be the cells of the row that was just refused.
+    fn take_bad_cells(&mut self) -> Option<Column> {
+        match self {
+            Parser::Csv(reader) => reader.bad_cells.take(),
+            Parser::Json(reader) => reader.bad_cells.take(),
+            Parser::Parquet(_) => None,
+        }
+    }
+
     fn next(&mut self) -> Result<Option<Found>> {
         match self {
             Parser::Csv(reader) => reader.next(),

@@ -1,15 +1,15 @@
 //! From parsed rows to the app's: those that match `--where`, with `--type` applied and the fields
 //! of folders added.
 
-use super::binding::{Binding, Slot};
+use super::binding::{Binding, Doubled, Slot, Tested};
 use crate::format::read::rows::Rows;
-use crate::input::advice::{NULL, looks_null};
-use crate::input::filter::{Known, evaluate};
+use crate::input::advice::{NULL, PREFER, looks_null};
+use crate::input::filter::{Form, Known, agrees_with_folder, evaluate, may_hold_among};
 use crate::input::types;
 use crate::job::limits::batch_bytes;
 use crate::job::{
-    Batch, Bounds, ColumnKind, ErrorKind, Fault, Field, Found, Ids, InputFile, Records, Result,
-    ValueKind,
+    Batch, Bounds, Column, ColumnKind, ErrorKind, Fault, Field, Found, Ids, InputFile, Records,
+    Result, ValueKind, quoted,
 };
 use std::mem;
 
@@ -27,6 +27,7 @@ impl<'a> Selection<'a> {
     pub fn unless_needless(binding: Binding<'a>, file: &'a InputFile) -> Option<Self> {
         let rows = Rows::new(binding.outputs.len());
         let is_needless = binding.conditions.is_empty()
+            && binding.doubled.is_empty()
             && binding.outputs.len() == binding.parsed.len()
             && binding.outputs.iter().all(Slot::is_as_parsed);
         let (parsed, ids) = Default::default();
@@ -54,10 +55,11 @@ impl<'a> Selection<'a> {
         while self.done < self.ids.len() && !self.rows.is_full() {
             let (row, id) = (self.done, self.ids[self.done]);
             self.done += 1;
-            match self.matches(row).and_then(|matches| if matches { self.add(row) } else { Ok(()) })
-            {
+            match self.take(row) {
                 Ok(()) => {}
-                Err(fault) if fault.kind == ErrorKind::Usage => return Err(fault),
+                Err(fault) if fault.kind == ErrorKind::Usage || fault.record_id.is_some() => {
+                    return Err(fault);
+                }
                 Err(fault) => {
                     self.rows.drop_row();
                     return Ok(Found::Bad { id, fault });
@@ -65,6 +67,47 @@ impl<'a> Selection<'a> {
             }
         }
         Ok(self.rows.take(self.file).unwrap_or(Found::Nothing))
+    }
+
+    /// Whether the policy may show a malformed row that has these `cells`, in any order.
+    pub fn may_show(&self, mut cells: Column) -> bool {
+        let policy = || self.binding.conditions.iter().filter(|it| it.condition.is_policy);
+        let constants = policy().flat_map(|it| &it.stored).filter_map(|it| it.constant.as_ref());
+        constants.for_each(|constant| cells.push(constant));
+        policy().all(|it| may_hold_among(&it.condition.test, cells.view()))
+    }
+
+    /// The policy comes first, so that nothing else fails on, or tells of, a row that it withholds.
+    fn take(&mut self, row: usize) -> Result<()> {
+        if !self.matches(row, true)? {
+            return Ok(());
+        }
+        if let Some(doubled) = self.contradicted(row) {
+            return Err(self.contradiction(doubled, row));
+        }
+        if self.matches(row, false)? { self.add(row) } else { Ok(()) }
+    }
+
+    /// A field whose value in this row is not its folder's. A row that has none takes the folder's.
+    fn contradicted(&self, row: usize) -> Option<&Doubled> {
+        self.binding.doubled.iter().find(|doubled| {
+            let cell = self.parsed[doubled.parsed].values.view().get(row);
+            let value = doubled.folder.value.as_deref().unwrap_or_default();
+            !cell.is_empty() && !agrees_with_folder(cell, doubled.compare_as, value.as_bytes())
+        })
+    }
+
+    /// With the record's id, it ends the job: skipping the row would settle the question unasked.
+    #[cold]
+    fn contradiction(&self, Doubled { folder, parsed, .. }: &Doubled, row: usize) -> Fault {
+        let holds = types::holds(self.parsed[*parsed].values.view().get(row));
+        let value = folder.value.as_deref().map_or("null".into(), quoted);
+        let mut fault =
+            Fault::input(format!("the field `{:.100}` differs from its folder", folder.name))
+                .detail(format!("{holds}, and the folder says {value}"))
+                .help(PREFER);
+        fault.record_id = Some(self.ids[row]);
+        fault
     }
 
     /// Whether the batch lacks only constants, and those do not make it much larger.
@@ -75,6 +118,10 @@ impl<'a> Selection<'a> {
         conditions.is_empty()
             && outputs.iter().all(|slot| slot.parsed.is_none() || slot.is_as_parsed())
             && added * self.ids.len() <= 4 * batch_bytes(outputs.len())
+            && self.binding.doubled.iter().all(|it| {
+                self.parsed[it.parsed].values.data.is_empty()
+                    || (0..self.ids.len()).all(|row| self.contradicted(row).is_none())
+            })
     }
 
     fn move_columns(&mut self) {
@@ -88,10 +135,14 @@ impl<'a> Selection<'a> {
     }
 
     /// A row that one condition rules out is not bad, whatever the others make of it.
-    fn matches(&self, row: usize) -> Result<bool> {
+    fn matches(&self, row: usize, of_policy: bool) -> Result<bool> {
         let mut undecided = None;
-        for (condition, slots) in &self.binding.conditions {
-            let answers = evaluate(&condition.test, &|field| slots[field].known(&self.parsed, row));
+        for tested @ Tested { condition, slots, .. } in &self.binding.conditions {
+            if condition.is_policy != of_policy {
+                continue;
+            }
+            let known = |field, form| tested.slot(field, form).known(&self.parsed, row);
+            let answers = evaluate(condition, &known);
             if !answers.may_be_true {
                 return Ok(false);
             }
@@ -143,9 +194,18 @@ impl<'a> Selection<'a> {
 
 /// Whether any row can match, of some whose parsed fields have these `bounds`.
 pub fn may_match(binding: &Binding, bounds: &dyn Fn(usize) -> Option<Bounds>) -> bool {
-    binding.conditions.iter().all(|(condition, slots)| {
-        evaluate(&condition.test, &|field| slots[field].known_within(bounds)).may_be_true
+    // Where a policy hides rows, the bytes that a job's own filter saves would tell their bounds.
+    let hides_rows = binding.conditions.iter().any(|it| it.condition.is_policy);
+    binding.conditions.iter().filter(|it| it.condition.is_policy == hides_rows).all(|tested| {
+        let known = |field, form| tested.slot(field, form).known_within(bounds);
+        evaluate(tested.condition, &known).may_be_true
     })
+}
+
+impl Tested<'_> {
+    fn slot(&self, field: usize, form: Form) -> &Slot {
+        if form == Form::Stored { &self.stored[field] } else { &self.slots[field] }
+    }
 }
 
 fn advise(fault: Fault, cell: &[u8], is_csv: bool) -> Fault {

@@ -14,6 +14,8 @@ pub struct Picker {
     pub nulls: Vec<String>,
     /// For each wanted field, its place in the row.
     pub picks: Vec<(usize, ColumnKind)>,
+    /// The places of further fields, which are taken as stored: untrimmed, and whatever `--null` says.
+    pub as_stored: Vec<usize>,
 }
 
 impl Picker {
@@ -21,6 +23,19 @@ impl Picker {
     #[inline]
     pub fn pick(&self, row: Row, utf8: bool, fields: &mut [Field]) -> Result<()> {
         let dialect = &self.dialect;
+        let (fields, stored) = fields.split_at_mut(self.picks.len());
+        for (&place, field) in self.as_stored.iter().zip(stored) {
+            // In `a, b, c`, one space is part of the delimiter.
+            let typed = row.field(place);
+            match typed.strip_prefix(b" ").filter(|_| dialect.spaced && place > 0).unwrap_or(typed)
+            {
+                [] => field.push(None),
+                typed => {
+                    dialect.unquote(typed, &mut field.values.data);
+                    field.values.close();
+                }
+            }
+        }
         for (&(place, kind), field) in self.picks.iter().zip(fields) {
             let typed =
                 if dialect.spaced { row.field(place).trim_ascii() } else { row.field(place) };

@@ -11,6 +11,8 @@ pub struct Header {
     pub(super) dialect: Dialect,
     /// All differ. A field without a name is named by its number, counted from 1.
     pub names: Vec<String>,
+    /// The cells of its row, with any empty ones after the last name.
+    pub(super) cells: usize,
     pub line: u64,
     /// Why that line may not be what it is taken for. It follows the file and line in a warning.
     pub doubt: Option<&'static str>,
@@ -55,18 +57,24 @@ impl Header {
         let line =
             skipped + memchr::memchr_iter(newline, &head.bytes[..top.start]).count() as u64 + 1;
         if options.no_header {
-            let names = 1..=top.fields - usize::from(top.lacks_first_cell);
-            let names = names.map(|number| number.to_string()).collect();
-            return Ok(Some(Header { dialect: top.dialect, names, line, doubt: None }));
+            let cells = top.fields - usize::from(top.lacks_first_cell);
+            let names = (1..=cells).map(|number| number.to_string()).collect();
+            return Ok(Some(Header { dialect: top.dialect, names, cells, line, doubt: None }));
         }
         let header = Header {
             names: head.checked_names(&top).map_err(|fault| fault.on_line(line))?,
             dialect: Dialect { spaced: head.is_spaced(&top), ..top.dialect },
+            cells: top.fields,
             doubt: doubt(head, &top),
             line,
         };
         text.advance(top.end);
         Ok(Some(header))
+    }
+
+    /// Whether a cell may be read as anything but what is stored: trimmed, or as null.
+    pub fn alters_cells(&self, options: &ReadOptions) -> bool {
+        self.dialect.spaced || !options.nulls.is_empty()
     }
 
     /// Adds the line, and what to try, to a fault about the names.

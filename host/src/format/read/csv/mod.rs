@@ -15,10 +15,10 @@ pub use header::{Header, newline};
 use super::rows::Rows;
 use super::{Text, stored_records, suffix, too_long};
 use crate::job::limits::{BATCH_BYTES, batch_bytes};
-use crate::job::{ColumnKind, Found, ReadOptions, Result, Span};
+use crate::job::{Column, ColumnKind, Fault, Found, ReadOptions, Result, Span};
 use cells::Picker;
 use index::Index;
-use row::{Dialect, Flaw, Scanner};
+use row::{Dialect, Flaw, Row, Scanner};
 
 /// How many line starts a guess tries, and how many rows must then look right.
 const GUESS_TRIES: usize = 64;
@@ -47,15 +47,22 @@ pub struct Reader {
     doubts_quotes: bool,
     /// What it has noticed, in words that follow the file's name.
     pub warning: Option<&'static str>,
+    /// In a restricted data set: the cells that every row must have. One more or less could move a
+    /// hidden value into a field that is shown.
+    exact_cells: Option<usize>,
+    /// In a restricted data set: what may be the cells of the row that `next` has just refused, if
+    /// reading can go on after it.
+    pub bad_cells: Option<Column>,
 }
 
 impl Reader {
-    /// `text` stands just past the `header`, and `picks` are indexes among its names. Unless it
-    /// `guesses`, a row starts where the share does.
+    /// `text` stands just past the `header`, and `picks` are indexes among its names. So are
+    /// `as_stored`, whose fields follow. Unless it `guesses`, a row starts where the share does.
     pub fn new(
         mut text: Text,
         header: Header,
         picks: Vec<(usize, ColumnKind)>,
+        as_stored: Vec<usize>,
         guesses: bool,
         options: &ReadOptions,
     ) -> Result<Reader> {
@@ -75,10 +82,12 @@ impl Reader {
             passed: 0,
             utf8: false,
             refused: false,
-            rows: Rows::new(picks.len()),
-            picker: Picker { width, dialect, nulls: options.nulls.clone(), picks },
+            rows: Rows::new(picks.len() + as_stored.len()),
+            picker: Picker { width, dialect, nulls: options.nulls.clone(), picks, as_stored },
             doubts_quotes: is_tsv && dialect.quote.is_some(),
             warning: None,
+            exact_cells: options.policy.as_ref().map(|_| header.cells),
+            bad_cells: None,
         })
     }
 
@@ -88,6 +97,7 @@ impl Reader {
     }
 
     pub fn next(&mut self) -> Result<Option<Found>> {
+        self.bad_cells = None;
         while !self.rows.is_full() {
             let bad = if self.passed < self.index.len() {
                 self.pick_rows()
@@ -106,7 +116,9 @@ impl Reader {
     /// Adds indexed rows to the batch, until it is full or one is bad.
     fn pick_rows(&mut self) -> Option<Found> {
         let (bytes, offset) = (self.text.bytes(), self.text.offset());
-        let (plain, width) = (self.utf8 && self.picker.is_plain(), self.picker.width);
+        let width = self.picker.width;
+        let checks_each = self.exact_cells.is_some_and(|it| it != width || self.warning.is_some());
+        let plain = self.utf8 && self.picker.is_plain() && !checks_each;
         while self.passed < self.index.len() && !self.rows.is_full() {
             let most = if plain { ROWS_AT_ONCE } else { 0 };
             if let even @ (mut start, [_, ..]) =
@@ -125,19 +137,41 @@ impl Reader {
                 continue;
             }
             let id = offset + row.start as u64;
-            if row.ends.len() > width && row.width() > width {
-                return Some(Found::Bad {
-                    id,
-                    fault: advice::too_wide(self.dialect, row, &self.names),
-                });
-            }
-            if let Err(fault) = self.picker.pick(row, self.utf8, &mut self.rows.fields) {
+            let checked = self.check_cells(row);
+            if let Err(fault) =
+                checked.and_then(|()| self.picker.pick(row, self.utf8, &mut self.rows.fields))
+            {
                 self.rows.drop_row();
+                self.bad_cells = self.cells_of_bad(row);
                 return Some(Found::Bad { id, fault });
             }
             self.rows.keep(id);
         }
         None
+    }
+
+    #[inline]
+    fn check_cells(&self, row: Row) -> Result<()> {
+        let (found, width) = (row.ends.len(), self.picker.width);
+        match self.exact_cells {
+            _ if found > width && row.width() > width => {
+                Err(advice::too_wide(self.dialect, row, &self.names))
+            }
+            Some(cells) if found != cells => {
+                Err(Fault::input(format!("the row has {found} cells, but the header has {cells}"))
+                    .help(
+                        "in a restricted data set every row needs all its cells, even empty ones",
+                    ))
+            }
+            Some(cells) if self.warning.is_some() && self.dialect.is_several_rows(row, cells) => {
+                Err(Fault::input(format!("the row {}", advice::SWALLOWED)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn cells_of_bad(&self, row: Row) -> Option<Column> {
+        self.exact_cells.map(|_| self.dialect.possible_cells(row))
     }
 
     /// Moves the window past the rows that are done with; false if no more start within the share.
@@ -170,10 +204,16 @@ impl Reader {
             let (dialect, bytes) = (self.dialect, self.text.bytes());
             match self.index.scan_one(dialect, bytes, self.text.ended()) {
                 Some(Flaw::UnclosedQuote) => {
+                    // Where a row would start after it is in doubt, unless it takes all that is left.
+                    if self.text.ended() && self.index.length() >= bytes.len() {
+                        self.passed = 1;
+                        self.bad_cells = self.cells_of_bad(self.index.row(bytes, 0));
+                    }
                     return Err(advice::unclosed_quote(id, dialect, bytes));
                 }
                 Some(Flaw::StrayQuote) if self.index.len() > 0 => {
                     self.passed = 1;
+                    self.bad_cells = self.cells_of_bad(self.index.row(bytes, 0));
                     let fault = advice::stray_quote(dialect, self.index.row(bytes, 0));
                     return Ok(Some(Found::Bad { id, fault }));
                 }

@@ -1,7 +1,8 @@
 //! The rules of CSV, a row at a time. A quote is special only at the start of a field.
 
+use crate::job::Column;
 use crate::job::limits::TABLE_FIELDS;
-use memchr::{memchr, memchr2, memchr3};
+use memchr::{memchr, memchr_iter, memchr2, memchr2_iter, memchr3};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Dialect {
@@ -184,6 +185,35 @@ impl<'a> Row<'a> {
 }
 
 impl Dialect {
+    /// All that may be meant as a cell of a malformed row: each field, and in case its quotes are
+    /// what is wrong, the text between any two delimiters or across one.
+    pub fn possible_cells(&self, row: Row) -> Column {
+        let mut cells = Column::default();
+        for place in 0..row.ends.len() {
+            self.unquote(row.field(place).trim_ascii(), &mut cells.data);
+            cells.close();
+        }
+        let (text, mut starts) = (row.text(), [0; 2]);
+        for end in memchr2_iter(self.delimiter, self.newline, text).chain([text.len()]) {
+            for piece in starts.map(|start| &text[start..end]) {
+                let is_kept = |byte: &u8| !is_padding(*byte) && Some(*byte) != self.quote;
+                if let (Some(first), Some(last)) =
+                    (piece.iter().position(is_kept), piece.iter().rposition(is_kept))
+                {
+                    cells.push(&piece[first..=last]);
+                }
+            }
+            starts = [starts[1], end + 1];
+        }
+        cells
+    }
+
+    /// Whether the row spans lines, each of which would be a row of `cells` if quotes meant nothing.
+    pub fn is_several_rows(&self, row: Row, cells: usize) -> bool {
+        let is_row = |line: &[u8]| memchr_iter(self.delimiter, line).count() + 1 == cells;
+        row.text().contains(&self.newline) && row.text().split(|&it| it == self.newline).all(is_row)
+    }
+
     /// Whether the row that `bytes` start with is a comment.
     pub fn is_comment(&self, bytes: &[u8]) -> bool {
         self.comment.is_some() && bytes.first().copied() == self.comment

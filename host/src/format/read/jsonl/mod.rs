@@ -12,7 +12,7 @@ pub use sample::Sample;
 
 use super::Text;
 use super::rows::Rows;
-use crate::job::{ColumnKind, ColumnSpec, Found, Padded, ReadOptions, Result};
+use crate::job::{Column, ColumnKind, ColumnSpec, Found, Padded, ReadOptions, Result};
 pub use objects::Objects;
 use objects::Step;
 use paths::Finder;
@@ -42,6 +42,32 @@ pub fn for_each_object(
     Ok(())
 }
 
+/// Whether a well-formed `object` has the key or path `name`, even as null.
+pub fn has_field(object: &[u8], name: &str) -> bool {
+    let mut finder = Finder::new(vec![name.into()]);
+    finder.find(object).is_ok() && finder.values[0].is_some()
+}
+
+/// All that may be meant as a value in a malformed record. Its quotes may be what is wrong, so the
+/// text between any two counts, and so do the words in what looks like the space between strings.
+fn possible_cells(record: &[u8]) -> Column {
+    let (mut cells, mut is_escaped) = (Column::default(), false);
+    let is_quote = |&byte: &u8| {
+        let is_quote = byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        is_quote
+    };
+    for piece in record.split(is_quote) {
+        let text = serde_json::from_slice::<String>(&[b"\"", piece, b"\""].concat());
+        cells.push(text.as_ref().map_or(piece, String::as_bytes));
+        if let [b'{' | b'[' | b':' | b',', ..] = piece.trim_ascii_start() {
+            let words = piece.split(|byte| b"{}[]:,'".contains(byte)).map(<[u8]>::trim_ascii);
+            words.filter(|word| !word.is_empty()).for_each(|word| cells.push(word));
+        }
+    }
+    cells
+}
+
 pub struct Reader {
     objects: Objects,
     finder: Finder,
@@ -49,6 +75,9 @@ pub struct Reader {
     rows: Rows,
     /// For each field, whether a row had it, even as null.
     pub seen: Vec<bool>,
+    is_restricted: bool,
+    /// In a restricted data set: what may be the values of the record that `next` has just refused.
+    pub bad_cells: Option<Column>,
 }
 
 impl Reader {
@@ -59,6 +88,8 @@ impl Reader {
             kinds: fields.iter().map(|field| field.kind).collect(),
             rows: Rows::new(fields.len()),
             seen: vec![false; fields.len()],
+            is_restricted: options.policy.is_some(),
+            bad_cells: None,
         })
     }
 
@@ -72,7 +103,7 @@ impl Reader {
     }
 
     pub fn next(&mut self) -> Result<Option<Found>> {
-        let Reader { objects, finder, kinds, rows, seen } = self;
+        let Reader { objects, finder, kinds, rows, seen, is_restricted, bad_cells } = self;
         loop {
             objects.take_lines(|first, lines| {
                 let mut at = 0;
@@ -87,9 +118,12 @@ impl Reader {
             if rows.is_full() {
                 break;
             }
+            *bad_cells = None;
             let add = |id, object: &[u8]| {
-                finder.find(object)?;
-                add_row(id, object, finder, kinds, rows, seen)
+                let found = finder.find(object);
+                let added = found.and_then(|()| add_row(id, object, finder, kinds, rows, seen));
+                *bad_cells = (added.is_err() && *is_restricted).then(|| possible_cells(object));
+                added
             };
             match objects.next(add)? {
                 Step::Taken => {}
@@ -97,6 +131,7 @@ impl Reader {
                 Step::End => break,
             }
         }
+        *bad_cells = None;
         Ok(rows.take(&objects.lines.text.file))
     }
 }
