@@ -78,8 +78,8 @@ pub trait Data: Emit<Self> + Sized + 'static {
         true
     }
 
-    /// The order for `top` and `max_by_key`. It is that of the encodings, but for numbers that
-    /// have a scale. Most types have a quicker way to it.
+    /// The order for `top` and `max_by_key`. It is that of the encodings, but for equal numbers
+    /// of different scales. Most types have a quicker way to it.
     #[doc(hidden)]
     fn compare(&self, other: &Self) -> Ordering {
         let [mut ours, mut theirs] = [Vec::new(), Vec::new()];

@@ -154,12 +154,14 @@ fn decimal(rng: &mut Rng) -> Decimal {
 }
 
 #[test]
-fn decimals_compare_and_sort_in_a_struct_by_value() {
+fn decimals_compare_and_sort_by_value() {
     let rng = &mut Rng::with_seed(5);
     for _ in 0..5_000 {
         let (a, b) = (decimal(rng), decimal(rng));
         assert_eq!(a.to_f64(), a.to_string().parse::<f64>().unwrap());
         assert_eq!(decode::<Serde<Decimal>>(&encode(&Serde(a))).0, a);
+        assert_eq!(decode::<Decimal>(&encode(&a)), a);
+        assert_eq!(encode(&a).cmp(&encode(&b)), a.compare(&b).then(a.scale().cmp(&b.scale())));
         if a.to_f64() != b.to_f64() {
             assert_eq!(Some(a.compare(&b)), a.to_f64().partial_cmp(&b.to_f64()));
             assert_eq!(encode(&Serde(a)).cmp(&encode(&Serde(b))), a.compare(&b));

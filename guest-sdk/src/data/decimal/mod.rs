@@ -1,12 +1,13 @@
 //! Exact decimal numbers.
 
+mod encoding;
 mod field;
 mod parse;
 mod short;
 
 pub(crate) use short::ShortDecimals;
 
-use super::{Data, emit, take, viewed_as_itself};
+use super::{Data, viewed_as_itself};
 use crate::{Kind, Result};
 use parse::{digits, parse};
 use std::cmp::Ordering;
@@ -20,8 +21,8 @@ const LIMIT: u128 = 10u128.pow(DIGITS);
 
 /// An exact number of up to 38 digits. It remembers its scale: `1.50 + 1.5` is `3.00`.
 ///
-/// As a key it sorts by scale first, so give all keys the same one. `==` tells scales apart too;
-/// [`compare`](Decimal::compare) does not.
+/// As a key it sorts by value. There, as for `==`, `1.5` and `1.50` differ;
+/// [`compare`](Decimal::compare) takes them as equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Decimal {
     /// The halves of an `i128`, whose alignment would make a combiner's slots larger.
@@ -211,19 +212,6 @@ impl Display for Decimal {
     }
 }
 
-// The first byte gives the scale, and whether the units are below, within or above an `i64`.
-emit!([] Decimal, |number, out, _| match number.small() {
-    Some(units) => {
-        out.push(3 * number.scale() + 1);
-        units.encode(out, false);
-    }
-    None => {
-        out.push(3 * number.scale() + if number.high < 0 { 0 } else { 2 });
-        number.high.encode(out, false);
-        number.low.encode(out, false);
-    }
-});
-
 impl Data for Decimal {
     viewed_as_itself!();
     // A Parquet column has one scale. This is what Spark takes when it knows none.
@@ -231,13 +219,7 @@ impl Data for Decimal {
 
     #[inline(always)]
     fn decode(input: &mut &[u8], _: bool) -> Decimal {
-        let tag = take(input, 1)[0];
-        // A third of the tag. The sandbox divides slowly.
-        let (first, scale) = (i64::decode(input, false), (u64::from(tag) * 171) >> 9);
-        match u64::from(tag) - 3 * scale {
-            1 => Decimal { low: first as u64, high: first >> 63, scale },
-            _ => Decimal { low: u64::decode(input, false), high: first, scale },
-        }
+        encoding::decode(input)
     }
 
     #[inline]
