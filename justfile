@@ -2,11 +2,11 @@
 default:
     @just --list
 
-# Everything that needs only Rust.
+# Everything that needs only Rust and Python.
 test:
     cargo test --workspace
 
-# The tests that need public data, servers, Python or root. `.ci/run` installs what they use.
+# The tests that need public data, servers, Python packages or root. `.ci/run` installs what they use.
 test-interop *FILTER:
     cargo test --workspace --lib --test e2e -- --ignored {{ FILTER }}
 

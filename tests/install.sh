@@ -9,7 +9,6 @@ work=$(mktemp -d)
 name=mr-install-$$
 checkout=$work/$name
 export MR_CACHE_DIR=$work/cache
-unset VIRTUAL_ENV
 
 # `cargo install --git` keeps a checkout of its own.
 remove_sources() {
@@ -74,20 +73,19 @@ mv packaged-sdk package-app/mr-guest
 counts_words package/bin/mr package-app
 
 echo "== a script with only the wheel on PATH"
-wheel/bin/python -c 'import mr.testing, mr_guest.testing'
+wheel/bin/python -c 'import mr.testing; mr.run'
 wheel/bin/mr new python-app --lang python
 (cd python-app && ../wheel/bin/python -m unittest)
 MR_CACHE_DIR=$work/empty PATH=$work/wheel/bin mr run --app python-app/app.py in.txt | are_the_counts
-PATH=$work/wheel/bin mr build python-app
-counts_words wheel/bin/mr python-app
+PATH=$work/wheel/bin mr pack python-app -o packed.wasm
+wheel/bin/mr run --app packed.wasm in.txt | are_the_counts
 
 for way in git package; do
     echo "== a script with mr from: $way"
     "$way/bin/mr" new "$way-python" --lang python
-    diff -r --exclude .mr --exclude __pycache__ python-app "$way-python"
+    diff -r --exclude __pycache__ python-app "$way-python"
     rm -f "$MR_CACHE_DIR"/python-*.wasm
     "$way/bin/mr" setup python
     PATH=$work/$way/bin mr run --app "$way-python" in.txt | are_the_counts
-    VIRTUAL_ENV=$work/wheel "$way/bin/mr" build "$way-python"
 done
 echo "All three installs work."

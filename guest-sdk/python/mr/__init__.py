@@ -1,10 +1,19 @@
-"""Write sandboxed MapReduce jobs, and run them: the names of `mr_guest` and `mr_client`."""
+"""Write sandboxed MapReduce jobs, and run them.
+
+A script defines `job`: a stream of records, or a function that takes the job's parameters and
+returns one. `mr.testing` runs it under plain Python, and `mr.run` in the sandbox.
+"""
 
 import sys as _sys
 from typing import TYPE_CHECKING
 
-from mr_guest import *  # noqa: F403
-from mr_guest import __all__ as __all__
+from ._errors import Error, Reject
+from ._job import Broadcast, Job
+from ._outputs import Output, output
+from ._sources import byte_lines, files, lines, rows, table
+from ._stream import Grouped, Stream, Value
+from ._task import columns, count, open_bytes, open_text, round_number, source_name
+from ._text import words
 
 if TYPE_CHECKING:
     from mr_client import *  # noqa: F403
@@ -17,3 +26,28 @@ elif _sys.platform != "wasi":
         import mr_client
 
         return getattr(mr_client, name)
+
+
+__all__ = [
+    "Broadcast",
+    "Error",
+    "Grouped",
+    "Job",
+    "Output",
+    "Reject",
+    "Stream",
+    "Value",
+    "byte_lines",
+    "columns",
+    "count",
+    "files",
+    "lines",
+    "open_bytes",
+    "open_text",
+    "output",
+    "round_number",
+    "rows",
+    "source_name",
+    "table",
+    "words",
+]

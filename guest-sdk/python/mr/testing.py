@@ -1,5 +1,177 @@
-"""Runs a job in this process: `mr_guest.testing`, by a shorter name."""
+"""Runs a job in your own interpreter, on data in memory: no sandbox, and a debugger works."""
 
-from mr_guest.testing import Result, run
+import os
+import pickle
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from decimal import Decimal
+from functools import partial
+from itertools import groupby, pairwise
+from operator import itemgetter
+from typing import Any
+
+from . import _loop
+from ._batch import Column, Group
+from ._cells import JsonText, Kind, Nested, parser
+from ._errors import Error
+from ._job import steps
+from ._memory_host import MemoryHost, Outcome, Place
+from ._params import App, declared, make_job
+from ._plan import Input, Pairs, Repeat, Rows, Step
+from ._run import run_map, run_reduce
+from ._task import task
 
 __all__ = ["Result", "run"]
+
+
+@dataclass
+class Result:
+    """What a job gave."""
+
+    #: Pairs as `(key, value)`, rows as dicts, or JSON values; after a reduce, by key.
+    output: list[Any] = field(default_factory=list)
+    counters: dict[str, int] = field(default_factory=dict)
+    #: The reason for each bad record. They are left out, as with `--max-bad-records`.
+    rejected: list[str] = field(default_factory=list)
+    #: The rows of each `mr.output` that got any.
+    outputs: dict[str, list[Any]] = field(default_factory=dict)
+
+
+def run(
+    job: App,
+    input: Any = (),
+    *,
+    inputs: Mapping[str, Any] | None = None,
+    params: Mapping[str, object] | None = None,
+    files: Mapping[str, str | bytes] | None = None,
+    tasks: int = 3,
+) -> Result:
+    """Runs `job` with up to `tasks` tasks for each source and each reduce. Exceptions pass through.
+
+    As in a real job, no task sees what another did to a global: each runs in a copy of this
+    process. With `tasks=1` all run in this one, where a debugger can follow them.
+
+    An input is a text or a list of lines; for a table, a list of dicts; or a dict from file names
+    to any of these. `inputs` holds the named inputs, and `files` the side files.
+    """
+    known = declared(job)
+    given = {name: str(value) for name, value in (params or {}).items()}
+    if unknown := given.keys() - {param.name for param in known}:
+        raise Error(f"the app has no parameter `{min(unknown)}`")
+    host = task.connected = MemoryHost({"": input, **(inputs or {})}, files or {})
+    try:
+        plan = steps(make_job(job, known, given))
+        return _Run(host, plan, tasks).result()
+    finally:
+        task.connected = None
+
+
+class _Run:
+    def __init__(self, host: MemoryHost, plan: list[Step], tasks: int) -> None:
+        self.host, self.plan, self.tasks = host, plan, tasks
+        self.done = Result()
+
+    def result(self) -> Result:
+        for number, step in enumerate(self.plan):
+            self.host.outputs.append(self.step(step, 0))
+            for loop in self.plan[-1].loops:
+                if loop.steps[-1] == number:
+                    self.later_rounds(loop)
+        output = self.plan[-1].output
+        assert output is not None
+        self.done.output = [_typed(output, cells) for cells in self.host.outputs[-1]]
+        return self.done
+
+    def later_rounds(self, loop: Repeat) -> None:
+        outputs = self.host.outputs
+        for round in range(1, loop.rounds):
+            if loop.pending is not None and not outputs[loop.pending]:
+                break
+            outputs[loop.state] = outputs[loop.next]
+            for number in loop.steps:
+                outputs[number] = self.step(self.plan[number], round)
+
+    def step(self, step: Step, round: int) -> list[Any]:
+        self.host.round_number, emitted = round, []
+        for index, each in enumerate(step.maps):
+            work = partial(run_map, _loop, self.plan, step, index)
+            emitted += self.phase(work, list(self.batches(each.source)), self.tasks)
+        if shuffle := step.shuffle:
+            groups = [("", group) for group in _groups(emitted, shuffle.sort_values)]
+            work = partial(run_reduce, _loop, self.plan, step)
+            return self.phase(work, groups, min(shuffle.reducers or self.tasks, self.tasks))
+        return emitted
+
+    def batches(self, source: Input | Step) -> Iterator[Place]:
+        if isinstance(source, Input):
+            return self.host.read(source)
+        return (("", batch) for batch in self.host.stored(self.plan.index(source)))
+
+    def phase(self, work: Callable[[], None], batches: list[Place], tasks: int) -> list[Any]:
+        tasks = max(1, min(tasks, len(batches)))
+        edges = [len(batches) * number // tasks for number in range(tasks + 1)]
+        return [it for start, end in pairwise(edges) for it in self.task(work, batches[start:end])]
+
+    def task(self, work: Callable[[], None], batches: list[Place]) -> list[Any]:
+        """An attempt that rejects a record is void, as a real one is, and runs again without it."""
+        while True:
+            attempt = partial(self.host.attempt, work, batches)
+            outcome = _in_a_copy(attempt) if self.tasks > 1 else attempt()
+            if not outcome.rejected:
+                break
+            self.done.rejected += outcome.rejected.values()
+            batches = [batch for at, batch in enumerate(batches) if at not in outcome.rejected]
+        for counter, by in outcome.counters.items():
+            self.done.counters[counter] = self.done.counters.get(counter, 0) + by
+        for name, rows in outcome.outputs.items():
+            typed = (_typed(task.outputs[name]._columns, cells) for cells in rows)
+            self.done.outputs.setdefault(name, []).extend(typed)
+        return outcome.emitted
+
+
+def _in_a_copy(attempt: Callable[[], Outcome]) -> Outcome:
+    """An attempt that fails there runs again here, so that its exception is the real one."""
+    if not hasattr(os, "fork"):
+        return attempt()
+    _flush()
+    reading, writing = os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            with open(writing, "wb") as pipe:
+                pipe.write(pickle.dumps(attempt()))
+            _flush()
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        data = pipe.read()
+    os.waitpid(child, 0)
+    outcome: Outcome = pickle.loads(data) if data else attempt()
+    return outcome
+
+
+def _flush() -> None:
+    sys.stdout.flush()
+    sys.stderr.flush()
+
+
+def _groups(pairs: list[tuple[bytes, bytes]], sort_values: bool) -> Iterator[Group]:
+    ordered = sorted(pairs) if sort_values else sorted(pairs, key=itemgetter(0))
+    for key, group in groupby(ordered, itemgetter(0)):
+        values = Column.of(value for _, value in group)
+        yield Group(key, values)
+
+
+def _typed(output: Pairs | Rows, cells: tuple[bytes | None, ...]) -> Any:
+    def value(kind: Kind, cell: bytes | None) -> Any:
+        if isinstance(kind, Decimal | timezone):
+            kind = Decimal if isinstance(kind, Decimal) else datetime
+        return None if cell is None else parser(object if isinstance(kind, Nested) else kind)(cell)
+
+    if isinstance(output, Pairs):
+        key = value(output.key, cells[0])
+        return key if output.key is JsonText else (key, value(output.value, cells[1]))
+    columns = zip(output.columns, cells, strict=True)
+    return {name: value(kind, cell) for (name, kind), cell in columns}

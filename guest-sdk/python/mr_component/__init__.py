@@ -1,7 +1,6 @@
 """Joins a job to the WIT world. componentize-py imports one module of this package:
 
 - `script` for the runtime, which loads a script in each task;
-- `built` for `mr build`, which loads the app once;
 - `stdlib` to compile the runtime's standard library.
 
 That import happens inside the interpreter that becomes the component, and every task starts from a

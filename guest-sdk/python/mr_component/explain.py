@@ -3,8 +3,8 @@
 import re
 import traceback
 
-from mr_guest import Error, Reject
-from mr_guest._task import printable
+from mr import Error, Reject
+from mr._task import printable
 
 from .imports import import_advice
 from .mounts import BUNDLED, SDK, STDLIB

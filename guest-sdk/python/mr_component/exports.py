@@ -13,16 +13,15 @@ from componentize_py_types import Err
 from wit_world.imports import description as wit
 from wit_world.imports import job
 
-from mr_guest import Error
-from mr_guest._codec import decode_key
-from mr_guest._job import steps
-from mr_guest._params import App, Param, declared, make_job
-from mr_guest._plan import Step
-from mr_guest._run import Loop, run_map, run_reduce
-from mr_guest._task import task
+from mr import Error
+from mr._codec import decode_key
+from mr._job import steps
+from mr._params import App, Param, declared, make_job
+from mr._plan import Step
+from mr._run import Loop, run_map, run_reduce
+from mr._task import printable
 
 from .explain import explain
-from .host import WitHost
 from .plan import describe_plan
 
 # Records seldom make cycles, and at the default of 2,000 the collector takes much of a task's time.
@@ -68,8 +67,7 @@ class Exports:
             app = _guarded(self.load)
         except Err as failure:
             job.refuse(failure.value)
-        params = [wit.Param(each.name, each.about, each.default_text) for each in app.params]
-        return wit.Manifest(app.name, app.about, params)
+        return wit.Manifest(app.name, printable(app.about), list(map(_described, app.params)))
 
     def plan(self) -> list[Any]:
         return self._with_steps(describe_plan)
@@ -81,7 +79,7 @@ class Exports:
         self._with_steps(lambda plan: run_reduce(self.loop, plan, plan[step]))
 
     def show_key(self, step: int, key: bytes) -> str:
-        return str(decode_key(key))
+        return printable(str(decode_key(key)))
 
     def _with_steps(self, work: Callable[[list[Step]], T]) -> T:
         return _guarded(lambda: work(self._steps()))
@@ -92,9 +90,13 @@ class Exports:
         return steps(make_job(app.job, app.params, given))
 
 
+def _described(param: Param) -> Any:
+    default = param.default_text
+    return wit.Param(param.name, printable(param.about), default and printable(default))
+
+
 def _guarded(work: Callable[[], T]) -> T:
     """Turns whatever the app raises into what the host reports."""
-    task.connected = WitHost()
     # The snapshot holds the build's seed; the host has one for each task.
     random.seed()
     try:

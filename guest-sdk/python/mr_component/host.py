@@ -1,23 +1,28 @@
-"""The SDK's view of the host, over the generated bindings."""
+"""The SDK's view of the host, over the generated bindings.
+
+They panic at a value of the wrong type, so whatever a script chose is checked before it gets here.
+"""
+
+from collections.abc import Callable
 
 from componentize_py_types import Err
-from wit_world.imports import column_types, job, latin1, loops, sizes, task, types
+from wit_world.imports import column_types, job, loops, sizes, task
 
-from mr_guest import Error
-from mr_guest._batch import Column, Field, Groups
-from mr_guest._cells import Kind
+from mr import Error
+from mr._batch import Field
+from mr._cells import Kind
 
 from .plan import kind_of
 
 
 class WitHost:
-    next_lines = staticmethod(task.next_lines)
-    next_file = staticmethod(task.next_file)
     source_name = staticmethod(task.source_name)
     round = staticmethod(loops.round)
     table_is_small = staticmethod(sizes.table_is_small)
     count = staticmethod(task.count)
-    reject = staticmethod(task.reject)
+
+    def __init__(self, emit_to: Callable[[str, list[Field]], None]) -> None:
+        self._emit_to = emit_to
 
     def input_columns(self, input: str) -> list[str]:
         try:
@@ -44,46 +49,5 @@ class WitHost:
         except Err as refusal:
             raise Error(refusal.value) from None
 
-    def next_rows(self) -> list[Field] | None:
-        fields = task.next_rows()
-        if fields is None:
-            return None
-        return [Field(_column(field.values), field.nulls) for field in fields]
-
-    def next_pairs(self) -> tuple[Column, Column] | None:
-        return _pairs(task.next_pairs())
-
-    def next_side(self, step: int) -> tuple[Column, Column] | None:
-        return _pairs(task.next_side(step))
-
-    def next_groups(self) -> Groups | None:
-        groups = task.next_groups()
-        if groups is None:
-            return None
-        return Groups(_column(groups.keys), groups.counts, _column(groups.values), groups.continues)
-
-    def emit(self, keys: Column, values: Column) -> None:
-        latin1.emit(latin1.Pairs(_as_text(keys), _as_text(values)))
-
-    def emit_rows(self, fields: list[Field]) -> None:
-        latin1.emit_rows(_fields(fields))
-
     def emit_to(self, output: str, fields: list[Field]) -> None:
-        latin1.emit_to(output, _fields(fields))
-
-
-def _fields(fields: list[Field]) -> list[latin1.Field]:
-    return [latin1.Field(_as_text(values), nulls) for values, nulls in fields]
-
-
-def _pairs(pairs: types.Pairs | None) -> tuple[Column, Column] | None:
-    return None if pairs is None else (_column(pairs.keys), _column(pairs.values))
-
-
-def _column(column: types.Column) -> Column:
-    return Column(column.data, column.ends)
-
-
-def _as_text(column: Column) -> latin1.Column:
-    """The bindings leak a copy of any `bytes` that they are given, but not of a `str`."""
-    return latin1.Column(column.data.decode("latin-1"), column.ends)
+        self._emit_to(output, fields)

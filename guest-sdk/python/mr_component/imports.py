@@ -1,14 +1,10 @@
 """Says why an import cannot work, and what to do about it."""
 
-import importlib
 import os
 import sys
 import traceback
-from importlib.machinery import PathFinder
 from itertools import chain
 from pathlib import Path
-
-from .mounts import SCRIPT
 
 # What people reach for first, and cannot have: each is compiled code.
 _TABLE_LIBRARIES = frozenset(
@@ -16,47 +12,21 @@ _TABLE_LIBRARIES = frozenset(
 )
 _NATIVE_SUFFIXES = (".so", ".pyd")
 
-# Why a module that the app names could not be imported during the build.
-_failures: dict[str, str] = {}
-
-
-def try_import(name: str) -> None:
-    """A failure is kept for later: the app may never reach this import, or may catch it."""
-    try:
-        importlib.import_module(name)
-    except Exception as error:
-        missing = isinstance(error, ModuleNotFoundError) and error.name == name
-        advice = _native_advice(error) or (_not_installed(name) if missing else None)
-        _failures[name] = advice or f"ImportError: cannot import `{name}`: {error!r}"
-
 
 def import_advice(error: BaseException) -> str | None:
     """What to say instead, if `error` comes of an import that cannot work here."""
-    has_files = PathFinder in sys.meta_path
-    if has_files and (advice := _native_advice(error)):
+    if advice := _native_advice(error):
         return advice
     if not isinstance(error, ModuleNotFoundError) or error.name is None:
         return None
-    for name, failure in _failures.items():
-        if f"{name}.".startswith(f"{error.name}."):
-            return failure
+    if error.name == "mr_guest":
+        return "ModuleNotFoundError: `mr_guest` is the SDK for Rust; in Python, write `import mr`"
     if error.name.partition(".")[0] in sys.stdlib_module_names:
         return f"ModuleNotFoundError: Python has no `{error.name}` module inside WebAssembly"
-    if has_files:
-        return _not_installed(error.name)
-    return f"ModuleNotFoundError: `{error.name}` is not part of the app; import it in app.py"
-
-
-def _not_installed(name: str) -> str:
-    if os.path.isdir(SCRIPT):
-        return (
-            f"ModuleNotFoundError: no module named `{name}`. For a pure-Python package, run "
-            "`pip install --target DIR PACKAGE` and pass --packages DIR. For a module of your own, "
-            "pass --app the folder that holds it and app.py"
-        )
     return (
-        f"ModuleNotFoundError: no module named `{name}`; install its package in the active "
-        "virtual environment, or in the app's .venv, and build again"
+        f"ModuleNotFoundError: no module named `{error.name}`. For a pure-Python package, run "
+        "`pip install --target DIR PACKAGE` and pass --packages DIR. For a module of your own, "
+        "pass --app the folder that holds it and app.py"
     )
 
 

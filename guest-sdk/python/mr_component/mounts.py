@@ -2,11 +2,10 @@
 
 STDLIB = "/python/"
 
-# During a build. componentize-py numbers the folders in the order in which it is given them.
+# While the runtime is built. componentize-py gives each folder of its path a number.
 BUNDLED = "/bundled/"
-# A scratch folder that holds the SDK, and through which the build reports back.
+# A scratch folder that holds the SDK, and gets the compiled library.
 SDK = "/0/"
-APP = "/1/"
 
 # In a script's pack.
 SCRIPT = "/app/"

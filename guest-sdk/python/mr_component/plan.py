@@ -8,13 +8,16 @@ from componentize_py_types import Err
 from wit_world.imports import column_types, loops, outputs
 from wit_world.imports import description as wit
 
-from mr_guest import Error
-from mr_guest._cells import DECIMAL_DIGITS, JSON_TYPES, JsonText, Kind, Nested, places
-from mr_guest._plan import Input, Rows, Step
-from mr_guest._task import task
+from mr import Error
+from mr._cells import DECIMAL_DIGITS, JSON_TYPES, JsonText, Kind, Nested, places
+from mr._checks import checked_number, checked_text
+from mr._plan import Input, Rows, Step
+from mr._task import printable, task
 
 # The digits after the point that a `datetime` has.
 _MICROSECONDS = 6
+# A step is named after its functions, which may be many, or have long names.
+_STEP_NAME_LENGTH = 100
 
 _KINDS = {
     str: wit.ColumnKind_Text(),
@@ -50,7 +53,7 @@ def _declare_types(output: str, columns: tuple[tuple[str, Kind], ...]) -> None:
     for name, kind in columns:
         if isinstance(kind, Nested):
             try:
-                column_types.declare_type(output, name, kind.text)
+                column_types.declare_type(output, _column_name(name), kind.text)
             except Err as refusal:
                 raise Error(refusal.value) from None
 
@@ -60,7 +63,8 @@ def _step(step: Step, steps: list[Step]) -> Any:
     shuffle = None
     if it := step.shuffle:
         shuffle = wit.Shuffle(it.total_order, it.sort_values, True, it.reducers)
-    return wit.Step(step.name, sources, shuffle, list(map(steps.index, step.sides)), _output(step))
+    name = printable(step.name)[:_STEP_NAME_LENGTH]
+    return wit.Step(name, sources, shuffle, list(map(steps.index, step.sides)), _output(step))
 
 
 def _source(source: Input | Step, steps: list[Step]) -> Any:
@@ -70,7 +74,7 @@ def _source(source: Input | Step, steps: list[Step]) -> Any:
         return wit.Source_Files(source.name)
     if source.form != "rows":
         return wit.Source_Lines(source.name)
-    fields = [wit.ColumnSpec(name, _read_as(kind)) for name, kind in source.fields]
+    fields = [wit.ColumnSpec(_column_name(name), _read_as(kind)) for name, kind in source.fields]
     return wit.Source_Rows(wit.Table(source.name, fields))
 
 
@@ -88,14 +92,19 @@ def _output(step: Step) -> Any:
 
 
 def _columns(rows: Rows) -> list[Any]:
-    return [wit.ColumnSpec(name, _kind(kind)) for name, kind in rows.columns]
+    return [wit.ColumnSpec(_column_name(name), _kind(kind)) for name, kind in rows.columns]
+
+
+def _column_name(name: object) -> str:
+    return checked_text(name, "a column's name")
 
 
 def _kind(kind: Kind) -> Any:
     if isinstance(kind, Nested):
         return wit.ColumnKind_Json()
     if isinstance(kind, Decimal):
-        return wit.ColumnKind_Decimal((DECIMAL_DIGITS, places(kind)))
+        scale = checked_number(places(kind), "a column's decimal places", 0, DECIMAL_DIGITS)
+        return wit.ColumnKind_Decimal((DECIMAL_DIGITS, scale))
     return _KINDS[kind]
 
 

@@ -11,11 +11,12 @@ from types import ModuleType
 import _mr_native
 
 import mr
-import mr_guest
-from mr_guest import Error
+from mr import Error
+from mr._task import task
 
 from .explain import explain_load
 from .exports import Exports, Loaded, before_snapshot
+from .host import WitHost
 from .mounts import ENTRY, PACKAGES, SCRIPT, STDLIB
 
 # In the snapshot, these cost a task nothing to import. The rest of the library loads on demand.
@@ -52,7 +53,8 @@ class WitWorld(Exports):
         return Loaded.of(name, module)
 
 
-mr.words = mr_guest.words = _mr_native.words
+task.connected = WitHost(_mr_native.emit_to)
+mr.words = _mr_native.words
 for _name in _COMMON.split():
     importlib.import_module(_name)
 # These hold what the build saw.

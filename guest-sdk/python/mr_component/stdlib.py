@@ -3,15 +3,20 @@
 import py_compile
 from pathlib import Path
 
-from .bundle import LEFT_OUT
 from .exports import Exports as WitWorld
 from .mounts import SDK, STDLIB
 
 __all__ = ["WitWorld"]
 
+# They need a screen or a process, or are only for developers.
+_LEFT_OUT = frozenset(
+    {"_pyrepl", "curses", "ensurepip", "idlelib", "pydoc_data", "tkinter", "turtledemo", "venv"}
+    | {"test", "tests", "turtle", "antigravity", "site-packages"}
+)
+
 for _source in Path(STDLIB).rglob("*.py"):
     _path = _source.relative_to(STDLIB)
-    if LEFT_OUT.isdisjoint(_path.with_suffix("").parts):
+    if _LEFT_OUT.isdisjoint(_path.with_suffix("").parts):
         py_compile.compile(
             str(_source),
             str(Path(SDK, "compiled", _path.with_suffix(".pyc"))),

@@ -1,9 +1,10 @@
 //! The folds of `_folds.py`. Plain numbers are folded without making a Python object.
 
-use crate::python::{self, Object, sdk};
+use crate::python::{self, Object, Time, sdk};
+use crate::snapshot;
 use crate::value::{self, Decoder};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyFloat};
+use pyo3::types::{PyBool, PyDateTime, PyFloat, PyTuple};
 
 pub enum Fold<'py> {
     Count,
@@ -47,6 +48,10 @@ impl<'py> Fold<'py> {
         })
     }
 
+    fn skips_none(&self) -> bool {
+        matches!(self, Fold::Sum | Fold::Min | Fold::Max | Fold::First)
+    }
+
     /// The state for one value, if that is a whole number.
     #[inline(always)]
     pub fn start_with_number(&self, value: &Object<'py>) -> Option<i64> {
@@ -88,7 +93,7 @@ impl<'py> Fold<'py> {
     fn start_other(&self, value: &Object<'py>) -> PyResult<State<'py>> {
         let is_nan = value.cast::<PyFloat>().is_ok_and(|number| number.value().is_nan());
         Ok(match self {
-            Fold::Sum | Fold::Min | Fold::Max if value.is_none() => State::Empty,
+            _ if self.skips_none() && value.is_none() => State::Empty,
             Fold::Min | Fold::Max if is_nan => State::Empty,
             Fold::Sum if value.is_exact_instance_of::<PyBool>() => State::Int(value.extract()?),
             Fold::Sum => {
@@ -99,7 +104,7 @@ impl<'py> Fold<'py> {
         })
     }
 
-    /// Adds the `later` values to `state`.
+    /// Adds the `later` values to `state`, which shares nothing with them that could change.
     #[inline(always)]
     pub fn merge(
         &self,
@@ -119,6 +124,7 @@ impl<'py> Fold<'py> {
             (Add, State::Float(a, _), &State::Float(b, _)) => *a += b,
             (Min, State::Float(a, _), &State::Float(b, _)) => *a = if b < *a { b } else { *a },
             (Max, State::Float(a, _), &State::Float(b, _)) => *a = if b > *a { b } else { *a },
+            (_, State::Empty, State::Other(b)) => *state = State::Other(snapshot::of(b)?),
             (_, State::Empty, _) => *state = later,
             (_, _, State::Empty) | (Fold::First, ..) => {}
             _ => *state = self.merge_objects(py, state, &later)?,
@@ -132,12 +138,12 @@ impl<'py> Fold<'py> {
         a: &State<'py>,
         b: &State<'py>,
     ) -> PyResult<State<'py>> {
-        let (first, second) = (a.object(py), b.object(py));
+        let (first, second) = (a.object(py), snapshot::of(&b.object(py))?);
         Ok(match self {
             Fold::Function(function) => State::Other(function.call1((first, second))?),
-            Fold::Min => State::of(if second.lt(&first)? { second } else { first }),
-            Fold::Max => State::of(if second.gt(&first)? { second } else { first }),
-            Fold::Sum => match State::of(first.add(&second)?) {
+            Fold::Min => State::of(if is_less(&second, &first)? { second } else { first }),
+            Fold::Max => State::of(if is_less(&first, &second)? { second } else { first }),
+            Fold::Sum => match State::of(add_exactly(&first, &second)?) {
                 State::Float(..) => {
                     let (mut sum, mut lost) = (first.extract()?, a.lost());
                     add_floats(&mut sum, &mut lost, second.extract()?, b.lost());
@@ -162,10 +168,9 @@ impl<'py> Fold<'py> {
     /// Takes a state that [`State::write`] wrote off the front of `bytes`.
     #[inline(always)]
     pub fn read(&self, bytes: &mut &[u8], decoder: &mut Decoder<'py>) -> PyResult<State<'py>> {
-        let skips_none = matches!(self, Fold::Sum | Fold::Min | Fold::Max);
         let (tag, mut rest) = bytes.split_first().map_or((0, *bytes), |(tag, rest)| (*tag, rest));
         let state = match tag {
-            value::NONE if skips_none => State::Empty,
+            value::NONE if self.skips_none() => State::Empty,
             value::INT => State::Int(value::read_int(&mut rest)?),
             value::FLOAT => State::Float(value::read_float(&mut rest)?, 0.0),
             value::PARTIAL_SUM => {
@@ -175,6 +180,25 @@ impl<'py> Fold<'py> {
         };
         *bytes = rest;
         Ok(state)
+    }
+}
+
+/// As `order_key` in `_codec.py` has it. Python's `<` is wrong for an hour that a zone repeats.
+fn is_less<'py>(a: &Object<'py>, b: &Object<'py>) -> PyResult<bool> {
+    let has_odd_zone = a.is_instance_of::<PyDateTime>() && Time::of(a).is_none();
+    if !has_odd_zone && !a.is_instance_of::<PyTuple>() {
+        return a.lt(b);
+    }
+    let key = sdk!(a.py(), "_codec", "order_key");
+    key.call1((a,))?.lt(key.call1((b,))?)
+}
+
+/// As in `_folds.py`.
+fn add_exactly<'py>(a: &Object<'py>, b: &Object<'py>) -> PyResult<Object<'py>> {
+    let decimal = sdk!(a.py(), "_codec", "Decimal");
+    match a.is_instance(decimal)? || b.is_instance(decimal)? {
+        true => sdk!(a.py(), "_folds", "add_decimals").call1((a, b)),
+        false => a.add(b),
     }
 }
 

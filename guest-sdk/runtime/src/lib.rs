@@ -1,6 +1,6 @@
 //! The loop over a Python script's records. It runs inside the sandbox, as a module of CPython.
 //!
-//! `mr_guest/_loop.py` is the same loop in Python, and says what this one must do. Here only plain,
+//! `mr/_loop.py` is the same loop in Python, and says what this one must do. Here only plain,
 //! common values are handled: a subclass, a huge integer or an error goes to the SDK's Python.
 
 mod allocator;
@@ -17,13 +17,15 @@ mod output;
 mod python;
 mod read;
 mod shuffle;
+mod snapshot;
 mod stages;
 mod table;
 mod value;
 
-use mr_guest::wit::mr::app::task as host;
+use column::{Column, Field};
+use mr_guest::wit::mr::app::{outputs, task as host};
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::{PyBytes, PyList, PyString};
 use python::Object;
 
 /// Runs one task: see `Loop` in `_run.py`.
@@ -47,6 +49,19 @@ fn next_side(py: Python<'_>, step: u32) -> PyResult<Option<Vec<Object<'_>>>> {
     records.collect::<PyResult<_>>().map(Some)
 }
 
+/// A `Field` of `_batch.py`.
+type PyField<'py> = ((Bound<'py, PyBytes>, Vec<u32>), Vec<u32>);
+
+/// Adds rows to a named output. Python's own bindings would leak a copy of every batch.
+#[pyfunction]
+fn emit_to(name: &str, fields: Vec<PyField<'_>>) {
+    let field = |((data, ends), nulls): PyField| Field {
+        values: Column { data: data.as_bytes().to_vec(), ends },
+        nulls,
+    };
+    outputs::emit_to(name, &fields.into_iter().map(field).collect::<Vec<_>>());
+}
+
 /// The maximal runs of Unicode letters and combining marks in `text`, case kept.
 #[pyfunction]
 fn words<'py>(text: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyList>> {
@@ -65,6 +80,7 @@ fn _mr_native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     layout::install(module.py());
     module.add_function(wrap_pyfunction!(run, module)?)?;
     module.add_function(wrap_pyfunction!(next_side, module)?)?;
+    module.add_function(wrap_pyfunction!(emit_to, module)?)?;
     let words = wrap_pyfunction!(words, module)?;
     python::WORDS.get_or_init(module.py(), || words.clone().into_any().unbind());
     module.add_function(words)

@@ -14,11 +14,11 @@ pub type Object<'py> = Bound<'py, PyAny>;
 /// `mr.words`.
 pub static WORDS: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
 
-/// A function or class of `mr_guest`, found once.
+/// A function or class of the package `mr`, found once.
 macro_rules! sdk {
     ($py:expr, $module:literal, $name:literal) => {{
         static FOUND: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
-        FOUND.import($py, concat!("mr_guest.", $module), $name)?
+        FOUND.import($py, concat!("mr.", $module), $name)?
     }};
 }
 pub(crate) use sdk;

@@ -42,7 +42,7 @@ fn lines<'py>(
 fn text_line<'py>(py: Python<'py>, line: &[u8]) -> PyResult<Object<'py>> {
     python::decode(py, line).or_else(|_| {
         let reason = sdk!(py, "_records", "NOT_UTF8");
-        Err(PyErr::from_value(sdk!(py, "_task", "Reject").call1((reason,))?))
+        Err(PyErr::from_value(sdk!(py, "_errors", "Reject").call1((reason,))?))
     })
 }
 

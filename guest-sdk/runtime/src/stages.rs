@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
 enum Stage<'py> {
-    Expand { call: Call<'py>, loose: bool, is_words: bool },
+    Expand { call: Call<'py>, is_words: bool },
     Keep(Expr<'py>),
     Apply(Expr<'py>),
 }
@@ -68,7 +68,7 @@ impl<'py> Task<'py> {
 
 #[cold]
 fn reject(py: Python<'_>, index: usize, error: PyErr) -> PyResult<()> {
-    if !error.is_instance(py, sdk!(py, "_task", "Reject")) {
+    if !error.is_instance(py, sdk!(py, "_errors", "Reject")) {
         return Err(error);
     }
     let reason = sdk!(py, "_task", "printable").call1((error.value(py).str()?,))?;
@@ -83,8 +83,7 @@ impl<'py> Stage<'py> {
             "Apply" => Stage::Apply(Expr::new(&stage.getattr("expr")?)?),
             _ => {
                 let call = Call::new(&stage.getattr("call")?)?;
-                let loose = stage.getattr("loose")?.is_truthy()?;
-                Stage::Expand { is_words: call.is_words(), call, loose }
+                Stage::Expand { is_words: call.is_words(), call }
             }
         })
     }
@@ -121,11 +120,11 @@ fn through<'py>(
     {
         return mr_guest::text::words(text).try_for_each(|word| shuffle.add_text(word, value));
     }
-    let (result, loose) = match stage {
+    let result = match stage {
         Stage::Keep(test) if test.of(&record)?.is_truthy()? => return pass(later, sink, record),
         Stage::Keep(_) => return Ok(()),
         Stage::Apply(expr) => return pass(later, sink, expr.of(&record)?),
-        Stage::Expand { call, loose, .. } => (call.of(&record)?, *loose),
+        Stage::Expand { call, .. } => call.of(&record)?,
     };
     if let Ok(list) = result.cast_exact::<PyList>() {
         // A later function may change the list's length.
@@ -140,12 +139,12 @@ fn through<'py>(
     if result.is_none() {
         return Ok(());
     }
-    if is_one_record(&result, loose) {
+    if is_one_record(&result) {
         return pass(later, sink, result);
     }
     // SAFETY: it is a live object.
     let records = match unsafe { ffi::PyIter_Check(result.as_ptr()) } {
-        0 => sdk!(result.py(), "_records", "outputs").call1((&result, loose))?,
+        0 => sdk!(result.py(), "_records", "outputs").call1((&result,))?,
         _ => result,
     };
     python::for_each(
@@ -157,19 +156,12 @@ fn through<'py>(
 
 /// Whether `outputs` in `_records.py` would plainly take `result` for one record.
 #[inline(always)]
-fn is_one_record(result: &Object, loose: bool) -> bool {
-    let is_scalar = |value: &Object| {
-        value.is_exact_instance_of::<PyString>()
-            || value.is_exact_instance_of::<PyInt>()
-            || value.is_exact_instance_of::<PyFloat>()
-    };
-    if let Ok(tuple) = result.cast_exact::<PyTuple>() {
-        !loose || tuple.as_slice().iter().any(is_scalar)
-    } else if let Ok(row) = result.cast_exact::<PyDict>() {
-        !loose || row.iter().next().is_some_and(|(name, _)| name.is_instance_of::<PyString>())
-    } else {
-        !loose && is_scalar(result)
-    }
+fn is_one_record(result: &Object) -> bool {
+    result.is_exact_instance_of::<PyTuple>()
+        || result.is_exact_instance_of::<PyDict>()
+        || result.is_exact_instance_of::<PyString>()
+        || result.is_exact_instance_of::<PyInt>()
+        || result.is_exact_instance_of::<PyFloat>()
 }
 
 impl<'py> Sink<'py> {

@@ -12,11 +12,11 @@ Examples:
 A build runs the app's own code outside the sandbox. Build only source that you trust.
 A Python script needs none: `mr run --app job.py` runs it as it is.";
 
-/// Compile a Rust or Python app, and print the path of its component
+/// Compile a Rust app, and print the path of its component
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The app's folder, which holds Cargo.toml or app.py
+    /// The app's folder, which holds Cargo.toml
     #[arg(default_value = ".", value_hint = clap::ValueHint::DirPath)]
     dir: PathBuf,
     /// Copy the component to this file

@@ -2,12 +2,28 @@
 
 use super::bindings::AppPre;
 use super::host::Host;
-use super::{engine, imports, wasi};
+use super::{clip, engine, imports, wasi};
+use crate::job::{Fault, limits};
 use wasmtime::component::{Component, Linker};
+
+/// Every component that holds the Python SDK of release 0.1 imports this, and no other does.
+const OLD_PYTHON_IMPORT: &str = "mr:app/latin1@1.0.0";
 
 pub fn link(component: &Component) -> wasmtime::Result<AppPre<Host>> {
     let mut linker = Linker::new(engine::get());
     imports::link(&mut linker)?;
     wasi::link(&mut linker, component)?;
     AppPre::new(linker.instantiate_pre(component)?)
+}
+
+/// Explains the `error` that [`link`] gave for the app `name`.
+pub fn refusal(name: &str, component: &Component, error: &wasmtime::Error) -> Fault {
+    let component = component.component_type();
+    if component.imports(engine::get()).any(|(import, _)| import == OLD_PYTHON_IMPORT) {
+        return Fault::usage(format!("`{name}` is a Python app from an earlier release of mr"))
+            .help("pack its source again with `mr pack`, or pass the source itself to --app");
+    }
+    Fault::usage(format!("`{name}` is a component, but not an app that mr can run"))
+        .detail(clip(&format!("{error:#}"), limits::MESSAGE_BYTES))
+        .help("`mr new` starts an app, and `mr build` compiles it")
 }

@@ -102,11 +102,7 @@ impl App {
         let program = helper.map(Path::to_owned).or_else(child_main::own_program);
         let Compiled { component, overhead, warning } =
             compile::component(name, &code, &code_digest, program.as_deref(), &announce)?;
-        let pre = link(&component).map_err(|error| {
-            Fault::usage(format!("`{name}` is a component, but not an app that mr can run"))
-                .detail(clip(&format!("{error:#}"), limits::MESSAGE_BYTES))
-                .help("`mr new` starts an app, and `mr build` compiles it")
-        })?;
+        let pre = link(&component).map_err(|error| link::refusal(name, &component, &error))?;
         let symbols = Symbols::new(code, program);
         Ok(App(Arc::new(Linked {
             name: name.into(),

@@ -1,12 +1,10 @@
 //! Starting an app, compiling one, and packing a script into one.
 
 mod embedded;
-mod python;
 mod runtime;
 mod rust;
 mod scaffold;
 mod script;
-mod stamp;
 mod tool;
 
 pub use runtime::set_up;
@@ -17,18 +15,22 @@ pub use tool::write_whole;
 use crate::job::{Fault, Result};
 use std::path::{Path, PathBuf};
 
-/// Compiles the app in `dir` and gives the path of its component.
+/// Compiles the Rust app in `dir` and gives the path of its component.
 pub fn build(dir: &Path, quiet: bool) -> Result<PathBuf> {
     let refuse = |why: &dyn std::fmt::Display| {
         Fault::usage(format!("cannot build {}: {why}", dir.display()))
             .help("name the folder of an app, or start one with `mr new NAME`")
     };
+    let refuse_script = || {
+        Fault::usage(format!("cannot build {}: a Python script needs no build", dir.display()))
+            .help("run it with `mr run --app`, or make one file of it with `mr pack`")
+    };
     let dir = dir.canonicalize().map_err(|error| refuse(&error))?;
     if dir.join("Cargo.toml").is_file() {
         rust::build(&dir, quiet)
-    } else if dir.join("app.py").is_file() {
-        python::build(&dir, quiet)
+    } else if holds_script(&dir) {
+        Err(refuse_script())
     } else {
-        Err(refuse(&"it holds neither Cargo.toml nor app.py"))
+        Err(refuse(&"it holds no Cargo.toml"))
     }
 }

@@ -31,8 +31,7 @@ pub fn create(dir: &Path, language: Language) -> Result<()> {
         }
         Language::Python => {
             embedded::unpack("templates/python", dir)?;
-            embedded::unpack("embedded/python/mr", &dir.join("mr"))?;
-            embedded::unpack("embedded/python/mr_guest", &dir.join("mr_guest"))
+            embedded::unpack("embedded/python/mr", &dir.join("mr"))
         }
     }
 }

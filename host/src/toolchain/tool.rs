@@ -19,7 +19,7 @@ pub fn run(command: &mut Command, install: &str) -> Result<Output> {
     }
 }
 
-pub fn missing(program: impl Display, install: &str) -> Fault {
+fn missing(program: impl Display, install: &str) -> Fault {
     Fault::usage(format!("building this app needs `{program}`, which is not on PATH")).help(install)
 }
 

@@ -58,7 +58,6 @@ fn the_readmes_first_commands_count_its_words() {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn the_readmes_new_script_counts_its_words() {
     let dir = crate::python::ready_dir();
     follow_readme(&dir, 1);

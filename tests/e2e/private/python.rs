@@ -14,25 +14,24 @@ fn unittest(name: &str) {
 }
 
 #[test]
-#[ignore = "needs Python"]
+#[ignore = "needs pyarrow"]
 fn mr_run_gives_results_and_errors_and_no_marker() {
     unittest("test_run");
 }
 
 #[test]
-#[ignore = "needs Python"]
+#[ignore = "needs pyarrow"]
 fn the_example_service_outlasts_hostile_scripts() {
     unittest("test_service");
 }
 
 #[test]
-#[ignore = "needs Python"]
+#[ignore = "needs the MCP client"]
 fn the_official_mcp_client_gets_its_answers() {
     unittest("test_mcp");
 }
 
 #[test]
-#[ignore = "needs Python"]
 fn a_pack_that_would_hold_the_catalog_or_its_data_is_refused() {
     let dir = lake();
     let script = "import mr\njob = mr.table('t').count()\n";

@@ -8,7 +8,6 @@ use std::os::unix::fs::symlink;
 const JOB: &str = "import mr\njob = mr.lines().count()";
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn top_level_code_gets_what_a_mapper_gets() {
     let dir = ready_dir();
     dir.write("in.txt", "x\n").write("secret", "top secret");
@@ -36,7 +35,6 @@ fn top_level_code_gets_what_a_mapper_gets() {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn a_package_runs_only_in_the_sandbox() {
     let dir = ready_dir();
     let plant = format!("open({:?}, 'w')\n", dir.path("planted"));
@@ -48,7 +46,6 @@ fn a_package_runs_only_in_the_sandbox() {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn a_zip_bomb_among_the_packages_meets_the_memory_limit() {
     let dir = ready_dir();
     let make = "import zipfile\nwith zipfile.ZipFile('deps/bomb.zip', 'w', 8) as z: \
@@ -62,7 +59,6 @@ fn a_zip_bomb_among_the_packages_meets_the_memory_limit() {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn a_script_that_is_too_deep_or_long_to_compile_fails_alone() {
     let dir = ready_dir();
     dir.write("in.txt", "x\n");
@@ -81,7 +77,6 @@ fn spoiled(spoil: impl FnOnce(&Dir)) -> Ran {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn a_folder_past_a_limit_is_refused_by_name() {
     let sparse = |dir: &Dir| File::create(dir.path("job/huge")).unwrap().set_len(1 << 40).unwrap();
     spoiled(sparse).exits(2).says("more than 80.0 MiB").says("job/huge");

@@ -5,12 +5,11 @@ use crate::support::{Dir, prose};
 use std::collections::BTreeMap;
 
 #[test]
-#[ignore = "needs componentize-py"]
 fn a_combiner_and_counters_give_the_same_at_any_split_size() {
     let (dir, text) = (Dir::new(), prose(1, 600_000, 5_000) + "the end\n");
     dir.write("in.txt", &text);
     let mut counts = BTreeMap::new();
-    // The app reads its stop word from a file beside it, while it is built.
+    // The app reads its stop word from a file beside it.
     for word in text.split_whitespace().filter(|word| *word != "the") {
         *counts.entry(word).or_insert(0) += 1;
     }
@@ -22,7 +21,6 @@ fn a_combiner_and_counters_give_the_same_at_any_split_size() {
 }
 
 #[test]
-#[ignore = "needs componentize-py"]
 fn a_combiner_keeps_within_the_memory_of_a_task() {
     let dir = Dir::new();
     // Held all at once, these keys would take over 150 MiB.
@@ -32,7 +30,6 @@ fn a_combiner_keeps_within_the_memory_of_a_task() {
 }
 
 #[test]
-#[ignore = "needs componentize-py"]
 fn a_task_may_read_and_emit_more_than_its_memory_holds() {
     let dir = Dir::new();
     dir.write("in.txt", "4000\n");
@@ -42,7 +39,6 @@ fn a_task_may_read_and_emit_more_than_its_memory_holds() {
 }
 
 #[test]
-#[ignore = "needs componentize-py"]
 fn steps_chain_and_parameters_are_typed() {
     let dir = Dir::new();
     dir.write("in.txt", "c b a\nc b\nd c\n");
@@ -54,7 +50,6 @@ fn steps_chain_and_parameters_are_typed() {
 }
 
 #[test]
-#[ignore = "needs componentize-py"]
 fn a_side_file_reads_as_a_clean_one_would() {
     let dir = Dir::new();
     dir.write("in.txt", "a\nb\nc\n").write("wanted.txt", "\u{feff}a\r\nc");
@@ -64,7 +59,6 @@ fn a_side_file_reads_as_a_clean_one_would() {
 }
 
 #[test]
-#[ignore = "needs componentize-py"]
 fn imports_made_while_a_task_runs_find_the_standard_library_and_pure_packages() {
     let dir = Dir::new();
     dir.write("in.txt", "дда\n");
@@ -74,7 +68,6 @@ fn imports_made_while_a_task_runs_find_the_standard_library_and_pure_packages() 
 }
 
 #[test]
-#[ignore = "needs componentize-py"]
 fn random_numbers_differ_between_tasks_and_repeat_between_runs() {
     let dir = Dir::new();
     dir.write("in.txt", format!("{}\n", "x".repeat(70_000)).repeat(2));
@@ -85,7 +78,6 @@ fn random_numbers_differ_between_tasks_and_repeat_between_runs() {
 }
 
 #[test]
-#[ignore = "needs componentize-py"]
 fn numbers_sort_as_numbers_across_the_parts() {
     let dir = Dir::new();
     dir.write("in.txt", "10\n-3\n99999999999999999999\n9\n-256\n0\n");
@@ -94,7 +86,6 @@ fn numbers_sort_as_numbers_across_the_parts() {
 }
 
 #[test]
-#[ignore = "needs componentize-py"]
 fn rows_are_read_and_written_in_their_types() {
     let dir = Dir::new();
     let rows = "note,cost,day\nx,0.1,2024-10-01\ny,,2024-09-30\nz,0.2,2024-10-31\n";
@@ -106,7 +97,6 @@ fn rows_are_read_and_written_in_their_types() {
 }
 
 #[test]
-#[ignore = "needs componentize-py"]
 fn values_stream_across_batches_even_if_a_reducer_stops_early() {
     let dir = Dir::new();
     dir.write("in.txt", "200000\n");
@@ -115,7 +105,6 @@ fn values_stream_across_batches_even_if_a_reducer_stops_early() {
 }
 
 #[test]
-#[ignore = "needs componentize-py"]
 fn named_inputs_of_different_forms_join() {
     let dir = Dir::new();
     dir.write("left.jsonl", "{\"id\":2,\"name\":\"bo\"}\n{\"id\":1,\"name\":\"al\"}\n");
@@ -126,7 +115,6 @@ fn named_inputs_of_different_forms_join() {
 }
 
 #[test]
-#[ignore = "needs componentize-py"]
 fn times_and_json_go_through_parquet() {
     let dir = Dir::new();
     dir.write("in.jsonl", r#"{"at":"2024-01-31T12:00:00.5+02:00","tags":[1,"é"],"ok":true}"#);
@@ -136,7 +124,6 @@ fn times_and_json_go_through_parquet() {
 }
 
 #[test]
-#[ignore = "needs componentize-py"]
 fn bytes_pass_as_they_are() {
     let dir = Dir::new();
     dir.write("in.txt", b"caf\xe9\0\x80\n");

@@ -4,6 +4,8 @@ use super::ready_dir;
 use crate::support::{Dir, root, run};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
+const PYTHON_PAGE: &str = include_str!("../../../docs/python.md");
+
 /// Goes through a page as a reader would, and gives the number of commands that it ran. A block of
 /// Python that starts with `# NAME.py` is that file. So is what `cat` or `zcat` shows of a file that
 /// is not there yet.
@@ -45,10 +47,15 @@ fn enter(dir: &Dir, command: &str, shown: &str) {
 }
 
 #[test]
-#[ignore = "needs the Python runtime and DuckDB"]
 fn the_examples_of_the_python_page_give_their_output() {
+    assert!(follow(&ready_dir(), PYTHON_PAGE) > 10);
+}
+
+#[test]
+#[ignore = "needs DuckDB"]
+fn duckdb_reads_the_parquet_that_the_python_page_writes() {
     let dir = ready_dir();
-    assert!(follow(&dir, include_str!("../../../docs/python.md")) > 10);
+    follow(&dir, PYTHON_PAGE);
 
     let query = "select day, typeof(start), pages from 'out/visits/*/*.parquet' order by day";
     let code = format!("import duckdb\nfor row in duckdb.sql({query:?}).fetchall(): print(*row)");
@@ -58,7 +65,6 @@ fn the_examples_of_the_python_page_give_their_output() {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn the_examples_of_the_readme_give_their_output() {
     assert!(follow(&ready_dir(), include_str!("../../../README.md")) > 1);
 }

@@ -17,7 +17,6 @@ fn evaluate(top_level: &str, expression: &str, flags: &str) -> Value {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn a_join_with_a_small_table_needs_no_shuffle_and_gives_the_same_rows() {
     let dir = ready_dir();
     let orders: String = (0..3_000).map(|order| format!("{order},{}\n", order % 7)).collect();
@@ -41,7 +40,6 @@ fn a_join_with_a_small_table_needs_no_shuffle_and_gives_the_same_rows() {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn the_standard_library_is_there_when_a_task_asks_for_it() {
     let code = r#"
 def uses():
@@ -63,7 +61,7 @@ def uses():
 }
 
 #[test]
-#[ignore = "needs the Python runtime, and downloads packages"]
+#[ignore = "downloads packages"]
 fn pure_python_packages_work_with_their_data_files() {
     let dir = ready_dir();
     let packages = "python-dateutil user-agents tldextract idna";
@@ -86,7 +84,6 @@ def uses():
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn the_clock_starts_with_the_job_and_now_repeats_it() {
     let dir = ready_dir();
     dir.write("in.txt", "x\n");
@@ -101,13 +98,11 @@ fn the_clock_starts_with_the_job_and_now_repeats_it() {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn a_set_has_the_order_that_a_hash_seed_of_zero_gives() {
     assert_eq!(evaluate("import sys", "sys.flags.hash_randomization", ""), 0);
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn a_folder_brings_its_modules_and_data_and_nothing_private() {
     let dir = ready_dir();
     let code = "import mr, os\nfrom lib import rate\n\
@@ -123,7 +118,6 @@ fn a_folder_brings_its_modules_and_data_and_nothing_private() {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn a_table_has_the_types_of_its_data_in_every_format() {
     let dir = ready_dir();
     dir.write(
@@ -150,7 +144,6 @@ fn a_table_has_the_types_of_its_data_in_every_format() {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn a_result_of_no_records_is_still_one_value() {
     let dir = ready_dir();
     dir.write("empty.csv", "").write("header.csv", "a,b\n");
@@ -163,7 +156,6 @@ fn a_result_of_no_records_is_still_one_value() {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn a_script_gives_the_same_on_a_cluster_in_a_pipe_packed_and_from_the_library() {
     let dir = ready_dir();
     dir.write("in.txt", prose(1, 200_000, 2_000));
@@ -200,7 +192,6 @@ fn the_library_runs_a_script() {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn a_resumed_script_keeps_its_clock_and_an_edited_one_is_another_job() {
     let dir = ready_dir();
     dir.write("in.txt", "x\n");

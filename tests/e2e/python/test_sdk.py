@@ -11,10 +11,10 @@ from decimal import Decimal
 from itertools import groupby
 from typing import Annotated
 
-import mr_guest as mr
-from mr_guest import testing
-from mr_guest._batch import Column
-from mr_guest._codec import decode_key, decode_values, encode_key, encode_value
+import mr
+from mr import testing
+from mr._batch import Column
+from mr._codec import decode_key, decode_values, encode_key, encode_value
 
 
 def keys_like(rng, depth=0):

@@ -10,10 +10,10 @@ from unittest import mock
 
 import mr
 from mr import testing
-from mr_guest._job import steps
-from mr_guest._memory_host import MemoryHost
-from mr_guest._nested import as_kind
-from mr_guest._task import task
+from mr._job import steps
+from mr._memory_host import MemoryHost
+from mr._nested import as_kind
+from mr._task import task
 
 ORDERS = [
     {"id": 1, "who": "a", "day": date(2026, 1, 3), "amount": 5},
@@ -67,7 +67,9 @@ class Rows(unittest.TestCase):
         def rows(count):
             return [{"n": n, "a": rng.randrange(10), "b": rng.randrange(3)} for n in range(count)]
 
-        for how, on in itertools.product(["inner", "left"] * 4, ["a", ["a", "b"], {"a": "b"}]):
+        for how, on in itertools.product(
+            ["inner", "left", "semi", "anti"] * 2, ["a", ["a", "b"], {"a": "b"}]
+        ):
             left, right = mr.table().with_columns(**key), mr.table("right").with_columns(**key)
             job, data, inputs = left.join(right, on, how), rows(60), {"right": rows(8)}
             shuffled = testing.run(job, data, inputs=inputs).output
@@ -120,7 +122,7 @@ class Rows(unittest.TestCase):
         self.assertEqual(column("id", mr.table().bottom(9, by="amount")), [3, 1, 2])
         self.assertEqual(column("id", mr.table().group_by("who").top(1, by="day")), [1, 2, 4])
         named = mr.table().filter(lambda row: row["who"])
-        self.assertEqual(column("id", named.sorted(["who", "day"], [True, False])), [2, 3, 1])
+        self.assertEqual(column("id", named.sorted("who", "day", reverse=[True, False])), [2, 3, 1])
         self.assertEqual(column("id", named.distinct(by="who")), [1, 2])
 
     def test_a_gathered_list_is_written_as_rows(self):

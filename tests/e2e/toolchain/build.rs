@@ -39,7 +39,7 @@ fn the_compilers_errors_reach_the_user_and_no_component_is_written() {
 fn a_folder_that_is_not_an_app_says_so() {
     let dir = Dir::new();
     dir.write("all/Cargo.toml", "[workspace]\n");
-    run(&mut dir.mr("build")).exits(2).says("neither Cargo.toml nor app.py");
+    run(&mut dir.mr("build")).exits(2).says("no Cargo.toml");
     run(&mut dir.mr("build absent")).exits(2).says("mr new");
     run(&mut dir.mr("build all")).exits(2).says("is a workspace");
 }
@@ -48,8 +48,6 @@ fn a_folder_that_is_not_an_app_says_so() {
 fn a_missing_compiler_says_how_to_install_it() {
     let dir = Dir::new();
     run(build_crate(&dir, CDYLIB, "").env("PATH", "")).exits(2).says("https://rustup.rs");
-    dir.write("app.py", "");
-    run(dir.mr("build").env("PATH", "").env_remove("VIRTUAL_ENV")).exits(2).says("pip install");
 }
 
 #[test]

@@ -4,27 +4,26 @@ use super::{Context, args};
 use crate::job::{Cells, ErrorKind, Items, Phase, Result, Shape, Sink, limits};
 use crate::sandbox::clip;
 use crate::sandbox::host::Host;
-use encoding_rs::mem::{encode_latin1_lossy, is_str_latin1};
 use wasmtime::component::{ComponentType, Lift, LinkerInstance, WasmList, WasmStr};
 
 #[derive(ComponentType, Lift)]
 #[component(record)]
-struct Column<D = WasmList<u8>> {
-    data: D,
+struct Column {
+    data: WasmList<u8>,
     ends: WasmList<u32>,
 }
 
 #[derive(ComponentType, Lift)]
 #[component(record)]
-struct Pairs<D = WasmList<u8>> {
-    keys: Column<D>,
-    values: Column<D>,
+struct Pairs {
+    keys: Column,
+    values: Column,
 }
 
 #[derive(ComponentType, Lift)]
 #[component(record)]
-struct Field<D = WasmList<u8>> {
-    values: Column<D>,
+struct Field {
+    values: Column,
     nulls: WasmList<u32>,
 }
 
@@ -57,77 +56,17 @@ pub fn link_named(outputs: &mut LinkerInstance<Host>) -> wasmtime::Result<()> {
     })
 }
 
-pub fn link_latin1(latin1: &mut LinkerInstance<Host>) -> wasmtime::Result<()> {
-    latin1.func_wrap("emit", |mut cx: Context, (pairs,): (Pairs<WasmStr>,)| {
-        let decoded = &mut 0;
-        let keys = pairs.keys.decode(&mut cx, decoded)?;
-        let values = pairs.values.decode(&mut cx, decoded)?;
-        emit(cx, &Pairs { keys, values }, None)
-    })?;
-    latin1.func_wrap("emit-rows", |mut cx: Context, (fields,): (WasmList<Field<WasmStr>>,)| {
-        let fields = decode_fields(&mut cx, &fields)?;
-        emit_rows(cx, &fields)
-    })?;
-    latin1.func_wrap("emit-to", |mut cx: Context, (name, fields): (WasmStr, WasmList<_>)| {
-        let (name, fields) = (args::name(&mut cx, &name)?, decode_fields(&mut cx, &fields)?);
-        emit_to(cx, &name, &fields)
-    })
-}
-
-fn decode_fields(
-    cx: &mut Context,
-    fields: &WasmList<Field<WasmStr>>,
-) -> wasmtime::Result<Vec<Field<Vec<u8>>>> {
-    let (fields, decoded) = (args::list(cx, fields, "columns in a batch")?, &mut 0);
-    let decode = |Field::<WasmStr> { values, nulls }| {
-        Ok(Field { values: values.decode(cx, decoded)?, nulls })
-    };
-    fields.into_iter().map(decode).collect()
-}
-
-impl Column<WasmStr> {
-    /// `decoded` adds up the copies that one call makes.
-    fn decode(self, cx: &mut Context, decoded: &mut u64) -> wasmtime::Result<Column<Vec<u8>>> {
-        let text = self.data.to_str(&*cx)?;
-        let (len, is_latin1) = (text.len(), is_str_latin1(&text));
-        if !is_latin1 {
-            return Err(cx.data_mut().protocol("a column's `data` is not Latin-1"));
-        }
-        *decoded += len as u64;
-        cx.data_mut().memory.make_room(*decoded)?;
-        let data = encode_latin1_lossy(&self.data.to_str(&*cx)?).into_owned();
-        Ok(Column { data, ends: self.ends })
-    }
-}
-
-/// A column's bytes: in the app's memory, or decoded from there.
-trait Data {
-    fn bytes<'a>(&'a self, cx: &'a Context) -> &'a [u8];
-}
-
-impl Data for WasmList<u8> {
-    fn bytes<'a>(&'a self, cx: &'a Context) -> &'a [u8] {
-        self.as_le_slice(cx)
-    }
-}
-
-impl Data for Vec<u8> {
-    fn bytes<'a>(&'a self, _: &'a Context) -> &'a [u8] {
-        self
-    }
-}
-
 /// The inner error is the sink's; the outer one says which rule the batch broke.
 type Delivered = Result<Result<()>, &'static str>;
 
-impl<D: Data> Column<D> {
+impl Column {
     fn size(&self, cx: &Context) -> u64 {
-        self.data.bytes(cx).len() as u64 + 4 * self.ends.len() as u64
+        self.data.as_le_slice(cx).len() as u64 + 4 * self.ends.len() as u64
     }
 
     /// At least the size of its largest item. Only a large column is searched.
     fn largest(&self, cx: &Context) -> u64 {
-        match self.data.bytes(cx).len() {
+        match self.data.as_le_slice(cx).len() {
             small @ ..limits::LARGE_RECORD_BYTES => small as u64,
             _ => self.items(cx).ok().and_then(|it| it.iter().map(<[u8]>::len).max()).unwrap_or(0)
                 as u64,
@@ -135,7 +74,7 @@ impl<D: Data> Column<D> {
     }
 
     fn items<'a>(&'a self, cx: &'a Context) -> Result<Items<'a>, &'static str> {
-        let items = Items::checked(self.data.bytes(cx), self.ends.as_le_slice(cx));
+        let items = Items::checked(self.data.as_le_slice(cx), self.ends.as_le_slice(cx));
         let items = items.ok_or("a column's `ends` do not ascend to the end of its `data`")?;
         let large = items.bytes().len() > limits::RECORD_BYTES;
         match large && items.iter().any(|item| item.len() > limits::RECORD_BYTES) {
@@ -145,11 +84,7 @@ impl<D: Data> Column<D> {
     }
 }
 
-fn emit(
-    mut cx: Context,
-    pairs: &Pairs<impl Data>,
-    routes: Option<&WasmList<u32>>,
-) -> wasmtime::Result<()> {
+fn emit(mut cx: Context, pairs: &Pairs, routes: Option<&WasmList<u32>>) -> wasmtime::Result<()> {
     let role = cx.data_mut().role()?;
     let shuffle = role.step.shuffle.filter(|_| role.id.phase == Phase::Map);
     let writes_pairs = shuffle.is_some() || matches!(role.step.output, Shape::Pairs { .. });
@@ -173,14 +108,14 @@ fn emit(
     })
 }
 
-fn emit_rows(mut cx: Context, fields: &[Field<impl Data>]) -> wasmtime::Result<()> {
+fn emit_rows(mut cx: Context, fields: &[Field]) -> wasmtime::Result<()> {
     let role = cx.data_mut().role()?;
     let fits =
         role.step.writes_parts(role.id.phase) && has_columns(&role.step.output, fields.len());
     deliver_rows(cx, fields, fits, |sink, cells| sink.rows(cells))
 }
 
-fn emit_to(mut cx: Context, name: &str, fields: &[Field<impl Data>]) -> wasmtime::Result<()> {
+fn emit_to(mut cx: Context, name: &str, fields: &[Field]) -> wasmtime::Result<()> {
     let mut named = cx.data_mut().role()?.outputs.iter().enumerate().skip(1);
     let Some((index, output)) = named.find(|(_, output)| output.name == name) else {
         return Err(cx.data_mut().protocol("it wrote to an output that it did not declare"));
@@ -199,7 +134,7 @@ fn has_columns(shape: &Shape, count: usize) -> bool {
 /// `fits` says whether the plan has these columns.
 fn deliver_rows(
     mut cx: Context,
-    fields: &[Field<impl Data>],
+    fields: &[Field],
     fits: bool,
     write: impl FnOnce(&mut dyn Sink, &[Cells]) -> Result<()>,
 ) -> wasmtime::Result<()> {

@@ -15,7 +15,6 @@ use wasmtime::component::Linker;
 
 pub fn link(linker: &mut Linker<Host>) -> wasmtime::Result<()> {
     job::link(&mut linker.instance("mr:app/job@1.0.0")?)?;
-    emit::link_latin1(&mut linker.instance("mr:app/latin1@1.0.0")?)?;
     let mut named = linker.instance("mr:app/outputs@1.0.0")?;
     outputs::link(&mut named)?;
     emit::link_named(&mut named)?;

@@ -1,4 +1,4 @@
-"""Every feature of the Python SDK in one app, because each component is slow to compile."""
+"""Every feature of the Python SDK in one app."""
 
 import operator
 import random
@@ -9,7 +9,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
 
-import mr_guest as mr
+import mr
 
 STOPWORDS = Path("stopwords.txt").read_text().split()
 
@@ -44,7 +44,11 @@ def job(mode: Annotated[str, "What to do"], top: int = 2, fail_on: str = "boom")
     if mode == "side":
         with mr.open_text("wanted") as file:
             wanted = {line.rstrip("\n") for line in file}
-        return mr.lines().map(lambda line: line in wanted and [(line, mr.source_name())]).write()
+        return (
+            mr.lines()
+            .map(lambda line: (line, mr.source_name()) if line in wanted else None)
+            .write()
+        )
     if mode == "copy":
         return mr.rows().map(lambda row: [row]).write_rows(dict.fromkeys(mr.columns(), str))
     if mode not in JOBS:
@@ -77,12 +81,6 @@ def loop(_):
         pass
 
 
-def emit_wide(_):
-    from wit_world.imports import latin1
-
-    latin1.emit(latin1.Pairs(latin1.Column("\u0100", [1]), latin1.Column("", [0])))
-
-
 FAULTS = {
     "raise": divide,
     "reject": reject,
@@ -94,7 +92,6 @@ FAULTS = {
     "loop": loop,
     "hoard": lambda _: list(iter(lambda: bytearray(1 << 20), None)),
     "print": print,
-    "wide": emit_wide,
 }
 
 

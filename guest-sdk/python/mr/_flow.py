@@ -9,11 +9,11 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from ._cells import Kind
+from ._errors import Error
 from ._exprs import WHOLE, Call, Expr, Item, one_or_tuple
 from ._plan import Apply, Input, Shuffle, Stage
 from ._shapes import PairShape, PlainShape, RowShape, Shape, kind_of_item
 from ._source_code import kind_returned
-from ._task import Error
 
 # How a verb is told which part of a record to use: a field, a position, or a function.
 Field: TypeAlias = str | int | Callable[..., Any]
@@ -106,7 +106,7 @@ class Flow:
         if callable(field):
             call = call_of(field)
             return call, kind_returned(call, shape)
-        if not isinstance(field, str | int):
+        if isinstance(field, bool) or not isinstance(field, str | int):
             raise Error(f"expected a field's name or a function, got {field!r:.80}")
         if isinstance(shape, RowShape) and not shape.guessed and field not in shape.columns:
             raise Error(f"there is no field {field!r}; the rows have {listed(shape.columns)}")
@@ -127,17 +127,12 @@ def listed(names: Any) -> str:
     return ", ".join(map(repr, names))
 
 
-def call_of(function: Callable[..., Any], prefers_two: bool = False) -> Call:
-    """A function with several parameters gets the parts of each record.
-
-    With `prefers_two`, so does one that only may take two, such as `print`.
-    """
+def call_of(function: Callable[..., Any]) -> Call:
+    """A function that needs several arguments gets the parts of each record."""
     try:
         parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
-        return Call(function, WHOLE, () if prefers_two else None)
+        return Call(function)
     positional = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
     required = tuple(each.name for each in positional if each.default is each.empty)
-    takes_two = len(positional) > 1 or any(each.kind == each.VAR_POSITIONAL for each in parameters)
-    spreads = len(required) > 1 or (prefers_two and takes_two)
-    return Call(function, WHOLE, required if spreads else None)
+    return Call(function, WHOLE, required if len(required) > 1 else None)

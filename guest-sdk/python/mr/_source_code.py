@@ -199,7 +199,7 @@ class _Scope:
         match node:
             case ast.Name(name):
                 return self.variables.get(name)
-            case ast.Tuple([key, value]) if not isinstance(key, ast.Dict | ast.Tuple):
+            case ast.Tuple([key, value]) if ast.Starred not in (type(key), type(value)):
                 return PairShape(self.kind(key), self.kind(value))
             case ast.Dict(keys, values):
                 names = [key.value if isinstance(key, ast.Constant) else key for key in keys]

@@ -3,32 +3,18 @@
 from collections import Counter
 from dataclasses import replace
 
+from ._errors import Error
 from ._exprs import WHOLE, Call, Constant, Expr, Item, RowOf, TupleOf, Whole
 from ._flow import Merged, Node, Read, Repeated, Shuffled, Stored, Through
 from ._plan import Expand, Input, Keep, Map, Pairs, Repeat, Rows, Side, Stage, Step, Work
 from ._source_code import fields_read
-from ._task import Error
 
 
 def cut(last: Node, output: Pairs | Rows) -> list[Step]:
     """The steps that write `last`, each after those that it reads."""
     cutter = _Cutter(last)
     step = cutter.new_step(last)
-    maps = step.maps if step.shuffle else tuple(map(_loosened, step.maps))
-    return [
-        *cutter.steps,
-        replace(step, maps=maps, output=output, loops=tuple(cutter.loops.values())),
-    ]
-
-
-def _loosened(each: Map) -> Map:
-    """For a map whose records go to a user's reducer or to the output."""
-    match each.work.stages:
-        case [*others, Expand(call)]:
-            return replace(
-                each, work=replace(each.work, stages=(*others, Expand(call, loose=True)))
-            )
-    return each
+    return [*cutter.steps, replace(step, output=output, loops=tuple(cutter.loops.values()))]
 
 
 def _inputs(node: Node) -> list[Node]:
@@ -70,8 +56,6 @@ class _Cutter:
         if reduce := self.as_reduce(node):
             shuffled, chain = reduce
             maps = self.maps(shuffled.parent, [])
-            if not shuffled.shuffle.finishes:
-                maps = [_loosened(each) for each in maps]
             return Step(shuffled.name, tuple(maps), shuffled.shuffle, self.work(chain))
         if isinstance(node, Through) and self.is_shared(node):
             maps = self.maps(node.parent, [node])

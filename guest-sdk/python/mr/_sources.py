@@ -6,12 +6,14 @@ from decimal import Decimal
 from typing import Any
 
 from ._cells import Kind, is_decimal, number
+from ._checks import checked_fields, checked_input
+from ._errors import Error
 from ._flow import Flow, Read, listed
 from ._nested import of_json
 from ._plan import Input
 from ._shapes import PlainShape, RowShape
-from ._stream import Source
-from ._task import Error, columns, task
+from ._stream import Stream
+from ._task import columns, task
 
 Parser = Callable[..., Any]
 
@@ -19,22 +21,26 @@ Parser = Callable[..., Any]
 _OWN_KINDS = (str, bytes, int, float, bool, date)
 
 
-def lines(input: str = "") -> Source[str]:
+def lines(input: str = "") -> Stream:
     """Lines of text, without their ends. `input` names an `--input NAME=PATH`."""
-    return Source(lambda _: Flow(Read(Input("lines", input)), PlainShape(str)))
+    return _plain(Input("lines", checked_input(input)), str)
 
 
-def byte_lines(input: str = "") -> Source[bytes]:
+def byte_lines(input: str = "") -> Stream:
     """Lines that need not be UTF-8."""
-    return Source(lambda _: Flow(Read(Input("byte_lines", input)), PlainShape(bytes)))
+    return _plain(Input("byte_lines", checked_input(input)), bytes)
 
 
-def files(input: str = "") -> Source[bytes]:
+def files(input: str = "") -> Stream:
     """Whole files, as stored."""
-    return Source(lambda _: Flow(Read(Input("files", input)), PlainShape(bytes)))
+    return _plain(Input("files", checked_input(input)), bytes)
 
 
-def rows(fields: Mapping[str, Parser] | None = None, input: str = "") -> Source[dict[str, Any]]:
+def _plain(input: Input, kind: Kind) -> Stream:
+    return Stream(lambda _: Flow(Read(input), PlainShape(kind)))
+
+
+def rows(fields: Mapping[str, Parser] | None = None, input: str = "") -> Stream:
     """Rows of CSV, JSON Lines or Parquet, as dicts. Without `fields`: all of them, as text.
 
     `fields` gives each wanted field a type, or a function that parses its text. A null is `None`,
@@ -45,20 +51,21 @@ def rows(fields: Mapping[str, Parser] | None = None, input: str = "") -> Source[
             'rows takes names and types, as in rows({"city": str, "people": int}); '
             'mr.table("NAME") reads a named input with its own types'
         )
+    input = checked_input(input)
 
     def recipe(_: object) -> Flow:
         parsers = dict.fromkeys(columns(input), str) if fields is None else fields
         shape = RowShape({name: _kind_from(parser) for name, parser in parsers.items()})
         return Flow(Read(Input("rows", input, tuple(parsers.items()))), shape)
 
-    return Source(recipe)
+    return Stream(recipe)
 
 
 def table(
     input: str = "",
     fields: Sequence[str] | None = None,
     types: Mapping[str, Parser] | None = None,
-) -> Source[dict[str, Any]]:
+) -> Stream:
     """Rows of CSV, JSON Lines or Parquet, as dicts of the types that the data has.
 
     `fields` names the only ones to read. `types` gives some of them another type, or a function
@@ -66,21 +73,22 @@ def table(
     """
     if not isinstance(input, str):
         raise TypeError('table takes the name of an input first, as in table("orders", ["id"])')
+    input, wanted = checked_input(input), checked_fields(fields or ())
 
     def recipe(_: object) -> Flow:
-        kinds = task.host.input_kinds(input, list(fields or ()))
+        kinds = task.host.input_kinds(input, wanted)
         if unknown := (types or {}).keys() - kinds.keys():
             raise Error(f"`types` names {listed(unknown)}, but the table has {listed(kinds)}")
         parsers = {name: _parser_for(kind) for name, kind in kinds.items()} | dict(types or {})
         if Any in kinds.values():
-            known = task.host.input_types(input, list(fields or ()))
+            known = task.host.input_types(input, wanted)
             kinds |= {name: of_json(known.get(name, "")) for name in kinds if kinds[name] is Any}
         kinds |= {name: _kind_from(parser) for name, parser in (types or {}).items()}
         # An empty input has no fields, and so no rows that could lack one.
         read = Input("rows", input, tuple(parsers.items()) or (("", bytes),), known=tuple(kinds))
         return Flow(Read(read), RowShape(kinds) if kinds else None)
 
-    return Source(recipe)
+    return Stream(recipe)
 
 
 def _kind_from(parser: Parser) -> Kind:

@@ -10,48 +10,18 @@ from decimal import Decimal
 from typing import Any
 
 from ._cells import column_printer, parser
+from ._errors import Reject
 from ._plan import Input, Pairs, Rows
-from ._task import Reject, note
 
 NOT_UTF8 = "the line is not UTF-8; name its encoding with --encoding"
 
-_TUPLE_OF_RECORDS = (
-    "a function returned a tuple of tuples, which counts as several records; "
-    "if it is one (key, value) pair, write `yield key, value`"
-)
 
-
-def outputs(result: Any, loose: bool) -> Iterable[Any]:
-    """The records in what a function returned.
-
-    `loose` is for a reducer, and for a map just before `reduce` or `write`. They may return
-    anything false for no records, as in `wanted and [pair]`, so a bare number cannot be one.
-    """
-    if result is None or (loose and not result):
+def outputs(result: Any) -> Iterable[Any]:
+    """The records in what a function returned."""
+    if result is None:
         return ()
-    if isinstance(result, tuple):
-        return result if loose and _holds_records(result) else (result,)
-    if isinstance(result, Mapping):
-        return result if loose and not isinstance(next(iter(result)), str) else (result,)
-    if isinstance(result, Iterable) and not isinstance(result, str | bytes):
-        return result
-    if loose:
-        raise TypeError(
-            f"a function returned {result!r:.80}; write `return key, value`, or `yield` each "
-            "record, as in `yield key, value`"
-        )
-    return (result,)
-
-
-def _holds_records(result: tuple[Any, ...]) -> bool:
-    if all(isinstance(item, Mapping) for item in result):
-        return True
-    if not all(isinstance(item, tuple | list | Mapping) for item in result):
-        return False
-    several = all(len(item) == len(result[0]) for item in result)
-    if several and len(result) == len(result[0]) == 2:
-        note(_TUPLE_OF_RECORDS)
-    return several
+    is_one = isinstance(result, tuple | Mapping | str | bytes | bytearray)
+    return (result,) if is_one or not isinstance(result, Iterable) else result
 
 
 def as_pair(record: Any) -> tuple[Any, Any]:

@@ -36,6 +36,7 @@ _INVERT = bytes(reversed(range(256)))
 MARSHAL_VERSION = 2
 _MARSHALLED_BYTES = b"s"
 _MARSHALLED_AS_THEY_ARE = frozenset({str, bytes, int, float, complex, bool, type(None)})
+_NEVER_CHANGE = _MARSHALLED_AS_THEY_ARE | {Decimal, date, datetime}
 _PICKLED, _WITH_KEY = b"\xffpickle", b"\xffkey"
 
 
@@ -73,14 +74,29 @@ def is_plain(key: Any) -> bool:
         return all(map(is_plain, key))
     if kind is float:
         return not key.is_integer()
-    return key is None or kind in (str, int, bytes, date, datetime)
+    if kind is datetime:
+        return key.tzinfo is UTC or key.tzinfo is None
+    return key is None or kind in (str, int, bytes, date)
 
 
-def _in_utc(key: Any) -> Any:
-    """A time with a zone comes back in UTC, whatever else its key holds."""
-    if type(key) is tuple:
-        return tuple(map(_in_utc, key))
-    return key.astimezone(UTC) if isinstance(key, datetime) and key.tzinfo else key
+def _in_utc(time: datetime) -> datetime:
+    return time.astimezone(UTC) if time.tzinfo else time
+
+
+def order_key(value: Any) -> tuple[Any, ...]:
+    """Compares as a shuffle's keys do, but takes any type that `<` does.
+
+    `<` itself fails for `None`, and misleads for NaN and in an hour that a zone repeats.
+    """
+    if isinstance(value, str):
+        return 0, value
+    if value is None:
+        return (1,)
+    if isinstance(value, datetime):
+        return 2, _in_utc(value)
+    if isinstance(value, tuple):
+        return 4, tuple(map(order_key, value))
+    return (2, value) if value == value else (3,)
 
 
 def encode_spelling(key: Any) -> bytes | None:
@@ -88,7 +104,7 @@ def encode_spelling(key: Any) -> bytes | None:
     if is_plain(key):
         return None
     try:
-        return encode_value(_in_utc(key))
+        return encode_value(key)
     except (pickle.PicklingError, AttributeError):
         # Its class is local to a function. The plain key is at least equal to it.
         return None
@@ -160,10 +176,6 @@ def decode_key(data: bytes) -> Any:
     return body if tag == _BYTES else None
 
 
-def decode_keys(column: Column) -> list[Any]:
-    return [item.decode() if item < _NONE else decode_key(item) for item in column.items()]
-
-
 def encode_value(value: Any) -> bytes:
     try:
         data = marshal.dumps(value, MARSHAL_VERSION)
@@ -172,6 +184,13 @@ def encode_value(value: Any) -> bytes:
     except ValueError:
         pass
     return _PICKLED + pickle.dumps(value)
+
+
+def snapshot(value: Any) -> Any:
+    """`value` as it is now, whatever is done to it later: what a shuffle would make of it."""
+    if type(value) in _NEVER_CHANGE:
+        return value
+    return decode_value(encode_value(value))
 
 
 def _holds_buffer(value: Any) -> bool:

@@ -1,33 +1,35 @@
-"""The loop over a task's records, in Python: for tests, and for apps made by `mr build`.
-
-The host finds the record behind a crash by replaying the last batch, so the app's work on a batch
-is finished before the next is asked for.
-"""
+"""The loop over a task's records, in Python, for `mr.testing`."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import accumulate, chain, pairwise
 from operator import length_hint
 from typing import Any, TypeAlias
 
-from ._batch import Column, Field, Groups, Host
-from ._codec import decode_keys, decode_values, spelled_key, without_sort_prefixes
+from ._batch import Field
+from ._codec import decode_key, decode_values, spelled_key, without_sort_prefixes
+from ._errors import Reject
 from ._exprs import WHOLE, Call, Expr
 from ._folds import folder
+from ._memory_host import MemoryHost
 from ._plan import Apply, Expand, Input, Keep, Shuffle, Stage
 from ._records import NOT_UTF8, field_readers, outputs
 from ._run import Reads, Writes
 from ._sinks import sink_for
-from ._task import Reject, printable, task
+from ._task import printable, task
 
-# A batch's items, its size in bytes, and what makes a record of an item, unless it is one.
-Batches: TypeAlias = Iterator[tuple[list[Any], int, Callable[[Any], Any] | None]]
+# A batch's items, and what makes a record of an item, unless it is one.
+Batches: TypeAlias = Iterator[tuple[list[Any], Callable[[Any], Any] | None]]
+
+
+def _host() -> MemoryHost:
+    assert isinstance(task.host, MemoryHost)
+    return task.host
 
 
 def run(reads: Reads, stages: tuple[Stage, ...], writes: Writes) -> None:
-    host = task.host
+    host = _host()
     sink = sink_for(host, writes)
-    for items, size, as_record in _batches(host, reads):
+    for items, as_record in _batches(host, reads):
         rest = iter(items)
         while length_hint(rest):
             records = map(as_record, rest) if as_record else rest
@@ -37,22 +39,21 @@ def run(reads: Reads, stages: tuple[Stage, ...], writes: Writes) -> None:
                 sink.take(records)
             except Reject as reason:
                 host.reject(len(items) - length_hint(rest) - 1, printable(str(reason)))
-        sink.end_batch(size)
         task.flush_outputs()
     sink.flush()
 
 
 def next_side(step: int) -> list[Any] | None:
-    pairs = task.host.next_side(step)
+    pairs = _host().next_side(step)
     return None if pairs is None else decode_values(pairs[1])
 
 
 def _through(stage: Stage, records: Iterator[Any]) -> Iterator[Any]:
     """Generators, unlike `map` and `filter`, turn a stray `StopIteration` into an error."""
     match stage:
-        case Expand(call, loose):
+        case Expand(call):
             function = _function(call)
-            return (each for record in records for each in outputs(function(record), loose))
+            return (each for record in records for each in outputs(function(record)))
         case Keep(test):
             function = _function(test)
             return (record for record in records if function(record))
@@ -66,7 +67,7 @@ def _function(expr: Expr) -> Callable[[Any], Any]:
     return expr.function if direct and isinstance(expr, Call) else expr
 
 
-def _batches(host: Host, reads: Reads) -> Batches:
+def _batches(host: MemoryHost, reads: Reads) -> Batches:
     if isinstance(reads, Input):
         return _READERS[reads.form](host, reads)
     return _groups(host, reads) if reads else _earlier(host)
@@ -79,27 +80,27 @@ def _decoded(line: bytes) -> str:
         raise Reject(NOT_UTF8) from None
 
 
-def _lines(host: Host, input: Input) -> Batches:
+def _lines(host: MemoryHost, input: Input) -> Batches:
     for data in iter(host.next_lines, None):
         try:
             lines = data.decode().split("\n")[:-1]
         except UnicodeDecodeError:
-            yield data.split(b"\n")[:-1], len(data), _decoded
+            yield data.split(b"\n")[:-1], _decoded
         else:
-            yield lines, len(data), None
+            yield lines, None
 
 
-def _byte_lines(host: Host, input: Input) -> Batches:
+def _byte_lines(host: MemoryHost, input: Input) -> Batches:
     for data in iter(host.next_lines, None):
-        yield data.split(b"\n")[:-1], len(data), None
+        yield data.split(b"\n")[:-1], None
 
 
-def _files(host: Host, input: Input) -> Batches:
+def _files(host: MemoryHost, input: Input) -> Batches:
     for data in iter(host.next_file, None):
-        yield [data], len(data), None
+        yield [data], None
 
 
-def _rows(host: Host, input: Input) -> Batches:
+def _rows(host: MemoryHost, input: Input) -> Batches:
     readers = field_readers(input)
 
     def row(cells: tuple[bytes | None, ...]) -> dict[str, Any]:
@@ -107,47 +108,28 @@ def _rows(host: Host, input: Input) -> Batches:
         return {it.name: None if cell is None else it.read(cell) for it, cell in fields}
 
     for batch in iter(host.next_rows, None):
-        size = sum(len(field.values.data) for field in batch)
-        yield list(zip(*map(Field.cells, batch), strict=True)), size, row
+        yield list(zip(*map(Field.cells, batch), strict=True)), row
 
 
 _READERS = {"lines": _lines, "byte_lines": _byte_lines, "files": _files, "rows": _rows}
 
 
-def _earlier(host: Host) -> Batches:
+def _earlier(host: MemoryHost) -> Batches:
     for _, values in iter(host.next_pairs, None):
-        yield decode_values(values), len(values.data), None
+        yield decode_values(values), None
 
 
-def _groups(host: Host, shuffle: Shuffle) -> Batches:
-    def column(groups: Groups) -> Column:
-        return without_sort_prefixes(groups.values) if shuffle.sort_values else groups.values
-
-    def pieces(groups: Groups) -> Iterator[Groups]:
-        yield groups
-        while groups.continues and (following := host.next_groups()):
-            yield (groups := following)
-
+def _groups(host: MemoryHost, shuffle: Shuffle) -> Batches:
+    """A batch holds one key, with all its values."""
     finish = partial(_finished, folder(shuffle.folds).of_states) if shuffle.finishes else None
     any_came = False
-    for groups in iter(host.next_groups, None):
-        any_came, values = True, column(groups)
-        edges = list(pairwise(accumulate(groups.counts, initial=0)))
-        firsts = [values.item(start) for start, _ in edges]
-        keys = list(map(spelled_key, firsts, decode_keys(groups.keys)))
-        streams: list[Iterator[Any]]
-        if groups.continues:
-            unread = pieces(groups)
-            streams = [chain.from_iterable(decode_values(column(piece)) for piece in unread)]
-        else:
-            unread, decoded = iter(()), decode_values(values)
-            streams = [iter(decoded[start:end]) for start, end in edges]
-        yield list(zip(keys, streams, strict=True)), 0, finish
-        # A reducer may stop early, and the rest of its values must not pass for another key.
-        for _ in unread:
-            pass
+    for group in iter(host.next_groups, None):
+        any_came = True
+        values = without_sort_prefixes(group.values) if shuffle.sort_values else group.values
+        key = spelled_key(values.item(0), decode_key(group.key))
+        yield [(key, iter(decode_values(values)))], finish
     if shuffle.always and not any_came:
-        yield [(None, iter(()))], 0, finish
+        yield [(None, iter(()))], finish
 
 
 def _finished(fold: Callable[[Iterator[Any]], Any], group: tuple[Any, Any]) -> tuple[Any, Any]:

@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 
 from ._batch import Column, Field
 from ._cells import JSON_TYPES, Kind, places, printer
+from ._errors import Error
 from ._plan import Input
-from ._task import Error, task
+from ._task import task
 
 # A batch of one record, so that a rejected one is known, and the name of its file.
 Place: TypeAlias = tuple[str, Any]

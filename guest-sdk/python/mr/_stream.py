@@ -2,31 +2,40 @@
 
 from __future__ import annotations
 
-import builtins
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any
 
 from . import _aggregate, _columns, _job, _join, _order
 from ._aggregate import Aggregate
 from ._cells import JsonText, Kind, printer
+from ._checks import MOST_REDUCERS, MOST_ROUNDS, checked_number
+from ._codec import order_key
 from ._exprs import KEY, VALUE, WHOLE, Call, Constant, pair
-from ._flow import Field, Fields, Flow, Merged, Repeated, Stored, Through, call_of
+from ._flow import Field, Fields, Flow, Merged, Repeated, Stored, Through, as_list, call_of
 from ._job import Broadcast, Finished, Job, Planner, Recipe
 from ._plan import Apply, Expand, Keep, Pairs, Shuffle
 from ._shapes import without_kinds
 from ._source_code import shape_given
 from ._steps import name_of
 
-Record = TypeVar("Record")
 Function = Callable[..., Any]
+
+
+def _callable(function: Function) -> Function:
+    if not callable(function):
+        raise TypeError(f"expected a function, got {function!r:.80}")
+    return function
+
+
+def _reducers(count: int) -> int:
+    return checked_number(count, "the number of reducers", 1, MOST_REDUCERS)
 
 
 def _bound(function: Function, given: Mapping[str, Any]) -> tuple[Function, dict[str, Broadcast]]:
     """`function` with its named arguments. Each task puts the broadcasts' values in their place."""
-    if not callable(function):
-        raise TypeError(f"expected a function, got {function!r:.80}")
+    function = _callable(function)
     if streams := [name for name, value in given.items() if isinstance(value, Stream)]:
         raise TypeError(f"`{streams[0]}` is a stream: pass its .broadcast()")
     broadcasts = {name: value for name, value in given.items() if isinstance(value, Broadcast)}
@@ -35,15 +44,15 @@ def _bound(function: Function, given: Mapping[str, Any]) -> tuple[Function, dict
 
 def _reduced(
     groups: Callable[[Planner, str], Flow], reducer: Function, given: Mapping[str, Any]
-) -> Reduced:
+) -> Stream:
     function, broadcasts = _bound(reducer, given)
 
     def recipe(plan: Planner) -> Flow:
         call = Call(function, WHOLE, ())
-        stage, sides = Expand(call, loose=True), plan.given(function, broadcasts)
+        stage, sides = Expand(call), plan.given(function, broadcasts)
         return groups(plan, name_of(reducer)).through(stage, shape_given(call, None), sides)
 
-    return Reduced(recipe)
+    return _Reduced(recipe)
 
 
 class Stream(Finished):
@@ -56,18 +65,15 @@ class Stream(Finished):
         # The options of the next shuffle, and what it reads: after `sorted()`, the same unsorted.
         self._shuffle, self._pairs = shuffle or Shuffle(), pairs or recipe
 
-    def _then(self, verb: Callable[..., Flow], *arguments: Any) -> Mapped:
-        return Mapped(lambda plan: verb(plan.flow(self._recipe), *arguments))
+    def _then(self, verb: Callable[..., Flow], *arguments: Any) -> Stream:
+        return Stream(lambda plan: verb(plan.flow(self._recipe), *arguments))
 
     def _value(self, verb: Callable[..., Flow], *arguments: Any) -> Value:
         return Value(self._then(verb, *arguments)._recipe)
 
-    def _call(self, function: Function) -> Call:
-        return call_of(function, prefers_two=isinstance(self, Reduced))
-
     # One record at a time.
 
-    def map(self, mapper: Function, **given: Any) -> Mapped:
+    def map(self, mapper: Function, **given: Any) -> Stream:
         """Calls `mapper(record)`, which returns a record, or yields or returns a list of them.
 
         A function with several parameters gets the parts of the record, such as `(key, value)`.
@@ -75,14 +81,14 @@ class Stream(Finished):
         function, broadcasts = _bound(mapper, given)
 
         def recipe(plan: Planner) -> Flow:
-            flow, call = plan.flow(self._recipe), self._call(function)
+            flow, call = plan.flow(self._recipe), call_of(function)
             sides = plan.given(function, broadcasts)
-            node = Through(flow.node, Expand(call), sides, starts_step=isinstance(self, Reduced))
+            node = Through(flow.node, Expand(call), sides, starts_step=isinstance(self, _Reduced))
             return Flow(node, shape_given(call, flow.shape))
 
-        return Mapped(recipe)
+        return Stream(recipe)
 
-    def filter(self, test: Function, /, **given: Any) -> Mapped:
+    def filter(self, test: Function, /, **given: Any) -> Stream:
         """Keeps the records for which `test(record)` is true."""
         function, broadcasts = _bound(test, given)
 
@@ -90,17 +96,17 @@ class Stream(Finished):
             flow, sides = plan.flow(self._recipe), plan.given(function, broadcasts)
             return flow.through(Keep(call_of(function)), flow.shape, sides)
 
-        return Mapped(recipe)
+        return Stream(recipe)
 
-    def select(self, *names: str | Sequence[str], **made: Field) -> Mapped:
+    def select(self, *names: str | Sequence[str], **made: Field) -> Stream:
         """Rows of the fields `names`, and of those `made` from another field or by a function."""
         return self._then(_columns.select, _columns.named(names, made))
 
-    def with_columns(self, **made: Field) -> Mapped:
+    def with_columns(self, **made: Field) -> Stream:
         """Each row with further fields, each made from another field or by a function."""
         return self._then(_columns.with_columns, made)
 
-    def merge(self, *others: Stream) -> Mapped:
+    def merge(self, *others: Stream) -> Stream:
         """The records of all. A key's values from `others` come last."""
 
         def recipe(plan: Planner) -> Flow:
@@ -108,9 +114,9 @@ class Stream(Finished):
             same = all(flow.shape == flows[0].shape for flow in flows)
             return Flow(Merged(tuple(f.node for f in flows)), flows[0].shape if same else None)
 
-        return Mapped(recipe)
+        return Stream(recipe)
 
-    def collect(self) -> Mapped:
+    def collect(self) -> Stream:
         """Ends a step here, so that these records are made once for all that read them."""
         return self._then(lambda flow: Flow(Stored(flow.node), flow.shape))
 
@@ -120,14 +126,13 @@ class Stream(Finished):
 
     def repeat(
         self, round: Callable[[Stream], Stream | tuple[Stream, Stream]], rounds: int
-    ) -> Mapped:
+    ) -> Stream:
         """Applies `round` to these records, then to its own result, up to `rounds` times in all.
 
         `round` is called once, with a stream, and returns the next one. It may return a second, of
         the work that is pending: the loop then ends after a round in which that is empty.
         """
-        if not isinstance(rounds, int) or rounds < 1:
-            raise ValueError(f"a loop has one round or more, not {rounds!r:.80}")
+        rounds = checked_number(rounds, "the number of rounds", 1, MOST_ROUNDS)
         state = self.collect()
         result = round(state)
         streams = result if isinstance(result, tuple) else (result,)
@@ -142,24 +147,13 @@ class Stream(Finished):
             same = next.shape == first.shape
             return Flow(node, next.shape if same else without_kinds(next.shape))
 
-        return Mapped(recipe)
+        return Stream(recipe)
 
     # Options of the next shuffle.
 
-    def _with(self, **options: Any) -> Mapped:
-        return Mapped(self._recipe, replace(self._shuffle, **options), self._pairs)
-
-    def combine(self, combine: Callable[[Any, Any], Any]) -> Mapped:
-        """As the option of `reduce`."""
-        return self._with(folds=(combine,))
-
-    def sort_values(self) -> Mapped:
-        """As the option of `reduce`."""
-        return self._with(sort_values=True)
-
-    def reducers(self, count: int) -> Mapped:
+    def reducers(self, count: int) -> Stream:
         """Fixes the number of reducers of the next shuffle, whatever `--reducers` says."""
-        return self._with(reducers=count)
+        return Stream(self._recipe, replace(self._shuffle, reducers=_reducers(count)), self._pairs)
 
     @property
     def _layout(self) -> Shuffle:
@@ -177,7 +171,7 @@ class Stream(Finished):
         sort_values: bool = False,
         reducers: int | None = None,
         **given: Any,
-    ) -> Reduced:
+    ) -> Stream:
         """Calls `reducer(key, values)` once for each key. The values stream, in input order.
 
         `combine(a, b)` returns two values of one key as one. It runs in the map, on some of them.
@@ -186,51 +180,51 @@ class Stream(Finished):
         """
         before = self._shuffle
         shuffle = Shuffle(
-            folds=(combine,) if combine else before.folds,
-            total_order=total_order or before.total_order,
-            sort_values=sort_values or before.sort_values,
-            reducers=before.reducers if reducers is None else reducers,
+            folds=() if combine is None else (_callable(combine),),
+            total_order=bool(total_order) or before.total_order,
+            sort_values=bool(sort_values),
+            reducers=before.reducers if reducers is None else _reducers(reducers),
         )
         return _reduced(
             lambda plan, name: plan.flow(self._pairs).shuffled(shuffle, name), reducer, given
         )
 
-    def aggregate(self, combine: Callable[[Any, Any], Any]) -> Mapped:
+    def aggregate(self, combine: Callable[[Any, Any], Any]) -> Stream:
         """Merges each key's values into one with `combine(a, b)`, which must be associative."""
-        shuffle = replace(self._layout, folds=(combine,), finishes=True)
-        return Mapped(lambda plan: plan.flow(self._pairs).shuffled(shuffle, name_of(combine)))
+        shuffle = replace(self._layout, folds=(_callable(combine),), finishes=True)
+        return Stream(lambda plan: plan.flow(self._pairs).shuffled(shuffle, name_of(combine)))
 
-    def _by_key(self, how: str) -> Mapped:
-        return Mapped(lambda plan: _aggregate.by_key(plan.flow(self._pairs), how, self._layout))
+    def _by_key(self, how: str) -> Stream:
+        return Stream(lambda plan: _aggregate.by_key(plan.flow(self._pairs), how, self._layout))
 
-    def count_by_key(self) -> Mapped:
+    def count_by_key(self) -> Stream:
         """Each key with the number of its pairs."""
         return self._by_key("rows")
 
-    def sum_by_key(self) -> Mapped:
+    def sum_by_key(self) -> Stream:
         """Each key with the sum of its values. Here and below, `None` is left out."""
         return self._by_key("sum")
 
-    def min_by_key(self) -> Mapped:
+    def min_by_key(self) -> Stream:
         """Each key with its least value."""
         return self._by_key("min")
 
-    def max_by_key(self) -> Mapped:
+    def max_by_key(self) -> Stream:
         """Each key with its greatest value."""
         return self._by_key("max")
 
-    def mean_by_key(self) -> Mapped:
+    def mean_by_key(self) -> Stream:
         """Each key with the mean of its values."""
         return self._by_key("mean")
 
-    def count_distinct_by_key(self) -> Mapped:
+    def count_distinct_by_key(self) -> Stream:
         """Each key with the number of its different values."""
         counts = Grouped(self, {"key": 0}).count_distinct(count=1)
         return counts._then(_aggregate.as_pairs)
 
-    def count_by_value(self) -> Mapped:
+    def count_by_value(self) -> Stream:
         """Each different record, with the number of times that it occurs."""
-        return Mapped(lambda plan: _aggregate.by_value(plan.flow(self._pairs), self._layout))
+        return Stream(lambda plan: _aggregate.by_value(plan.flow(self._pairs), self._layout))
 
     # Records that belong together.
 
@@ -239,40 +233,61 @@ class Stream(Finished):
         return Grouped(self, _columns.named(names, made))
 
     def join(
-        self, other: Stream, on: _join.On | None = None, how: Literal["inner", "left"] = "inner"
-    ) -> Mapped:
+        self,
+        other: Stream,
+        on: _join.On | None = None,
+        how: _join.How = "inner",
+        *,
+        left_on: _join.Names | None = None,
+        right_on: _join.Names | None = None,
+    ) -> Stream:
         """Each row with the fields of each row of `other` that matches it in the fields `on`.
 
-        Without `on`, it joins pairs by key and gives `(key, (value, other_value))`.
+        `left_on` and `right_on` name each side's fields, where those differ. Without any of these,
+        it joins pairs by key and gives `(key, (value, other_value))`.
         """
+        keys = _join.key_names(on, left_on, right_on)
         if not isinstance(other, Stream):
             raise TypeError(f"a stream joins another stream, not {other!r:.80}")
-        return Mapped(
+        return Stream(
             lambda plan: _join.join(
-                plan.flow(self._recipe), plan.flow(other._recipe), on, how, self._layout
+                plan.flow(self._recipe), plan.flow(other._recipe), keys, how, self._layout
             )
         )
 
-    def left_join(self, other: Stream, on: _join.On | None = None) -> Mapped:
+    def left_join(
+        self,
+        other: Stream,
+        on: _join.On | None = None,
+        *,
+        left_on: _join.Names | None = None,
+        right_on: _join.Names | None = None,
+    ) -> Stream:
         """As `join`, but a record without a match stays, with `None` for the other side."""
-        return self.join(other, on, "left")
+        return self.join(other, on, "left", left_on=left_on, right_on=right_on)
 
-    def distinct(self, by: Fields | None = None) -> Mapped:
+    def distinct(self, by: Fields | None = None) -> Stream:
         """The first of each set of records that are equal, or equal in the fields `by`."""
         return self._then(_order.distinct, by, self._layout)
 
-    def sorted(self, by: Fields | None = None, reverse: bool | Sequence[bool] = False) -> Mapped:
-        """Sorts the records across all parts. Just before a reduce, it sorts that reduce's keys."""
-        ordered = self._then(_order.sort, by, reverse, self._layout)
-        if by is not None or reverse:
-            return ordered
-        return Mapped(ordered._recipe, replace(self._shuffle, total_order=True), self._pairs)
+    def sorted(
+        self, *names: Fields, by: Fields | None = None, reverse: bool | Sequence[bool] = False
+    ) -> Stream:
+        """Sorts the records across all parts, by the fields `names` and then those in `by`.
 
-    def top(self, n: int, by: Fields | None = None) -> Mapped:
+        With no fields and just before a reduce, it sorts that reduce's keys.
+        """
+        fields = [field for it in (*names, by) if it is not None for field in as_list(it)]
+        ordered = self._then(_order.sort, fields, reverse, self._layout)
+        if fields or reverse:
+            return ordered
+        return Stream(ordered._recipe, replace(self._shuffle, total_order=True), self._pairs)
+
+    def top(self, n: int, by: Fields | None = None) -> Stream:
         """The `n` records that are greatest `by` a field, greatest first. Pairs go by value."""
         return self._then(_order.top_of_all, n, by, True)
 
-    def bottom(self, n: int, by: Fields | None = None) -> Mapped:
+    def bottom(self, n: int, by: Fields | None = None) -> Stream:
         """As `top`, for the least."""
         return self._then(_order.top_of_all, n, by, False)
 
@@ -343,22 +358,12 @@ class Stream(Finished):
 
     # The names that the Rust SDK and Spark have for the same.
     union = merge
-    inner_join = join
-    map_with = flat_map = map
-    reduce_with = reduce
+    flat_map = map
     reduce_by_key = aggregate
 
 
-class Source(Stream, Generic[Record]):
-    """An input, read as records of one type."""
-
-
-class Mapped(Stream):
-    """What a verb gives."""
-
-
-class Reduced(Stream):
-    """What a reducer gives. `map` starts another step, which calls `mapper(key, value)`."""
+class _Reduced(Stream):
+    """What a reducer gives. A `map` of it starts another step, so that it fails by record."""
 
 
 class Value(Broadcast, Finished):
@@ -399,43 +404,43 @@ class Grouped:
             raise TypeError('say what to group by, as in group_by("city")')
         self._stream, self._keys = stream, keys
 
-    def agg(self, **aggregates: Aggregate) -> Mapped:
+    def agg(self, **aggregates: Aggregate) -> Stream:
         """Several results, as in `agg(n="count", total=("amount", "sum"))`."""
         if not aggregates:
             raise TypeError('say what to work out, as in agg(n="count", total=("amount", "sum"))')
         return self._stream._then(_aggregate.by_group, self._keys, aggregates, self._stream._layout)
 
-    def _each(self, how: str, names: Sequence[Field], made: Mapping[str, Field]) -> Mapped:
+    def _each(self, how: str, names: Sequence[Field], made: Mapping[str, Field]) -> Stream:
         fields = _columns.named(names, made, how)
         if not fields:
             raise TypeError(f'say which field, as in {how}("amount") or {how}(total="amount")')
         return self.agg(**{name: (field, how) for name, field in fields.items()})
 
-    def count(self, name: str = "count") -> Mapped:
+    def count(self, name: str = "count") -> Stream:
         """The number of records, in the column `name`."""
-        return self.agg(**{name: "count"})
+        return self._stream._then(_aggregate.count_by_group, self._keys, name, self._stream._layout)
 
-    def sum(self, *names: Field, **made: Field) -> Mapped:
+    def sum(self, *names: Field, **made: Field) -> Stream:
         """The sum of each field, under its own name or the one that it is passed by."""
         return self._each("sum", names, made)
 
-    def min(self, *names: Field, **made: Field) -> Mapped:
+    def min(self, *names: Field, **made: Field) -> Stream:
         """The least value of each field."""
         return self._each("min", names, made)
 
-    def max(self, *names: Field, **made: Field) -> Mapped:
+    def max(self, *names: Field, **made: Field) -> Stream:
         """The greatest value of each field."""
         return self._each("max", names, made)
 
-    def mean(self, *names: Field, **made: Field) -> Mapped:
+    def mean(self, *names: Field, **made: Field) -> Stream:
         """The mean of each field."""
         return self._each("mean", names, made)
 
-    def median(self, *names: Field, **made: Field) -> Mapped:
+    def median(self, *names: Field, **made: Field) -> Stream:
         """The median of each field. One group's values are held in memory."""
         return self._each("median", names, made)
 
-    def count_distinct(self, *names: Field, **made: Field) -> Mapped:
+    def count_distinct(self, *names: Field, **made: Field) -> Stream:
         """The number of different values of each field."""
         fields = _columns.named(names, made, "count")
         if len(fields) != 1:
@@ -443,19 +448,19 @@ class Grouped:
         [(name, field)], layout = fields.items(), self._stream._layout
         return self._stream._then(_aggregate.distinct_by_group, self._keys, name, field, layout)
 
-    def top(self, n: int, by: Fields | None = None) -> Mapped:
+    def top(self, n: int, by: Fields | None = None) -> Stream:
         """The `n` records of each group that are greatest `by` a field."""
         return self._ranked(n, by, True)
 
-    def bottom(self, n: int, by: Fields | None = None) -> Mapped:
+    def bottom(self, n: int, by: Fields | None = None) -> Stream:
         """As `top`, for the least."""
         return self._ranked(n, by, False)
 
-    def _ranked(self, n: int, by: Fields | None, largest: bool) -> Mapped:
+    def _ranked(self, n: int, by: Fields | None, largest: bool) -> Stream:
         keys, layout = list(self._keys.values()), self._stream._layout
         return self._stream._then(lambda f: _order.top(f, f.fields(keys), n, by, largest, layout))
 
-    def reduce(self, reducer: Function, sort_by: Fields | None = None, **given: Any) -> Reduced:
+    def reduce(self, reducer: Function, sort_by: Fields | None = None, **given: Any) -> Stream:
         """Calls `reducer(key, records)` with a list of each group's records.
 
         They are in input order, or sorted by the fields `sort_by`. Several keys come as a tuple.
@@ -465,7 +470,7 @@ class Grouped:
             flow = plan.flow(self._stream._recipe)
             as_a_list: Function = list
             if sort_by is not None:
-                as_a_list = partial(builtins.sorted, key=flow.fields(sort_by))
+                as_a_list = partial(sorted, key=Call(order_key, flow.fields(sort_by)))
             pairs = flow.keyed(pair(flow.fields(list(self._keys.values())), WHOLE))
             shuffled = pairs.shuffled(self._stream._layout, name)
             return shuffled.apply(pair(KEY, Call(as_a_list, VALUE)))

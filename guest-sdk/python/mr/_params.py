@@ -7,8 +7,8 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, TypeAlias, Union, get_args, get_origin
 
 from ._cells import parser
+from ._errors import Error
 from ._job import Finished, Job
-from ._task import Error
 
 App: TypeAlias = Finished | Callable[..., Finished]
 

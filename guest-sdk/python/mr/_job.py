@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from ._cells import Kind
+from ._checks import checked_fields
+from ._errors import Error
 from ._flow import Flow, Given
 from ._nested import as_kind
 from ._outputs import checked_name
 from ._plan import Pairs, Rows, Step
 from ._shapes import PairShape, RowShape
 from ._steps import cut
-from ._task import Error
 
 
 class Planner:
@@ -55,6 +56,9 @@ class Broadcast:
     __getitem__ = __iter__ = __contains__ = __float__ = __int__ = __index__ = _refuse
     __add__ = __sub__ = __mul__ = __truediv__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
     __radd__ = __rsub__ = __rmul__ = __rtruediv__ = _refuse
+    # Left to `object`, these would answer for the broadcast itself and not for its value.
+    __eq__ = __ne__ = __bool__ = __format__ = _refuse
+    __hash__ = object.__hash__
     value = property(_refuse)
     get = _refuse
 
@@ -109,6 +113,8 @@ def rows(columns: Mapping[str, Kind] | Sequence[str] | None) -> Callable[[Flow],
     """The output of `write_rows`."""
     if isinstance(columns, Mapping):
         columns = {name: as_kind(kind) for name, kind in columns.items()}
+    elif columns is not None:
+        columns = checked_fields(columns)
 
     def output(flow: Flow) -> Rows:
         shape = flow.shape

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 from ._cells import Kind, is_decimal
+from ._codec import order_key
+from ._errors import Error
 from ._exprs import KEY, VALUE, WHOLE, Call, Constant, Expr, RowOf, one_or_tuple, pair, parts
 from ._flow import Field, Flow, listed
-from ._folds import check_summand, folder
+from ._folds import EXACT, add_exactly, check_summand, folder
 from ._nested import list_of
 from ._plan import Keep, Shuffle
 from ._shapes import PairShape, PlainShape, RowShape, kind_of_item
-from ._task import Error
 
 # What to work out from a field's values: one of `_FOLDS` or `_OF_LIST`, or a function of a list.
 How: TypeAlias = str | Callable[[list[Any]], Any]
@@ -20,11 +22,16 @@ Aggregate: TypeAlias = str | tuple[Field | None, How]
 
 
 def _median(values: list[Any]) -> Any:
-    values, (half, odd) = sorted(values), divmod(len(values), 2)
-    if values:
-        check_summand(values[0])
-        return values[half] if odd else (values[half - 1] + values[half]) / 2
-    return None
+    """As `min` and `max` do, it leaves out NaN."""
+    values = sorted(value for value in values if value == value)
+    if not values:
+        return None
+    check_summand(values[0])
+    half, odd = divmod(len(values), 2)
+    if odd:
+        return values[half]
+    both = add_exactly(values[half - 1], values[half])
+    return EXACT.divide(both, 2) if isinstance(both, Decimal) else both / 2
 
 
 # These run in the map, and need no memory for a key's values.
@@ -38,7 +45,7 @@ _FOLDS = {
     "first": ("first",),
 }
 _OF_LIST: dict[str, Callable[[list[Any]], Any]] = {
-    "count_distinct": lambda values: len(set(values)),
+    "count_distinct": lambda values: len(set(map(order_key, values))),
     "median": _median,
     "list": list,
 }
@@ -85,8 +92,8 @@ def _measured(
     flow: Flow, key: Expr, measures: list[_Measure], shuffle: Shuffle
 ) -> tuple[Flow, list[Expr]]:
     """A pair for each key, and how to take each measure's result from it."""
-    name = ", ".join(getattr(each.how, "__name__", str(each.how)) for each in measures)
-    name = name.replace("rows", "count")
+    names = [getattr(each.how, "__name__", str(each.how)) for each in measures]
+    name = ", ".join(dict.fromkeys("count" if it == "rows" else it for it in names))
     if not all(each.how in _FOLDS for each in measures):
         values = one_or_tuple([each.of for each in measures])
         grouped = flow.keyed(pair(key, values)).shuffled(shuffle, name)
@@ -149,6 +156,16 @@ def by_group(
     kinds = [*(kind for _, kind in fields), *(each.kind for each in measures)]
     row = RowOf(tuple(zip(names, [*parts(KEY, len(keys)), *results], strict=True)))
     return measured.apply(row, RowShape(dict(zip(names, kinds, strict=True))))
+
+
+def count_by_group(flow: Flow, keys: Mapping[str, Field], name: str, shuffle: Shuffle) -> Flow:
+    """Beside `sum("x")`, `count("x")` reads as if it counted the values of that field."""
+    if name != "count" and isinstance(flow.shape, RowShape) and name in flow.shape.columns:
+        raise Error(
+            f'count({name!r}) is ambiguous: write agg(n=({name!r}, "count")) to count the values '
+            'of that field, or agg(n="count") to count the rows'
+        )
+    return by_group(flow, keys, {name: "count"}, shuffle)
 
 
 def distinct_by_group(

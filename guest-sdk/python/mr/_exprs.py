@@ -68,14 +68,17 @@ class Call:
         return self.function(*(value if type(value) is tuple else self.arguments(value)))
 
     def arguments(self, record: Any) -> tuple[Any, ...]:
-        """A row's fields go by name if the names match, and otherwise by position."""
+        """A tuple's items go by position, and a row's fields only by name."""
         names = self.parameters or ()
         if isinstance(record, tuple | list):
             return tuple(record)
-        if isinstance(record, Mapping) and names and all(name in record for name in names):
+        if isinstance(record, Mapping) and names:
+            if missing := [name for name in names if name not in record]:
+                raise TypeError(
+                    f"the function takes `{missing[0]}`, but the row's fields are "
+                    f"{list(record)!r:.200}; name its parameters after them, or give it just one"
+                )
             return tuple([record[name] for name in names])
-        if isinstance(record, Mapping) and len(record) == len(names):
-            return tuple(record.values())
         raise TypeError(
             f"the function takes ({', '.join(names)}), but the record is {record!r:.120}; "
             "give the function one parameter"

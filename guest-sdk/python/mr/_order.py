@@ -5,12 +5,12 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
-from ._codec import descending
+from ._codec import descending, order_key
+from ._errors import Error
 from ._exprs import VALUE, WHOLE, Call, Constant, Expr, pair
-from ._flow import Fields, Flow, as_list
+from ._flow import Field, Fields, Flow
 from ._plan import Expand, Shuffle
 from ._shapes import PairShape, PlainShape, RowShape
-from ._task import Error
 
 # How many records beyond twice `n` a list for `top` grows by before it is cut back.
 _SLACK = 64
@@ -34,9 +34,13 @@ def _whole(flow: Flow, as_key: Callable[[Any], Any]) -> Expr:
     return WHOLE if isinstance(flow.shape, PlainShape) else Call(as_key)
 
 
-def sort(flow: Flow, by: Fields | None, reverse: bool | Sequence[bool], shuffle: Shuffle) -> Flow:
-    keys = [_whole(flow, _in_order)] if by is None else [flow.field(f)[0] for f in as_list(by)]
-    flags = list(reverse) if isinstance(reverse, Sequence) else [bool(reverse)] * len(keys)
+def sort(flow: Flow, by: list[Field], reverse: bool | Sequence[bool], shuffle: Shuffle) -> Flow:
+    if any(isinstance(field, bool) for field in by):
+        raise Error('pass `reverse` by name, as in sorted("a", "b", reverse=True)')
+    keys = [flow.field(field)[0] for field in by] or [_whole(flow, _in_order)]
+    flags = list(reverse) if isinstance(reverse, list | tuple) else [reverse] * len(keys)
+    if any(flag not in (False, True) for flag in flags):
+        raise Error(f"`reverse` is True, False or a list of these, not {reverse!r:.80}")
     if len(flags) != len(keys):
         raise Error(f"`reverse` has {len(flags)} items for {len(keys)} fields")
     keys = [Call(descending, key) if down else key for key, down in zip(keys, flags, strict=True)]
@@ -57,6 +61,10 @@ def _own_rank(record: Any) -> Any:
     return record[1] if type(record) is tuple and len(record) == 2 else record
 
 
+def _is_missing(value: Any) -> bool:
+    return value is None or value != value
+
+
 def top(flow: Flow, key: Expr, n: int, by: Fields | None, largest: bool, shuffle: Shuffle) -> Flow:
     """The first `n` records of each key, by rank. Each map keeps only its own first `n`."""
     if not isinstance(n, int) or n < 0:
@@ -67,9 +75,12 @@ def top(flow: Flow, key: Expr, n: int, by: Fields | None, largest: bool, shuffle
     rank = own if by is None else flow.fields(by)
 
     def ranked(rank: Any, record: Any) -> list[tuple[Any, Any]]:
-        # Neither a null nor a NaN has a place in an order.
-        parts = rank if type(rank) is tuple else (rank,)
-        return [] if any(it is None or it != it for it in parts) else [(rank, record)]
+        # A null or a NaN has no rank. Where it would only break a tie, it loses.
+        first, *others = rank if isinstance(rank, tuple) and rank else (rank,)
+        if _is_missing(first):
+            return []
+        ties = [(_is_missing(it) != largest, order_key(it)) for it in others] if others else ()
+        return [((order_key(first), *ties), record)]
 
     def merge(kept: list[Any], more: list[Any]) -> list[Any]:
         kept += more
@@ -95,7 +106,7 @@ def _first(ranked: Iterable[tuple[Any, Any]], n: int, largest: bool) -> list[tup
         end += 1
     del kept[end:]
     try:
-        kept.sort(key=lambda each: _in_order(each[1]))
+        kept.sort(key=lambda each: order_key(_in_order(each[1])))
     except TypeError:
         kept.sort(key=lambda each: repr(each[1]))
     kept.sort(key=itemgetter(0), reverse=largest)

@@ -6,15 +6,22 @@ Each fold keeps a state. The map folds some of a key's values, and the reduce me
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
+from decimal import Context, Decimal, Inexact, InvalidOperation, Overflow
 from functools import reduce
 from typing import Any
 
+from ._codec import order_key, snapshot
 from ._plan import Fold
+
+# `+` rounds a decimal to 28 digits. Here a result is exact, or else an error.
+EXACT = Context(prec=10_000, traps=[Inexact, InvalidOperation, Overflow])
+add_decimals = EXACT.add
 
 
 @dataclass(frozen=True)
 class Folder:
-    #: The state for one value.
+    #: The state for one value, which shares nothing with it that could change.
     start: Callable[[Any], Any]
     #: An earlier state and a later one, as one.
     merge: Callable[[Any, Any], Any]
@@ -40,15 +47,19 @@ def check_summand(value: Any) -> None:
         raise TypeError(f"cannot sum {value!r:.80}, which is a {type(value).__name__}{advice}")
 
 
+def add_exactly(a: Any, b: Any) -> Any:
+    return add_decimals(a, b) if isinstance(a, Decimal) or isinstance(b, Decimal) else a + b
+
+
 def _start_sum(value: Any) -> tuple[Any, float] | None:
     """A total, and what rounding has taken from it."""
     check_summand(value)
-    return None if value is None else (int(value) if type(value) is bool else value, 0.0)
+    return None if value is None else (int(value) if type(value) is bool else snapshot(value), 0.0)
 
 
 def _add(a: tuple[Any, float], b: tuple[Any, float]) -> tuple[Any, float]:
     """Neumaier's summation, as Python's own `sum` has it."""
-    total, lost = a[0] + b[0], a[1] + b[1]
+    total, lost = add_exactly(a[0], b[0]), a[1] + b[1]
     if type(total) is float:
         large, small = sorted((float(a[0]), float(b[0])), key=abs, reverse=True)
         lost += (large - total) + small
@@ -61,7 +72,11 @@ def _finish_sum(state: tuple[Any, float] | None) -> Any:
 
 
 def _comparable(value: Any) -> Any:
-    return None if isinstance(value, float) and math.isnan(value) else value
+    return None if isinstance(value, float) and math.isnan(value) else snapshot(value)
+
+
+def _is_less(a: Any, b: Any) -> Any:
+    return order_key(a) < order_key(b) if isinstance(a, datetime | tuple) else a < b
 
 
 def _skipping_none(merge: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -72,15 +87,15 @@ _FOLDERS = {
     "count": Folder(lambda _: 1, int.__add__, of_nothing=0),
     "count_present": Folder(lambda value: int(value is not None), int.__add__, of_nothing=0),
     "sum": Folder(_start_sum, _skipping_none(_add), _finish_sum, of_nothing=0),
-    "min": Folder(_comparable, _skipping_none(min)),
-    "max": Folder(_comparable, _skipping_none(max)),
-    "first": Folder(lambda value: value, lambda first, _: first),
+    "min": Folder(_comparable, _skipping_none(lambda a, b: b if _is_less(b, a) else a)),
+    "max": Folder(_comparable, _skipping_none(lambda a, b: b if _is_less(a, b) else a)),
+    "first": Folder(snapshot, _skipping_none(lambda first, _: first)),
 }
 
 
 def folder(folds: tuple[Fold, ...]) -> Folder:
     """One fold, or several side by side on the items of tuples."""
-    each = [_FOLDERS[f] if isinstance(f, str) else Folder(lambda value: value, f) for f in folds]
+    each = [_FOLDERS[f] if isinstance(f, str) else Folder(snapshot, f) for f in folds]
     if len(each) == 1:
         return each[0]
     return Folder(

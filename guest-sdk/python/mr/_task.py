@@ -1,21 +1,14 @@
 """What an app may ask of the job that runs it."""
 
 import io
-import sys
 from typing import Any, BinaryIO, TextIO
 
 from ._batch import BATCH_BYTES, Host
+from ._checks import GREATEST_COUNT, checked_input, checked_text
+from ._errors import Error
 
 # The host's limit on distinct counters. Past it they go to the host, which ends the task.
 _COUNTERS = 1_000
-
-
-class Error(Exception):
-    """Fails the job with this message and no traceback. In `job`, it is a usage error."""
-
-
-class Reject(Exception):
-    """Marks the current record as bad input, which `--max-bad-records` can skip."""
 
 
 class _Task:
@@ -24,7 +17,6 @@ class _Task:
     def __init__(self) -> None:
         self.connected: Host | None = None
         self.counters: dict[str, int] = {}
-        self.notes: set[str] = set()
         #: Each `Output` that has been declared, by its name.
         self.outputs: dict[str, Any] = {}
 
@@ -51,16 +43,16 @@ task = _Task()
 def count(counter: str, by: int = 1) -> None:
     """Adds to a counter in the job's report. A task that runs twice is counted once."""
     if not isinstance(by, int) or by < 0:
-        raise ValueError(f"a counter grows by a whole number, not by {by!r}")
+        raise Error(f"a counter grows by a whole number, not by {by!r:.80}")
     counters = task.counters
-    if counter in counters:
-        counters[counter] += by
-    elif isinstance(counter, str):
-        counters[counter] = by
-        if len(counters) > _COUNTERS:
-            task.flush_counters()
-    else:
-        raise TypeError(f"a counter's name is a str, not {counter!r}")
+    if type(counter) is not str or counter not in counters:
+        counter = checked_text(counter, "a counter's name")
+    total = counters.get(counter, 0) + by
+    if total > GREATEST_COUNT:
+        raise Error(f"the counter {counter!r:.80} has grown past {GREATEST_COUNT:,}")
+    counters[counter] = total
+    if len(counters) > _COUNTERS:
+        task.flush_counters()
 
 
 def source_name() -> str:
@@ -73,13 +65,6 @@ def round_number() -> int:
     return task.host.round()
 
 
-def note(text: str) -> None:
-    """Prints `text` once in a task."""
-    if text not in task.notes:
-        task.notes.add(text)
-        print(f"note: {text}", file=sys.stderr)
-
-
 def printable(text: str) -> str:
     """`text` without the lone surrogates that cannot cross to the host."""
     return text.encode(errors="backslashreplace").decode()
@@ -87,12 +72,12 @@ def printable(text: str) -> str:
 
 def columns(input: str = "") -> list[str]:
     """The names of the fields of a table input."""
-    return task.host.input_columns(input)
+    return task.host.input_columns(checked_input(input))
 
 
 def open_bytes(name: str) -> BinaryIO:
     """Opens the side file given as `--file NAME=PATH`."""
-    return io.BufferedReader(_SideFile(name), BATCH_BYTES)
+    return io.BufferedReader(_SideFile(checked_text(name, "a side file's name")), BATCH_BYTES)
 
 
 def open_text(name: str, encoding: str = "utf-8-sig") -> TextIO:

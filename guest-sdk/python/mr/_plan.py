@@ -29,8 +29,6 @@ class Expand:
     """Calls a function that gives any number of records."""
 
     call: Call
-    #: They go straight to `reduce` or `write`, which take more than one in a tuple. See `_outputs`.
-    loose: bool = False
 
 
 @dataclass(frozen=True)

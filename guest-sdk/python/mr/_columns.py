@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ._cells import Kind
+from ._errors import Error
 from ._exprs import WHOLE, Call, RowOf, pair
 from ._flow import Field, Fields, Flow, as_list
 from ._shapes import PlainShape, RowShape
 from ._steps import name_of
-from ._task import Error
 
 
 def named(

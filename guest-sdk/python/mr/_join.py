@@ -1,0 +1,238 @@
+"""Joins. One key's records from the right are held in memory, and those from the left stream.
+
+A small table on the right goes whole to every task, so that the left side needs no shuffle.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any, Literal, TypeAlias, get_args
+
+from ._codec import encode_key
+from ._errors import Error
+from ._exprs import KEY, VALUE, WHOLE, Call, Constant, Expr, Item, RowOf, one_or_tuple, pair
+from ._flow import Flow, Given, Merged, Node, Read, Through, as_list, listed
+from ._key_types import comparable
+from ._plan import Expand, Shuffle
+from ._shapes import PairShape, RowShape, Shape, kind_of_item
+from ._task import task
+
+Names: TypeAlias = str | Sequence[str]
+# A field that both sides have, several, or each left field with its right one.
+On: TypeAlias = Names | Mapping[str, str]
+How: TypeAlias = Literal["inner", "left", "right", "full", "semi", "anti"]
+Row: TypeAlias = dict[str, Any]
+# From a key to the rows of the right side that have it.
+Matches: TypeAlias = Callable[[Any], Sequence[Row]]
+
+_SUFFIX = "_right"
+# The joins that keep a side's records without a match, and those that only filter the left side.
+_KEEP_LEFT, _KEEP_RIGHT, _FILTERS = ("left", "full"), ("right", "full"), ("semi", "anti")
+# The host's limits on the fields that an app asks about.
+_FIELDS, _NAME_BYTES = 20_000, 1_024
+
+
+@dataclass(frozen=True)
+class _Joiner:
+    """Makes a join's records from those of its sides."""
+
+    how: How
+    #: A record from a key, what the left side has for it, and what the right side has.
+    both: Callable[[Any, Any, Any], Any]
+    #: A record from a key and the left side alone, for a semi or an anti join.
+    left_only: Callable[[Any, Any], Any]
+    #: What stands in for a missing right side, and from the key for a missing left side.
+    no_right: Any
+    no_left: Callable[[Any], Any]
+
+    def of_left(self, key: Any, left: Any, matches: Sequence[Any]) -> list[Any]:
+        if self.how in _FILTERS:
+            return [self.left_only(key, left)] if bool(matches) == (self.how == "semi") else []
+        if not matches and self.how in _KEEP_LEFT:
+            return [self.both(key, left, self.no_right)]
+        return [self.both(key, left, right) for right in matches]
+
+    def of_lone_right(self, key: Any, rights: Sequence[Any]) -> list[Any]:
+        kept = rights if self.how in _KEEP_RIGHT else ()
+        return [self.both(key, self.no_left(key), right) for right in kept]
+
+
+def key_names(
+    on: On | None, left_on: Names | None, right_on: Names | None
+) -> list[tuple[str, str]] | None:
+    """Each left field with the right one that it must equal. Pairs have none."""
+    if left_on is None and right_on is None:
+        if on is None:
+            return None
+        lefts, rights = (list(on), list(on.values())) if isinstance(on, Mapping) else (on, on)
+    elif on is None and left_on is not None and right_on is not None:
+        lefts, rights = left_on, right_on
+    else:
+        raise Error("a join takes either `on`, or both `left_on` and `right_on`")
+    mine, theirs = (list(map(str, as_list(names))) for names in (lefts, rights))
+    if not mine or len(mine) != len(theirs):
+        raise Error(f"a join needs as many fields on each side, not {mine} and {theirs}")
+    return list(zip(mine, theirs, strict=True))
+
+
+def join(
+    left: Flow, right: Flow, names: list[tuple[str, str]] | None, how: How, shuffle: Shuffle
+) -> Flow:
+    if how not in get_args(How):
+        raise Error(f"`how` is one of {listed(get_args(How))}, not {how!r:.80}")
+    if names is not None:
+        return _join_rows(left, right, names, how, shuffle)
+    if isinstance(left.shape, RowShape) or isinstance(right.shape, RowShape):
+        raise Error('say which fields to join the rows by, as in join(other, on="id")')
+    kind = kind_of_item(left.shape, 0)
+    left_key, right_key = comparable("the keys", (KEY, kind), (KEY, kind_of_item(right.shape, 0)))
+    joiner = _Joiner(how, lambda k, a, b: (k, (a, b)), lambda k, a: (k, a), None, lambda _: None)
+    rights, lefts = _tagged(right, right_key, VALUE, False), _tagged(left, left_key, VALUE, True)
+    shape = left.shape if how in _FILTERS else PairShape(Any if how in _KEEP_RIGHT else kind)
+    return _groups(rights, lefts, shuffle).through(_reducer(joiner, several=False), shape)
+
+
+def _join_rows(
+    left: Flow, right: Flow, names: list[tuple[str, str]], how: How, shuffle: Shuffle
+) -> Flow:
+    left_names, right_names = zip(*names, strict=True)
+    keys = [comparable(f"{a!r} and {b!r}", left.field(a), right.field(b)) for a, b in names]
+    left_key, right_key = (one_or_tuple(list(side)) for side in zip(*keys, strict=True))
+    several = len(names) > 1
+
+    blank_left = _blank(left, "left", how) if how in _KEEP_RIGHT else {}
+    blank_right = _blank(right, "right", how) if how in _KEEP_LEFT else {}
+
+    def no_left(key: Any) -> Row:
+        return blank_left | dict(zip(left_names, key if several else [key], strict=True))
+
+    no_right = _without(right_names, blank_right)
+    joiner = _Joiner(how, _side_by_side, lambda _, row: row, no_right, no_left)
+    rest = Constant(None) if how in _FILTERS else _other_fields(right, right_names)
+    shape = _joined_shape(left.shape, right.shape, names, how)
+    # No one task knows whether a row of the right side has a match in another.
+    if how not in _KEEP_RIGHT and shuffle == Shuffle() and _is_small(right.node):
+        rights = right.apply(pair(Call(partial(_checked, several), right_key), rest))
+        # A task puts `matches` among the keywords of this join's own `partial`.
+        look_up = partial(_look_up, joiner)
+        given = Given(rights.node, _index, look_up, "matches")
+        stage = Expand(Call(look_up, pair(left_key, WHOLE), ()))
+        return Flow(Through(left.node, stage, (given,), replaces_shuffle=True), shape)
+    rights, lefts = _tagged(right, right_key, rest, False), _tagged(left, left_key, WHOLE, True)
+    return _groups(rights, lefts, shuffle).through(_reducer(joiner, several), shape)
+
+
+def _blank(flow: Flow, side: str, how: How) -> Row:
+    if not isinstance(flow.shape, RowShape):
+        raise Error(
+            f"a {how} join must know the fields of its {side} side, to fill them with None: "
+            'list them with .select("a", "b") on that side'
+        )
+    return dict.fromkeys(flow.shape.columns)
+
+
+def _without(names: Sequence[str], row: Mapping[str, Any]) -> Row:
+    return {name: value for name, value in row.items() if name not in names}
+
+
+def _other_fields(flow: Flow, keys: Sequence[str]) -> Expr:
+    if isinstance(flow.shape, RowShape) and not flow.shape.guessed:
+        return RowOf(tuple((it, Item(it, WHOLE)) for it in _without(keys, flow.shape.columns)))
+    return Call(partial(_without, keys))
+
+
+def _joined_shape(left: Shape, right: Shape, names: list[tuple[str, str]], how: How) -> Shape:
+    if how in _FILTERS:
+        return left
+    if not isinstance(left, RowShape) or not isinstance(right, RowShape):
+        return None
+    kinds = dict(left.columns)
+    if how in _KEEP_RIGHT:
+        # A key's field may then hold the value of either side.
+        kinds |= {a: Any for a, b in names if kinds.get(a) is not right.columns.get(b)}
+    others = _without([b for _, b in names], right.columns)
+    return RowShape(_side_by_side(None, kinds, others), left.guessed or right.guessed)
+
+
+def _is_small(node: Node) -> bool:
+    """Whether it has no more records than a table that every task can hold.
+
+    What is stored does not count: it may be the state of a loop, which can grow.
+    """
+    while isinstance(node, Through) and not isinstance(node.stage, Expand):
+        node = node.parent
+    if not isinstance(node, Read) or node.input.form != "rows":
+        return False
+    names = [name for name, _ in node.input.fields]
+    can_ask = len(names) <= _FIELDS and all(len(name.encode()) <= _NAME_BYTES for name in names)
+    return can_ask and task.host.table_is_small(node.input.name, names)
+
+
+def _checked(several: bool, key: Any) -> Any:
+    """The key, or `None` if it matches nothing. One that a shuffle would refuse fails its row."""
+    encode_key(key)
+    return key if _can_match(key, several) else None
+
+
+def _can_match(key: Any, several: bool) -> bool:
+    """As in SQL, a null matches nothing."""
+    return key is not None and not (several and None in key)
+
+
+def _index(rights: Iterator[tuple[Any, Row]]) -> Matches:
+    pairs = [(key, row) for key, row in rights if key is not None]
+    encodes = any(_needs_encoding(key) for key, _ in pairs)
+    rows: dict[Any, list[Row]] = {}
+    for key, row in pairs:
+        rows.setdefault(encode_key(key) if encodes else key, []).append(row)
+    return lambda key: rows.get(encode_key(key) if encodes else key, ())
+
+
+def _needs_encoding(key: Any) -> bool:
+    """Whether `==` may differ from a shuffle: for NaN, and for an hour that a zone repeats."""
+    if isinstance(key, tuple):
+        return any(map(_needs_encoding, key))
+    return key != key or (isinstance(key, datetime) and key.tzinfo is not None)
+
+
+def _look_up(joiner: _Joiner, key: Any, left: Row, matches: Matches) -> list[Row]:
+    return joiner.of_left(key, left, matches(key))
+
+
+def _side_by_side(_: Any, left: Row, right: Row) -> Row:
+    row = left | right
+    if len(row) < len(left) + len(right):
+        row = dict(left)
+        for name, value in right.items():
+            while name in row:
+                name += _SUFFIX
+            row[name] = value
+    return row
+
+
+def _tagged(flow: Flow, key: Expr, value: Expr, is_left: bool) -> Flow:
+    return flow.keyed(pair(key, pair(Constant(is_left), value)))
+
+
+def _groups(rights: Flow, lefts: Flow, shuffle: Shuffle) -> Flow:
+    """A key's values arrive in the order of the sources, so all those from the right come first."""
+    return Flow(Merged((rights.node, lefts.node))).shuffled(shuffle, "join")
+
+
+def _reducer(joiner: _Joiner, several: bool) -> Expand:
+    def reduce(key: Any, values: Iterator[tuple[bool, Any]]) -> Iterator[Any]:
+        can_match, any_left = _can_match(key, several), False
+        matches: list[Any] = []
+        for is_left, value in values:
+            if is_left:
+                any_left = True
+                yield from joiner.of_left(key, value, matches)
+            elif not can_match:
+                yield from joiner.of_lone_right(key, [value])
+            elif not matches or joiner.how not in _FILTERS:
+                matches.append(value)
+        if not any_left:
+            yield from joiner.of_lone_right(key, matches)
+
+    return Expand(Call(reduce, WHOLE, ()))
