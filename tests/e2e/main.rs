@@ -2,6 +2,7 @@
 //! root, and run under `just test-interop`.
 
 mod apps;
+mod batches;
 mod cache;
 mod cluster;
 mod docs;

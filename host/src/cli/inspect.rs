@@ -126,7 +126,7 @@ fn source(source: &Source) -> String {
     match source {
         Source::Lines(input) => format!("lines of {}", argument(input)),
         Source::Files(input) => format!("whole files of {}", argument(input)),
-        Source::Rows { input, fields } => {
+        Source::Rows { input, fields, .. } => {
             format!("rows of {}: {}", argument(input), columns(fields))
         }
         Source::Step(step) => format!("pairs of step {step}"),

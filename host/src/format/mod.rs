@@ -1,6 +1,8 @@
 //! Each file format, read and written.
 
+pub mod columns;
 pub mod pairs;
 pub mod parquet;
 pub mod read;
+mod thrift;
 pub mod write;

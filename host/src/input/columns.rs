@@ -27,11 +27,7 @@ impl Input {
         let survey = Survey::new(self, &wanted, self.options.union_by_name);
         let mut columns = survey.run(planning).map_err(|mut fault| {
             let fields = wanted.iter().map(|&it| ColumnSpec::new(it, ColumnKind::Text)).collect();
-            self.review_advice(
-                &Source::Rows { input: String::new(), fields },
-                &mut fault,
-                planning,
-            );
+            self.review_advice(&Source::rows(fields), &mut fault, planning);
             fault
         })?;
         parquet::widen(planning.files, &self.files, &mut columns, &wanted)?;

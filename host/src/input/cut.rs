@@ -1,5 +1,6 @@
 //! Cutting files into splits, by their names and sizes and the flags alone.
 
+use super::scan::ScanFilter;
 use crate::format::read::{encoding, format_by_name, is_compressed};
 use crate::job::limits::{
     CACHED_FILE_ALONE, CACHED_SPLIT, DEFAULT_SPLITS, FILES_PER_SPLIT, LARGEST_DEFAULT_SPLIT,
@@ -27,6 +28,10 @@ pub fn cut(
     spec: &Spec,
     count: SplitCount,
 ) -> Vec<Split> {
+    let is_needed =
+        |filter: ScanFilter| input.iter().filter(|it| !filter.rules_out(it)).cloned().collect();
+    let needed: Option<Vec<_>> = ScanFilter::of(source, options).map(is_needed);
+    let input = needed.as_deref().unwrap_or(input);
     let total = input.iter().map(weight).sum();
     if spec.cache.is_some() {
         return cut_stably(source, input, options, spec, total);

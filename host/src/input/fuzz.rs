@@ -80,7 +80,7 @@ fn read_parquet(case: &Case) -> Result<()> {
     if fields.is_empty() {
         return Ok(());
     }
-    let (source, split) = (Source::Rows { input: String::new(), fields }, case.whole_split());
+    let (source, split) = (Source::rows(fields), case.whole_split());
     let input = MapInput { source: &source, ..case.input(&split) };
     let mut reader = Reader::new(input, [].into());
     for _ in 0..PARQUET_BATCHES {

@@ -145,5 +145,5 @@ impl Seen {
 
 pub fn rows_of(names: &[&str]) -> Source {
     let field = |name: &&str| ColumnSpec::new(*name, ColumnKind::Text);
-    Source::Rows { input: "".into(), fields: names.iter().map(field).collect() }
+    Source::rows(names.iter().map(field).collect())
 }

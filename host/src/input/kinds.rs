@@ -78,7 +78,7 @@ impl Input {
             return Ok(());
         }
         let fields = columns.iter().map(|column| ColumnSpec::clone(column)).collect();
-        let source = &Source::Rows { input: String::new(), fields };
+        let source = &Source::rows(fields);
         // In a job of several inputs, a condition may be meant for another.
         let mut options = self.options.clone();
         let tested: Vec<_> = self.options.filter_fields().collect();

@@ -25,6 +25,7 @@ fn truncate(batch: &mut Batch, count: usize) {
             lines.truncate(last.map_or(0, |end| end + 1));
         }
         Records::Rows(fields) => fields.iter_mut().for_each(|field| field.truncate(count)),
+        Records::Typed(typed) => *typed = typed.slice(0, count),
         _ => {}
     }
     if let Some(Ids::Listed(ids)) = batch.origin.as_mut().map(|origin| &mut origin.ids) {

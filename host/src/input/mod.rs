@@ -3,9 +3,10 @@
 //! | When | What | Files |
 //! |---|---|---|
 //! | Planning | From arguments to files | `find`, `copies`, `archives`, `inputs` |
-//! | Planning | Fitting each input to what the app reads | `columns`, `kinds`, `small`, `settle`, `first`, `cut` |
-//! | In a task | From a split to batches | `reader`, `table`, `rows`, `last_record` |
+//! | Planning | Fitting each input to what the app reads | `columns`, `kinds`, `schema`, `small`, `settle`, `first`, `cut` |
+//! | In a task | From a split to batches | `reader`, `table`, `rows`, `typed`, `last_record` |
 //! | Both | `--where`, `--type` and Hive's folders | `filter`, `types`, `number`, `time`, `partition` |
+//! | Both | Skipping what an app's own condition rules out | `scan` |
 //! | Both | Data sets, and keeping from an app what is not its share | `catalog`, `private`, `describe` |
 //! | After a fault | Its line, and what to advise | `locate`, `advice`, `review`, `whole_records` |
 
@@ -33,12 +34,15 @@ mod private;
 mod reader;
 mod review;
 mod rows;
+mod scan;
+mod schema;
 mod settle;
 mod small;
 mod table;
 #[cfg(test)]
 mod tests;
 mod time;
+mod typed;
 mod types;
 mod whole_records;
 

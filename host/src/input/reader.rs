@@ -4,6 +4,7 @@ use super::locate::{MapInput, add_file_and_line, is_bad_file, lines_of_rows};
 use super::partition::{self, FolderFilter};
 use super::private::{ShownRows, conceal, log_for_owner};
 use super::rows::RowReader;
+use super::typed::Typing;
 use super::{last_record, table};
 use crate::format::read::{Text, is_compressed, lines, whole};
 use crate::format::{pairs, parquet};
@@ -20,6 +21,8 @@ pub struct Reader<'a> {
     /// The index of the piece being read, and its reader once it is open.
     piece: usize,
     open: Option<Open<'a>>,
+    /// For an app that takes typed batches.
+    typing: Option<Typing<'a>>,
     /// The piece has given the last record that `--first` lets in.
     is_over: bool,
     /// The stored bytes of the pieces before it.
@@ -66,6 +69,7 @@ impl<'a> Reader<'a> {
             left_out,
             piece: 0,
             open: None,
+            typing: input.source.takes_batches().then(|| Typing::new(input.source.fields())),
             is_over: false,
             bytes_before: 0,
             span,
@@ -100,10 +104,28 @@ impl<'a> Reader<'a> {
     }
 
     fn read(&mut self, piece: &'a Piece) -> Result<Option<Found>> {
+        let found = match self.typing.as_mut().map(Typing::take_waiting) {
+            None => self.parse(piece)?,
+            Some(None) => {
+                self.parse(piece)?.zip(self.typing.as_mut()).map(|(it, typing)| typing.apply(it))
+            }
+            Some(waiting) => waiting,
+        };
+        Ok(match (found, self.input.options.last_id(piece.file.index)) {
+            (Some(found), Some(last)) => {
+                let (found, is_over) = last_record::up_to(found, last);
+                self.is_over = is_over;
+                Some(found)
+            }
+            (found, _) => found,
+        })
+    }
+
+    fn parse(&mut self, piece: &'a Piece) -> Result<Option<Found>> {
         if self.open.is_none() {
             self.open = Some(self.open_piece(piece)?);
         }
-        let found = match self.open.as_mut().expect("it was just opened") {
+        Ok(match self.open.as_mut().expect("it was just opened") {
             Open::Lines(reader) => reader.next()?,
             Open::Rows(reader) => {
                 let found = reader.next();
@@ -116,14 +138,6 @@ impl<'a> Reader<'a> {
                 reader.next()?.map(Records::Pairs).map(Batch::without_origin).map(Found::Batch)
             }
             Open::Single(found) => found.take(),
-        };
-        Ok(match (found, self.input.options.last_id(piece.file.index)) {
-            (Some(found), Some(last)) => {
-                let (found, is_over) = last_record::up_to(found, last);
-                self.is_over = is_over;
-                Some(found)
-            }
-            (found, _) => found,
         })
     }
 

@@ -22,7 +22,7 @@ impl Input {
             return Ok(Vec::new());
         }
         let columns = self.kinds(query, planning)?;
-        let source = &Source::Rows { input: String::new(), fields: columns.clone() };
+        let source = &Source::rows(columns.clone());
         // In a job of several inputs, a condition may be meant for another.
         let options = &ReadOptions { filter: Vec::new(), ..self.options.clone() };
         let mut size = 0;

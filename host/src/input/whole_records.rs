@@ -55,7 +55,7 @@ impl MapInput<'_> {
         visit: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         let fields = columns.into_iter().map(|it| ColumnSpec::new(it.name, ColumnKind::Json));
-        let source = &Source::Rows { input: String::new(), fields: fields.collect() };
+        let source = &Source::rows(fields.collect());
         let options = &ReadOptions { format: self.options.format, ..ReadOptions::default() };
         let mut reader = Reader::new(MapInput { source, options, ..self }, [].into());
         while let [wanted, ..] = ids {

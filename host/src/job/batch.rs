@@ -1,6 +1,6 @@
 //! Records packed end to end, as they enter and leave the sandbox.
 
-use super::Padded;
+use super::{Padded, TypedRows};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::sync::Arc;
@@ -242,8 +242,10 @@ pub enum Records {
     /// Whole lines, each ending in one `\n`, with no BOM and no `\r` before it.
     Lines(#[serde(with = "serde_bytes")] Vec<u8>),
     File(#[serde(with = "serde_bytes")] Vec<u8>),
-    /// One entry for each field that the app asked for; there is at least one.
+    /// One entry for each field that the app asked for. Any that reaches an app has at least one.
     Rows(Vec<Field>),
+    /// Rows for an app that takes them as typed batches.
+    Typed(TypedRows),
     Pairs(Pairs),
     Groups(Groups),
 }
@@ -285,6 +287,7 @@ impl Records {
             Records::Lines(lines) => memchr::memchr_iter(b'\n', lines).count(),
             Records::File(_) => 1,
             Records::Rows(fields) => fields[0].values.len(),
+            Records::Typed(typed) => typed.rows,
             Records::Pairs(pairs) => pairs.keys.len(),
             Records::Groups(groups) => groups.keys.len(),
         }
@@ -292,7 +295,9 @@ impl Records {
 
     /// Whether its rows, if it has rows, keep the rules that the SDKs rely on.
     pub fn has_sound_rows(&self) -> bool {
-        let Records::Rows(fields) = self else { return true };
+        let Records::Rows(fields) = self else {
+            return !matches!(self, Records::Typed(TypedRows { rows: 0, .. }));
+        };
         let rows = fields.first().map_or(0, |field| field.values.len());
         let is_sound = |Field { values, nulls }: &Field| {
             let items = Items::checked(&values.data, &values.ends);
@@ -307,6 +312,7 @@ impl Records {
         match self {
             Records::Lines(bytes) | Records::File(bytes) => bytes.len(),
             Records::Rows(fields) => fields.iter().map(|field| size(&field.values)).sum(),
+            Records::Typed(typed) => typed.size(),
             Records::Pairs(pairs) => pairs.size(),
             Records::Groups(groups) => size(&groups.keys) + size(&groups.values),
         }
@@ -317,6 +323,14 @@ impl Batch {
     /// For records that an earlier phase wrote.
     pub fn without_origin(records: Records) -> Batch {
         Batch { records, origin: None }
+    }
+
+    /// As [`Records::count`], and also for rows that have no fields.
+    pub fn count(&self) -> usize {
+        match &self.origin {
+            Some(Origin { ids: Ids::Listed(ids), .. }) => ids.len(),
+            _ => self.records.count(),
+        }
     }
 
     /// The number of each record; for a batch without an origin, its index in the batch.

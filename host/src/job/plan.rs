@@ -1,6 +1,6 @@
 //! What an app says about itself, once checked: the host's form of the WIT `description`.
 
-use super::{ColumnKind, ColumnType, Phase, TaskId};
+use super::{ColumnKind, ColumnType, Condition, Phase, TaskId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -119,11 +119,40 @@ impl Step {
 pub enum Source {
     Lines(String),
     Files(String),
-    Rows { input: String, fields: Vec<ColumnSpec> },
+    Rows {
+        input: String,
+        fields: Vec<ColumnSpec>,
+        #[serde(default, skip_serializing_if = "Scan::is_plain")]
+        scan: Scan,
+    },
     Step(u32),
 }
 
+/// What an app has declared about the way that it reads a table.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Scan {
+    /// It calls `next-batch`. The `exact` type of each field is then the one that it declared.
+    pub takes_batches: bool,
+    /// It needs only the rows for which this is true. Its fields are among the source's.
+    pub condition: Option<Condition>,
+}
+
+impl Scan {
+    fn is_plain(&self) -> bool {
+        *self == Scan::default()
+    }
+}
+
 impl Source {
+    /// These fields of the input that is being read, as text.
+    pub fn rows(fields: Vec<ColumnSpec>) -> Source {
+        Source::Rows { input: String::new(), fields, scan: Scan::default() }
+    }
+
+    pub fn takes_batches(&self) -> bool {
+        matches!(self, Source::Rows { scan, .. } if scan.takes_batches)
+    }
+
     /// The fields that the app reads, if these are rows.
     pub fn fields(&self) -> &[ColumnSpec] {
         if let Source::Rows { fields, .. } = self { fields } else { &[] }
@@ -172,7 +201,7 @@ impl Shape {
 pub struct ColumnSpec {
     pub name: String,
     pub kind: ColumnKind,
-    /// Its type in a Parquet input, or the one that the app declared for a Parquet output.
+    /// Its type in a Parquet input, or the one that the app declared for a batch or an output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exact: Option<ColumnType>,
 }
@@ -206,6 +235,9 @@ pub struct ColumnQuery {
     /// It is `table-is-small`: as `peek-kinds`, but a table that is not small has no columns.
     #[serde(default)]
     pub if_small: bool,
+    /// It is `table-schema`: as `input-kinds`, but of all the columns.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub schema: bool,
 }
 
 /// An answer that the app got while it planned. Tasks get the same one, without the input.

@@ -126,7 +126,8 @@ fn a_damaged_parquet_file_gives_rows_or_an_input_error_that_names_it() {
         let columns = parquet::columns(&files, &file, &[])?;
         let piece = Piece::whole(file.clone());
         let indexes = Vec::from_iter(0..columns.len());
-        let mut reader = parquet::Reader::open(&files, &piece, &columns, &indexes, 0)?;
+        let mut reader =
+            parquet::Reader::open(&files, &piece, &columns, &indexes, 0, parquet::Form::Cells)?;
         std::iter::from_fn(|| reader.next().transpose()).collect()
     };
     let (whole, mut rng, mut refused) = (fs::read(&path).unwrap(), fastrand::Rng::with_seed(1), 0);

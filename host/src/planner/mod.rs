@@ -2,6 +2,7 @@
 //! `mr run`, `--repeat`, `mr pipe` and `mr inspect` all plan through here.
 
 mod describe;
+mod facts;
 mod load;
 mod params;
 mod tables;
@@ -140,6 +141,7 @@ impl Planner<'_> {
             let columns = input.and_then(|input| match input {
                 Some(_) if query.if_small && must_shuffle => Ok(Vec::new()),
                 Some(input) if query.if_small => input.kinds_if_small(query, planning),
+                Some(input) if query.schema => input.schema(query, planning),
                 Some(input) if query.own_kinds => input.kinds(query, planning),
                 Some(input) => input.columns(&query.wanted, planning),
                 None => not_given(query),
@@ -153,8 +155,16 @@ impl Planner<'_> {
         };
         let (limits, columns) =
             (Budget::alone(spec.limits).guest(), Some(&lookup as &ColumnLookup));
+        let facts = &facts::Facts { planner: self, state: &state, not_given };
         let result = on_app_stack(|| {
-            call(Environment { settings, files: &**files, columns, limits, meter })
+            call(Environment {
+                settings,
+                files: &**files,
+                columns,
+                facts: Some(facts),
+                limits,
+                meter,
+            })
         });
         (result, state.into_inner().unwrap_or_else(PoisonError::into_inner).0)
     }

@@ -2,7 +2,7 @@
 
 use crate::job::limits::{TABLE_BYTES, TABLES};
 use crate::job::{
-    ColumnSpec, ColumnType, ErrorKind, Fault, InputColumns, JobConfig, Result, Source,
+    ColumnSpec, ColumnType, ErrorKind, Fault, InputColumns, JobConfig, Result, Scan, Source,
 };
 use bytesize::ByteSize;
 use std::collections::HashMap;
@@ -30,7 +30,9 @@ pub fn note_input_types(config: &mut JobConfig) -> Result<()> {
         types.extend(columns.iter().map(|it| ((&query.input, &it.name), &it.exact)));
     }
     for source in config.plan.steps.iter_mut().flat_map(|step| &mut step.sources) {
-        let Source::Rows { input, fields } = source else { continue };
+        let Source::Rows { input, fields, scan: Scan { takes_batches: false, .. } } = source else {
+            continue;
+        };
         for field in fields {
             field.exact = types.get(&(&*input, &field.name)).and_then(|&exact| exact.clone());
             bytes += field.exact.as_ref().map_or(0, size);

@@ -1,6 +1,7 @@
 //! The fuzz target for what an app says about itself.
 
 use super::bindings::mr::app::description as wit;
+use super::declared_types::DeclaredTypes;
 use super::plan;
 use crate::job::{ColumnType, Loop, Shape, Source, limits};
 use arbitrary::{Result, Unstructured};
@@ -13,6 +14,7 @@ pub fn plans(bytes: &[u8]) {
     let from = &mut Unstructured::new(bytes);
     let (Ok(steps), Ok(loops)) = (list(from, step), list(from, step_loop)) else { return };
     let Ok(plan) = plan::plan(steps) else { return };
+    let Ok(plan) = DeclaredTypes::default().apply(plan, None, false) else { return };
     let plan = plan::with_loops(plan.clone(), loops).unwrap_or(plan);
     for it in &plan.loops {
         assert!(it.state < it.steps[0] && it.has(it.next) && it.rounds > 0);

@@ -9,8 +9,8 @@ use super::symbols::Symbols;
 use super::wasi_state::WasiState;
 use super::{engine, plan, trap};
 use crate::job::{
-    Batch, ColumnQuery, ColumnSpec, ErrorKind, Fault, Files, Loop, Meter, Output, Pairs, Result,
-    Settings, Sink, Step, TaskId, limits, thread_cpu_time,
+    Batch, ColumnQuery, ColumnSpec, ErrorKind, Fault, Files, FlatArray, Loop, Meter, Output, Pairs,
+    Result, Settings, Sink, Step, TableStatistics, TaskId, limits, thread_cpu_time,
 };
 use bytesize::ByteSize;
 use std::collections::BTreeMap;
@@ -42,6 +42,13 @@ pub struct GuestLimits {
 /// Answers `input-columns` and `input-kinds`.
 pub type ColumnLookup<'a> = dyn Fn(&ColumnQuery) -> Result<Vec<ColumnSpec>> + Sync + 'a;
 
+/// Answers the questions of an app that plans whose answers its tasks do not get.
+pub trait InputFacts: Sync {
+    /// Whether there is an answer to be had about the input of `query`.
+    fn has_input(&self, query: &ColumnQuery) -> bool;
+    fn statistics(&self, input: &str, fields: &[String]) -> Result<Option<TableStatistics>>;
+}
+
 /// What every call into an app can reach.
 #[derive(Clone, Copy)]
 pub struct Environment<'a> {
@@ -49,6 +56,7 @@ pub struct Environment<'a> {
     pub files: &'a dyn Files,
     /// While planning. Tasks get the answers that `settings` holds.
     pub columns: Option<&'a ColumnLookup<'a>>,
+    pub facts: Option<&'a dyn InputFacts>,
     pub limits: GuestLimits,
     pub meter: &'a Meter,
 }
@@ -104,6 +112,8 @@ pub struct Host {
     pub counters: BTreeMap<String, u64>,
     /// The batch that the app is working on.
     pub batch: Option<Rc<Batch>>,
+    /// The arrays of the last typed batch.
+    pub lent: Vec<FlatArray>,
     pub consumed: u64,
     pub tables_asked: usize,
     /// What `plan` has declared so far.
@@ -153,6 +163,7 @@ impl Host {
             log: Log::default(),
             counters: BTreeMap::new(),
             batch: None,
+            lent: Vec::new(),
             consumed: 0,
             tables_asked: 0,
             main_output: None,

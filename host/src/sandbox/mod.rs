@@ -5,6 +5,7 @@ mod cache;
 mod child;
 mod child_main;
 mod compile;
+mod declared_scans;
 mod declared_types;
 mod demangle;
 mod engine;
@@ -29,7 +30,9 @@ pub use crate::job::clip;
 pub use bundle::add_file;
 pub use cache::{make_private, private_folder as cache_folder};
 pub use child_main::serve_if_child;
-pub use host::{ColumnLookup, Environment, GuestLimits, TaskInput, TaskIo, TaskRole, Usage};
+pub use host::{
+    ColumnLookup, Environment, GuestLimits, InputFacts, TaskInput, TaskIo, TaskRole, Usage,
+};
 
 use crate::job::{Fault, Manifest, OutputFormat, Phase, Plan, Result, limits};
 use bundle::Bundle;
@@ -153,6 +156,7 @@ impl App {
         environment: Environment,
         format: Option<OutputFormat>,
     ) -> (Result<Plan>, String) {
+        let emits_batches = self.imports().iter().any(|name| name == imports::BATCHES);
         let (plan, usage) = self.call(environment, None, |app, store| {
             let steps = app.call_plan(&mut *store)?;
             let host = store.data_mut();
@@ -164,7 +168,9 @@ impl App {
                 plan::plan(steps)
                     .and_then(|plan| plan::with_outputs(plan, main, named))
                     .and_then(|plan| plan::with_loops(plan, loops))
-                    .and_then(|plan| types.apply(plan, format).map_err(Refusal::Rule))
+                    .and_then(|plan| {
+                        types.apply(plan, format, emits_batches).map_err(Refusal::Rule)
+                    })
                     .map_err(|why| why.fault(self.name()))
             }))
         });

@@ -3,8 +3,8 @@
 use super::bindings::mr::app::description as wit;
 use super::{clip, trap};
 use crate::job::{
-    ColumnKind, ColumnSpec, Fault, Loop, Manifest, Output, Param, Plan, Shape, Shuffle, Source,
-    Step, limits,
+    ColumnKind, ColumnSpec, Fault, Loop, Manifest, Output, Param, Plan, Scan, Shape, Shuffle,
+    Source, Step, limits,
 };
 use std::collections::HashSet;
 
@@ -141,7 +141,9 @@ fn source(source: wit::Source, index: u32) -> Checked<Source> {
         wit::Source::Lines(input) => Source::Lines(name(input)?),
         wit::Source::Files(input) => Source::Files(name(input)?),
         wit::Source::Rows(table) => {
-            Source::Rows { input: name(table.input)?, fields: columns(table.fields)? }
+            // Only an app that takes batches may read no fields, which its declarations tell.
+            let fields = if table.fields.is_empty() { Vec::new() } else { columns(table.fields)? };
+            Source::Rows { input: name(table.input)?, fields, scan: Scan::default() }
         }
         wit::Source::Step(step) if step < index => Source::Step(step),
         wit::Source::Step(_) => {

@@ -96,6 +96,7 @@ impl AppCall<'_> {
             settings: &config.settings,
             files,
             columns: None,
+            facts: None,
             limits: GuestLimits {
                 input_copies: self.input_copies(),
                 output_copies: self.output_copies(),

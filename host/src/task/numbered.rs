@@ -1,5 +1,6 @@
 //! Batches whose records have lasting numbers, so that some can be picked out or left out.
 
+use crate::format::columns::first_cells;
 use crate::job::limits::PREVIEW_BYTES;
 use crate::job::{Batch, Column, Field, Groups, Ids, Origin, Pairs, Records, Result};
 use crate::sandbox::clip;
@@ -87,19 +88,19 @@ impl NumberedBatch {
         Some(match &self.batch.records {
             Records::Lines(lines) => preview(lines.strip_suffix(b"\n").unwrap_or(lines)),
             Records::File(bytes) => preview(bytes),
-            Records::Rows(fields) => {
-                let cells = fields
-                    .iter()
-                    .take(PREVIEW_BYTES)
-                    .map(|field| preview(field.values.view().get(0)));
-                clip(&cells.collect::<Vec<_>>().join(","), PREVIEW_BYTES)
-            }
+            Records::Rows(fields) => preview_row(fields),
+            Records::Typed(typed) => preview_row(&first_cells(typed)),
             Records::Pairs(pairs) => {
                 [&pairs.keys, &pairs.values].map(|it| preview(it.view().get(0))).join("\t")
             }
             Records::Groups(_) => return None,
         })
     }
+}
+
+fn preview_row(fields: &[Field]) -> String {
+    let cells = fields.iter().take(PREVIEW_BYTES).map(|field| preview(field.values.view().get(0)));
+    clip(&cells.collect::<Vec<_>>().join(","), PREVIEW_BYTES)
 }
 
 /// The start of `bytes`, as text.
@@ -178,6 +179,7 @@ impl Picker {
                 };
                 Records::Rows(fields.iter().map(field).collect())
             }
+            Records::Typed(typed) => Records::Typed(typed.pick(indexes)),
             Records::Groups(groups) => Records::Groups(Groups {
                 keys: column(&groups.keys),
                 counts: each().map(|index| groups.counts[index]).collect(),

@@ -1,6 +1,7 @@
 //! Why each skipped record was skipped, kept for `--rejects` until the task ends.
 
 use super::numbered::{NumberedBatch, RecordPosition};
+use crate::format::columns::first_cells;
 use crate::format::write::json;
 use crate::input::row_as_json;
 use crate::job::{ColumnSpec, During, Fault, Records, Result};
@@ -44,6 +45,7 @@ impl Reasons {
         let given = self.keeps_records.as_ref().zip(batch);
         let kept = given.and_then(|(fields, given)| match &given.batch.records {
             Records::Rows(cells) => Some(row_as_json(fields, cells, 0)),
+            Records::Typed(typed) => Some(row_as_json(fields, &first_cells(typed), 0)),
             Records::Pairs(pairs) => {
                 let (pair, mut string) =
                     ([&pairs.keys, &pairs.values].map(|it| it.view().get(0)), Vec::new());

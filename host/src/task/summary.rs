@@ -39,12 +39,12 @@ pub fn summarize(
 
 /// Whether a map's app asked which fields its input has, and then for all of them.
 fn takes_every_field(call: &AppCall) -> bool {
-    let Source::Rows { input, fields } = &call.step().sources[call.source as usize] else {
+    let Source::Rows { input, fields, .. } = &call.step().sources[call.source as usize] else {
         return false;
     };
     let mut tables = call.config.settings.tables.iter();
     tables.any(|InputColumns { query, columns }| {
-        let lists_all = !query.own_kinds || query.wanted.is_empty();
+        let lists_all = !query.own_kinds || query.schema || query.wanted.is_empty();
         let mut pairs = fields.iter().zip(columns);
         let takes_all = fields.len() >= columns.len() && pairs.all(|(a, b)| a.name == b.name);
         query.input == *input && lists_all && takes_all

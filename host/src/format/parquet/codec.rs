@@ -2,7 +2,7 @@
 //! the size only afterwards, by when a megabyte of gzip has become a gigabyte.
 
 use super::error::malformed;
-use super::thrift::Input;
+use crate::format::thrift::Input;
 use parquet::errors::Result;
 use std::io::Read;
 

@@ -5,13 +5,15 @@ use super::error::malformed;
 use super::groups::Chunk;
 use super::guard::{Guard, value_bytes};
 use super::pages::Pages;
-use super::schema::Node;
+use super::schema::{Node, Shape};
 use super::source::{Reservation, Source};
+use crate::format::columns::scalar::Scalar;
 use crate::job::limits::{
     BATCH_BYTES, PARQUET_AHEAD_COLUMN_BYTES, PARQUET_DECODE_ROWS, PARQUET_DELTA_ROWS,
+    TYPED_BATCH_BYTES, TYPED_BATCH_ROWS,
 };
 use arrow_array::ArrayRef;
-use arrow_schema::Schema;
+use arrow_schema::{DataType, Field, Schema};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups};
 use parquet::arrow::{
     ArrowSchemaConverter, FieldLevels, ProjectionMask, parquet_to_arrow_field_levels,
@@ -31,12 +33,26 @@ const LEVEL_BYTES: u64 = 512;
 /// The least memory to aim at for an array. Smaller ones would cost more time than their values.
 const ARRAY_BYTES: u64 = 4 << 10;
 
+/// What a reader gives.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// The text of cells.
+    Cells,
+    /// Arrays of the fields' types.
+    Arrays,
+    /// The same, but a column of strings may keep its dictionary, which has those of other rows too.
+    Dictionaries,
+}
+
 pub struct Decoder {
+    form: Form,
     source: Arc<Source>,
     /// The stored columns under it: their places in the file, and what they are.
     places: Range<usize>,
     leaves: Vec<ColumnDescPtr>,
     levels: FieldLevels,
+    /// To decode the keys of a dictionary, if the column may keep one.
+    coded_levels: Option<FieldLevels>,
     /// That of a file with no other column.
     footer: ParquetMetaData,
     /// Each leaf's share of the memory for fetching ahead.
@@ -51,6 +67,7 @@ impl Decoder {
         schema: &SchemaDescriptor,
         column: &Node,
         share: u64,
+        form: Form,
     ) -> Result<Decoder> {
         if column.has_empty_struct() {
             return Err(malformed("a struct has no fields"));
@@ -63,14 +80,28 @@ impl Decoder {
         let arrow = Schema::new([column.arrow_field().into()]);
         // The same leaves and levels as in the file, without the annotations.
         let plain = ArrowSchemaConverter::new().convert(&arrow)?;
-        let levels =
-            parquet_to_arrow_field_levels(&plain, ProjectionMask::all(), Some(arrow.fields()))?;
+        let levels_as = |field: Field| {
+            parquet_to_arrow_field_levels(
+                &plain,
+                ProjectionMask::all(),
+                Some(&[Arc::new(field)].into()),
+            )
+        };
+        let is_string =
+            matches!(column.shape, Shape::Leaf(Scalar::Text | Scalar::Bytes, DataType::BinaryView));
+        let coded = DataType::Dictionary(DataType::Int32.into(), DataType::Binary.into());
+        let coded = (is_string && form == Form::Dictionaries)
+            .then(|| column.arrow_field().with_data_type(coded));
+        let (levels, coded_levels) =
+            (levels_as(column.arrow_field())?, coded.map(levels_as).transpose()?);
         let footer = FileMetaData::new(1, 0, None, None, plain.into(), None);
         Ok(Decoder {
+            form,
             source: source.clone(),
             places: column.leaves.clone(),
             leaves,
             levels,
+            coded_levels,
             footer: ParquetMetaData::new(footer, Vec::new()),
             share,
             arrays: None,
@@ -89,9 +120,11 @@ impl Decoder {
         let each = chunks.iter().zip(&self.leaves);
         let rows =
             each.map(|(chunk, leaf)| self.rows_at_once(chunk, leaf, rows)).min().unwrap_or(1);
-        let chunks = Chunks { decoder: self, chunks, rows };
+        let coded = self.coded_levels.as_ref().filter(|_| chunks[0].is_all_coded());
+        let chunks = Chunks { decoder: self, chunks, rows, is_coded: coded.is_some() };
+        let levels = coded.unwrap_or(&self.levels);
         let arrays =
-            ParquetRecordBatchReader::try_new_with_row_groups(&self.levels, &chunks, rows, None)?;
+            ParquetRecordBatchReader::try_new_with_row_groups(levels, &chunks, rows, None)?;
         self.arrays = Some(arrays);
         Ok(())
     }
@@ -107,9 +140,14 @@ impl Decoder {
     fn rows_at_once(&self, chunk: &Chunk, leaf: &ColumnDescriptor, rows: u64) -> usize {
         let values = chunk.values.saturating_mul(value_bytes(leaf));
         let row_bytes = values.saturating_add(chunk.unpacked_bytes) / rows;
-        let fitting = self.share.clamp(ARRAY_BYTES, BATCH_BYTES as u64) / row_bytes.max(1);
-        let most = if chunk.shares_prefixes { PARQUET_DELTA_ROWS } else { PARQUET_DECODE_ROWS };
-        (fitting.min(rows) as usize).clamp(1, most)
+        let (bytes, most) = match self.form {
+            Form::Cells => (BATCH_BYTES, PARQUET_DECODE_ROWS),
+            _ => (TYPED_BATCH_BYTES, TYPED_BATCH_ROWS),
+        };
+        let fitting = self.share.clamp(ARRAY_BYTES, bytes as u64) / row_bytes.max(1);
+        let most = if chunk.shares_prefixes() { PARQUET_DELTA_ROWS } else { most };
+        // A batch of arrays ends where any of them does. Powers of two end together.
+        (1 << fitting.clamp(1, most as u64).ilog2()).min(rows) as usize
     }
 }
 
@@ -119,6 +157,7 @@ struct Chunks<'a> {
     chunks: &'a [Chunk<'a>],
     /// In each array.
     rows: usize,
+    is_coded: bool,
 }
 
 impl RowGroups for Chunks<'_> {
@@ -128,7 +167,7 @@ impl RowGroups for Chunks<'_> {
 
     fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>> {
         let Decoder { source, leaves, share, .. } = self.decoder;
-        let guard = Guard::new(source, leaves[leaf].clone(), self.rows as u64)?;
+        let guard = Guard::new(source, leaves[leaf].clone(), self.rows as u64, self.is_coded)?;
         let ahead = PARQUET_AHEAD_COLUMN_BYTES.max(*share);
         let pages = Pages::open(source, &self.chunks[leaf], guard, ahead)?;
         Ok(Box::new(OneChunk(iter::once(Box::new(pages)))))

@@ -4,7 +4,7 @@ use super::error::{damaged, malformed};
 use super::groups::Groups;
 use super::schema::{self, Node};
 use super::source::Source;
-use super::thrift::{BINARY, BYTE, I32, I64, Input, Known, LIST, STRUCT, TRUE};
+use crate::format::thrift::{BINARY, BYTE, I32, I64, Input, Known, LIST, STRUCT, TRUE};
 use crate::job::Fault;
 use crate::job::limits::{PARQUET_DEPTH, PARQUET_SCHEMA_BYTES, PARQUET_TAIL_BYTES};
 use bytes::Bytes;

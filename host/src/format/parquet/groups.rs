@@ -2,9 +2,9 @@
 //! form of them all takes up to twenty times the footer's size.
 
 use super::error::{damaged, malformed};
-use super::thrift::{BINARY, I32, I64, Input, LIST, STRUCT};
+use crate::format::thrift::{BINARY, I32, I64, Input, LIST, STRUCT};
 use bytes::Bytes;
-use parquet::basic::{Encoding, Type as Physical};
+use parquet::basic::{Encoding, PageType, Type as Physical};
 use parquet::errors::Result;
 use std::ops::Range;
 
@@ -39,8 +39,10 @@ pub struct Chunk<'a> {
     /// Its values, counting each null and each empty list as one.
     pub values: u64,
     pub unpacked_bytes: u64,
-    pub shares_prefixes: bool,
     pub statistics: Statistics<'a>,
+    /// A bit for each encoding that it lists, and for each that its data pages are said to have.
+    encodings: u64,
+    page_encodings: Option<u64>,
     stored_bytes: u64,
     data_offset: i64,
     dictionary_offset: i64,
@@ -119,6 +121,18 @@ impl Group {
 }
 
 impl<'a> Chunk<'a> {
+    pub fn shares_prefixes(&self) -> bool {
+        self.encodings & bit(Encoding::DELTA_BYTE_ARRAY as i64) != 0
+    }
+
+    /// Whether the footer says that all its values are keys of its dictionary.
+    pub fn is_all_coded(&self) -> bool {
+        let keys = bit(Encoding::PLAIN_DICTIONARY as i64) | bit(Encoding::RLE_DICTIONARY as i64);
+        let of_levels = bit(Encoding::RLE as i64) | bit(BIT_PACKED);
+        let of_values = self.page_encodings.unwrap_or(self.encodings & !of_levels);
+        of_values != 0 && of_values & !keys == 0
+    }
+
     /// Where its pages lie. Some writers give 0 as the place of a dictionary that is absent.
     pub fn range(&self, file_size: u64) -> Result<Range<u64>> {
         let has_dictionary = self.dictionary_offset > 0;
@@ -146,7 +160,7 @@ impl<'a> Chunk<'a> {
 
     /// Reads a `ColumnMetaData`, and says whether it has the fields that it must.
     fn read_metadata(&mut self, input: &mut Input<'a>) -> Option<bool> {
-        let mut seen = [false; 13];
+        let mut seen = [false; 14];
         input.fields(|input, id, of| {
             match (id, of) {
                 (1, I32) => {
@@ -156,8 +170,7 @@ impl<'a> Chunk<'a> {
                 }
                 (2, LIST) => {
                     for _ in 0..input.list_of(I32)? {
-                        self.shares_prefixes |=
-                            input.integer()? == Encoding::DELTA_BYTE_ARRAY as i64;
+                        self.encodings |= bit(input.integer()?);
                     }
                 }
                 (4, I32) => self.codec = input.integer()?,
@@ -167,6 +180,10 @@ impl<'a> Chunk<'a> {
                 (9, I64) => self.data_offset = input.integer()?,
                 (11, I64) => self.dictionary_offset = input.integer()?,
                 (12, STRUCT) => self.statistics = Statistics::read(input)?,
+                (13, LIST) => {
+                    self.page_encodings = page_encodings(&mut { *input });
+                    input.skip(of)?
+                }
                 _ => return input.skip(of),
             }
             seen[id as usize] = true;
@@ -174,6 +191,31 @@ impl<'a> Chunk<'a> {
         })?;
         Some([2, 4, 5, 6, 7, 9].iter().all(|&id| seen[id]))
     }
+}
+
+/// The old encoding of levels.
+const BIT_PACKED: i64 = 4;
+
+fn bit(encoding: i64) -> u64 {
+    1 << encoding.clamp(0, 63)
+}
+
+/// Reads a list of the format's `PageEncodingStats`, and gives the encodings of the data pages.
+fn page_encodings(input: &mut Input) -> Option<u64> {
+    let mut encodings = 0;
+    for _ in 0..input.list_of(STRUCT)? {
+        let (mut page, mut encoding) = (0, 0);
+        input.fields(|input, id, of| {
+            match (id, of) {
+                (1, I32) => page = input.integer()?,
+                (2, I32) => encoding = input.integer()?,
+                _ => input.skip(of)?,
+            }
+            Some(())
+        })?;
+        encodings |= if page == PageType::DICTIONARY_PAGE as i64 { 0 } else { bit(encoding) };
+    }
+    Some(encodings)
 }
 
 impl<'a> Statistics<'a> {

@@ -7,7 +7,7 @@ use super::error::{damaged, malformed};
 use super::runs;
 use super::schema::INT96_BYTES;
 use super::source::{Reservation, Source};
-use super::thrift::Input;
+use crate::format::thrift::Input;
 use crate::job::limits::PARQUET_ROW_VALUES;
 use bytes::Bytes;
 use parquet::basic::{Encoding, Type as Physical};
@@ -37,13 +37,21 @@ pub struct Guard {
     /// For the largest array so far.
     array: Reservation,
     dictionary: Option<Reservation>,
-    /// At most this many bytes of the current array are strings put together from prefixes.
+    /// At most this many bytes of the current array are strings that were copied out of their pages.
     copied_bytes: u64,
+    /// The reader keeps the dictionary. If a page does without, it copies each string of its array.
+    is_coded: bool,
+    longest_entry: u64,
 }
 
 impl Guard {
     /// The reader makes arrays of `rows` rows.
-    pub fn new(source: &Arc<Source>, column: ColumnDescPtr, rows: u64) -> Result<Guard> {
+    pub fn new(
+        source: &Arc<Source>,
+        column: ColumnDescPtr,
+        rows: u64,
+        is_coded: bool,
+    ) -> Result<Guard> {
         Ok(Guard {
             source: source.clone(),
             array: source.reserve(rows * value_bytes(&column))?,
@@ -51,6 +59,8 @@ impl Guard {
             counts: Counts { rows_in_array: rows, largest_array: rows, ..Counts::default() },
             dictionary: None,
             copied_bytes: 0,
+            is_coded,
+            longest_entry: 0,
         })
     }
 
@@ -76,7 +86,12 @@ impl Guard {
         if self.dictionary.is_some() {
             return Err(malformed("a column has two dictionaries"));
         }
-        self.dictionary = Some(self.source.reserve(count * VIEW_BYTES)?);
+        let (mut entries, mut copy) = (Input(body), 0);
+        while let Some(entry) = self.is_coded.then(|| sized(&mut entries)).flatten() {
+            self.longest_entry = self.longest_entry.max(entry.0.len() as u64);
+            copy += entry.0.len() as u64;
+        }
+        self.dictionary = Some(self.source.reserve(count * VIEW_BYTES + copy)?);
         Ok(())
     }
 
@@ -86,7 +101,14 @@ impl Guard {
         if self.counts.longest_row > PARQUET_ROW_VALUES {
             return Err(malformed(&format!("a row's lists hold over {PARQUET_ROW_VALUES} values")));
         }
-        let (lengths, copied) = self.reserve_lengths(page, values)?;
+        let (lengths, mut copied) = self.reserve_lengths(page, values)?;
+        let has_keys =
+            matches!(page.encoding(), Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY);
+        if self.is_coded && !has_keys {
+            // Once as they come, and once more as a new dictionary.
+            copied =
+                2 * (copied + body.len() as u64 + self.counts.rows_in_array * self.longest_entry);
+        }
         let array = self.counts.largest_array.saturating_mul(value_bytes(&self.column));
         self.array.grow_to(array.saturating_add(self.copied_bytes).saturating_add(copied))?;
         let is_same_array =

@@ -1,6 +1,6 @@
 //! The header of a page.
 
-use super::thrift::{FALSE, I32, Input, STRUCT};
+use crate::format::thrift::{FALSE, I32, Input, STRUCT};
 use bytes::Bytes;
 use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageMetadata};

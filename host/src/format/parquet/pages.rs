@@ -6,7 +6,7 @@ use super::groups::Chunk;
 use super::guard::Guard;
 use super::header::Header;
 use super::source::Source;
-use super::thrift::Input;
+use crate::format::thrift::Input;
 use crate::job::limits::PARQUET_HEADER_BYTES;
 use bytes::{Buf, Bytes};
 use parquet::column::page::{Page, PageMetadata, PageReader};

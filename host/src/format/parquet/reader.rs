@@ -1,18 +1,21 @@
 //! Rows from Parquet. Only the wanted columns are fetched, a little of each at a time.
 
 use super::cells::Cells;
-use super::decoder::Decoder;
+use super::decoder::{Decoder, Form};
 use super::error::malformed;
 use super::footer::Footer;
 use super::groups::{Group, Groups};
 use super::schema::{self, Node};
 use super::source::Source;
 use super::statistics;
-use super::values::Flaw;
+use crate::format::columns::Flaw;
+use crate::format::read::batch;
 use crate::format::read::rows::Rows;
 use crate::job::limits::{BATCH_BYTES, BATCH_COLUMN_BYTES, PARQUET_AHEAD_BYTES, RECORD_BYTES};
+use crate::job::limits::{TYPED_BATCH_BYTES, TYPED_BATCH_ROWS};
 use crate::job::{
-    Bounds, ColumnSpec, Fault, Field, Files, Found, InputFile, Piece, Result, quoted,
+    Bounds, ColumnSpec, ColumnType, Fault, Field, Files, Found, Ids, InputFile, Piece, Records,
+    Result, TypedRows, quoted,
 };
 use parquet::errors::Result as Decoded;
 use std::collections::HashSet;
@@ -48,7 +51,11 @@ pub struct Reader {
     cells: Vec<Cells>,
     /// The rows that are left of the open row group.
     left: Range<u64>,
+    form: Form,
     batch: Rows,
+    /// For arrays: the type of each field, and how many rows are likely to make a good batch.
+    types: Arc<[ColumnType]>,
+    fitting: usize,
     /// A bad row that ended the last batch.
     bad: Option<Found>,
     piece_rows: u64,
@@ -63,6 +70,7 @@ impl Reader {
         fields: &[ColumnSpec],
         places: &[usize],
         memory: u64,
+        form: Form,
     ) -> Result<Reader> {
         let source = Source::new(files, &piece.file, memory);
         let mut reader = Reader {
@@ -72,7 +80,10 @@ impl Reader {
             skipped: HashSet::new(),
             cells: Vec::new(),
             left: 0..0,
+            form,
             batch: Rows::new(fields.len()),
+            types: fields.iter().map(|field| field.column_type().in_batches()).collect(),
+            fitting: TYPED_BATCH_ROWS,
             bad: None,
             piece_rows: 0,
             rows_read: 0,
@@ -92,7 +103,7 @@ impl Reader {
         let leaves: usize = columns.iter().map(|column| column.leaves.len()).sum();
         let share = PARQUET_AHEAD_BYTES / leaves.max(1) as u64;
         for (field, column) in fields.iter().zip(columns) {
-            let decoder = Decoder::new(&self.source, &schema, column, share)?;
+            let decoder = Decoder::new(&self.source, &schema, column, share, self.form)?;
             self.cells.push(Cells::new(field, column, decoder));
         }
         self.groups = groups.clone();
@@ -134,9 +145,12 @@ impl Reader {
             if self.left.is_empty() {
                 self.open_group()?;
             }
-            self.fill_batch()
-        })?;
-        Ok(self.batch.take(&self.source.file).or_else(|| self.bad.take()))
+            if self.form != Form::Cells {
+                return self.next_arrays();
+            }
+            self.fill_batch()?;
+            Ok(self.batch.take(&self.source.file).or_else(|| self.bad.take()))
+        })
     }
 
     /// The share of the piece's bytes that the rows read so far stand for.
@@ -170,10 +184,7 @@ impl Reader {
         let row_overhead = 4 * self.cells.len() + 8;
         let (mut room, mut count) = (BATCH_BYTES.max(BATCH_COLUMN_BYTES * self.cells.len()), 1);
         while room > 0 && !self.left.is_empty() && self.bad.is_none() {
-            count = count.min((self.left.end - self.left.start) as usize);
-            for cells in &mut self.cells {
-                count = count.min(cells.decode()?);
-            }
+            count = self.decode(count)?;
             let limit = if count == 1 { RECORD_BYTES } else { room - count * row_overhead };
             match append(&self.cells, count, limit, &mut self.batch.fields) {
                 Ok(bytes) => {
@@ -196,6 +207,42 @@ impl Reader {
             }
         }
         Ok(())
+    }
+
+    /// The next rows that every column has decoded, or half as many until they fit and have no flaw.
+    fn next_arrays(&mut self) -> Decoded<Option<Found>> {
+        while !self.left.is_empty() {
+            let (first, count) = (self.left.start, self.decode(self.fitting)?);
+            let limit = if count == 1 { RECORD_BYTES } else { 2 * TYPED_BATCH_BYTES };
+            let mut room = limit;
+            let arrays = self.cells.iter().zip(&*self.types).map(|(cells, of)| {
+                cells.array(count, of, &mut room).map_err(|flaw| fault(&cells.field, flaw))
+            });
+            let found = match arrays.collect() {
+                Ok(columns) => {
+                    let fitting = count * TYPED_BATCH_BYTES / (limit - room).max(1);
+                    self.fitting = 1 << fitting.clamp(1, 2 * self.fitting).ilog2();
+                    self.fitting = self.fitting.min(TYPED_BATCH_ROWS);
+                    let rows = TypedRows { rows: count, columns, types: self.types.clone() };
+                    let ids = Ids::Listed((first..first + count as u64).collect());
+                    batch(&self.source.file, Records::Typed(rows), ids)
+                }
+                Err(fault) if count == 1 => Found::Bad { id: first, fault },
+                Err(_) => {
+                    self.fitting = count / 2;
+                    continue;
+                }
+            };
+            self.advance(count);
+            return Ok(Some(found));
+        }
+        Ok(None)
+    }
+
+    /// How many of the next `most` rows every column has decoded: at least one.
+    fn decode(&mut self, most: usize) -> Decoded<usize> {
+        let most = (self.left.end - self.left.start).min(most as u64) as usize;
+        self.cells.iter_mut().try_fold(most, |count, cells| Ok(count.min(cells.decode()?)))
     }
 
     fn advance(&mut self, rows: usize) {

@@ -1,7 +1,7 @@
 //! The two encodings in which a few bytes stand for any number of integers. They are walked here
 //! without being stored. `None` means that the bytes are bad.
 
-use super::thrift::Input;
+use crate::format::thrift::Input;
 
 /// Calls `visit` with each of `count` levels, and how often it comes in a row.
 pub fn levels(

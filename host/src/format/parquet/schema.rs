@@ -1,10 +1,15 @@
 //! The columns of a Parquet file as trees, in which every layout of a list looks the same.
 
-use super::scalar::Scalar;
+use crate::format::columns::scalar::Scalar;
+use crate::format::columns::{self, Leaf, Member, Values};
+use crate::job::limits::DECIMAL_DIGITS;
 use crate::job::{ColumnKind, ColumnType};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field};
-use parquet::basic::{ConvertedType, LogicalType, Repetition, Type as Physical};
-use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
+use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type as Physical};
+use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type, TypePtr};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
@@ -100,10 +105,6 @@ impl Node {
         }
     }
 
-    pub fn kind(&self) -> ColumnKind {
-        self.scalar().map_or(ColumnKind::Json, Scalar::kind)
-    }
-
     /// `leaf` gives the type of each leaf, from what it means and its place in the file.
     pub fn column_type(&self, leaf: &impl Fn(Scalar, usize) -> ColumnType) -> ColumnType {
         match &self.shape {
@@ -159,6 +160,35 @@ impl Node {
         self.leaves.is_empty() || self.children().iter().any(Node::has_empty_struct)
     }
 
+    /// A view of `array`, which is what it was decoded to. `above` are the nulls of the structs that
+    /// hold it, under which a required field has scraps of other rows.
+    pub fn values(&self, array: &ArrayRef, above: Option<&NullBuffer>) -> Values {
+        let nulls = NullBuffer::union(array.nulls(), above);
+        let offsets = || array.as_list::<i32>().offsets().clone();
+        let items = || array.as_list::<i32>().values();
+        let members = || {
+            let member = |(field, array): (&Node, _)| {
+                Member::new(&field.name, field.values(array, nulls.as_ref()))
+            };
+            self.children().iter().zip(array.as_struct().columns()).map(member).collect()
+        };
+        let shape = match &self.shape {
+            Shape::Leaf(scalar, _) => columns::Shape::Leaf(Leaf::new(array, *scalar)),
+            Shape::Struct(_) => columns::Shape::Struct(members()),
+            Shape::Variant(_) => columns::Shape::Variant(members()),
+            Shape::Field(field) => {
+                return field.values(array.as_struct().column(0), nulls.as_ref());
+            }
+            Shape::List(item) => columns::Shape::List(offsets(), item.values(items(), None).into()),
+            Shape::Map(entry) => {
+                let half =
+                    |at: usize| entry.children()[at].values(items().as_struct().column(at), None);
+                columns::Shape::Map(offsets(), Box::new([0, 1].map(half)))
+            }
+        };
+        Values { nulls, shape }
+    }
+
     /// What it is decoded to. A map is decoded as a list, since Arrow's own maps refuse the
     /// optional keys that some writers declare. Names play no part in decoding.
     pub fn arrow_field(&self) -> Field {
@@ -206,7 +236,7 @@ impl Walk<'_> {
     fn shape(&mut self, field: &Type) -> Shape {
         use ConvertedType::{LIST, MAP, MAP_KEY_VALUE};
         if let Type::PrimitiveType { physical_type, type_length, .. } = *field {
-            let scalar = Scalar::of(&self.schema.column(self.leaves));
+            let scalar = scalar_of(&self.schema.column(self.leaves));
             self.leaves += 1;
             return Shape::Leaf(scalar, stored_type(physical_type, type_length));
         }
@@ -235,6 +265,49 @@ impl Walk<'_> {
                 && names().len() > 1
                 && names().any(|name| name == "metadata")
                 && names().all(|name| ["metadata", "value", "typed_value"].contains(&name))
+    }
+}
+
+/// The `parquet` crate has checked that the annotation suits the physical type, and fills in
+/// the converted type wherever one matches the logical type.
+pub fn scalar_of(column: &ColumnDescriptor) -> Scalar {
+    use ConvertedType::*;
+    let digits = |unit| match unit {
+        TimeUnit::MILLIS => 3,
+        TimeUnit::MICROS => 6,
+        TimeUnit::NANOS => 9,
+    };
+    let integer = |bits, signed| Scalar::Integer { bits, signed };
+    match (column.logical_type_ref(), column.converted_type(), column.physical_type()) {
+        (Some(LogicalType::Timestamp(it)), ..) => {
+            Scalar::Timestamp { digits: digits(it.unit), utc: it.is_adjusted_to_u_t_c }
+        }
+        (Some(LogicalType::Time(it)), ..) => Scalar::Time { digits: digits(it.unit) },
+        (Some(LogicalType::Unknown), ..) => Scalar::Null,
+        (Some(LogicalType::Uuid), ..) => Scalar::Uuid,
+        (Some(LogicalType::Float16), ..) => Scalar::Float,
+        (_, UTF8 | ENUM, _) => Scalar::Text,
+        (_, JSON, _) => Scalar::Json,
+        (_, DECIMAL, _) if column.type_precision() <= DECIMAL_DIGITS.into() => Scalar::Decimal {
+            precision: column.type_precision() as usize,
+            scale: column.type_scale() as usize,
+        },
+        (_, DATE, _) => Scalar::Date,
+        (_, TIME_MILLIS, _) => Scalar::Time { digits: 3 },
+        (_, TIME_MICROS, _) => Scalar::Time { digits: 6 },
+        (_, TIMESTAMP_MILLIS, _) => Scalar::Timestamp { digits: 3, utc: true },
+        (_, TIMESTAMP_MICROS, _) => Scalar::Timestamp { digits: 6, utc: true },
+        (_, sign @ (INT_8 | UINT_8), _) => integer(8, sign == INT_8),
+        (_, sign @ (INT_16 | UINT_16), _) => integer(16, sign == INT_16),
+        (_, INTERVAL, _) => Scalar::Interval,
+        (.., Physical::BOOLEAN) => Scalar::Boolean,
+        (_, sign, Physical::INT32) => integer(32, sign != UINT_32),
+        (_, sign, Physical::INT64) => integer(64, sign != UINT_64),
+        // Not 9 digits: 64 bits of nanoseconds cannot hold the much-used years 1 and 9999.
+        (.., Physical::INT96) => Scalar::Timestamp { digits: 6, utc: true },
+        (.., Physical::FLOAT) => Scalar::Float,
+        (.., Physical::DOUBLE) => Scalar::Double,
+        (.., Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY) => Scalar::Bytes,
     }
 }
 

@@ -1,8 +1,8 @@
 //! What a footer says of the values in a row group.
 
 use super::groups::Chunk;
-use super::scalar::{self, Scalar};
 use super::schema::{Node, Shape};
+use crate::format::columns::scalar::{self, Scalar};
 use crate::job::{Bounds, ColumnKind};
 use parquet::basic::Type as Physical;
 

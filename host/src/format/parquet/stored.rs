@@ -1,37 +1,68 @@
 //! The Parquet type that each column is written as.
 
-use crate::job::{ColumnKind, ColumnType};
+use crate::format::columns::uuid;
+use crate::job::{ColumnKind, ColumnType, LIST_ITEM, MAP_ENTRY, MAP_KEY, MAP_VALUE};
+use crate::job::{list_array, map_array, struct_array};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Decimal128Type, Int64Type};
+use arrow_array::{Array, ArrayRef, FixedSizeBinaryArray, Int32Array};
+use arrow_buffer::NullBuffer;
 use parquet::basic::{LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::errors::Result;
 use parquet::schema::types::{Type, TypePtr};
+use std::sync::Arc;
 
 /// The widest decimal that 64 bits hold, and that 128 do, which is all that most readers take.
 const NARROW: u8 = 18;
 const WIDE: u8 = 38;
 
 /// The length of all fixed-length values: wide decimals and UUIDs.
-pub const FIXED_BYTES: usize = 16;
+const FIXED_BYTES: usize = 16;
 
-/// The names that the format gives the parts of lists and maps.
-pub const ITEM: &str = "element";
-pub const ENTRY: &str = "key_value";
-pub const KEY: &str = "key";
-pub const VALUE: &str = "value";
+/// A type as it is stored: a decimal that readers would refuse is kept as text.
+pub fn storable(of: &ColumnType) -> ColumnType {
+    of.with_decimals_up_to(WIDE)
+}
 
-/// A leaf's type as it is stored: a decimal that readers would refuse is kept as text.
-pub fn storable(leaf: &ColumnType) -> ColumnType {
-    match *leaf {
-        ColumnType::Kind(ColumnKind::Decimal { precision, scale })
-            if !(scale.max(1)..=WIDE).contains(&precision) =>
-        {
-            ColumnType::Kind(ColumnKind::Text)
+/// An array of a [`storable`] type, as the encoders of its [`parquet_type`] take it. `None` if a
+/// UUID is none.
+pub fn stored_array(array: &ArrayRef, of: &ColumnType) -> Option<ArrayRef> {
+    let nulls = array.nulls().cloned();
+    match of {
+        ColumnType::List(item) => {
+            let list = array.as_list::<i32>();
+            list_array(list.offsets().clone(), stored_array(list.values(), item)?, nulls)
         }
-        ColumnType::Kind(ColumnKind::Timestamp { digits, utc }) => {
-            let digits = digits.clamp(3, 9).next_multiple_of(3);
-            ColumnType::Kind(ColumnKind::Timestamp { digits, utc })
+        ColumnType::Map(entry) => {
+            let map = array.as_map();
+            let halves =
+                [stored_array(map.keys(), &entry[0])?, stored_array(map.values(), &entry[1])?];
+            map_array(map.offsets().clone(), halves, nulls)
         }
-        _ => leaf.clone(),
+        ColumnType::Struct(fields) => {
+            let each = array.as_struct().columns().iter().zip(fields);
+            let arrays = each.map(|(array, (_, of))| stored_array(array, of));
+            struct_array(fields, arrays.collect::<Option<_>>()?, nulls)
+        }
+        ColumnType::Null => Some(Arc::new(Int32Array::new_null(array.len()))),
+        ColumnType::Uuid => {
+            let each = array.as_string::<i32>().iter();
+            let uuids = each.map(|it| it.map_or(Some([0; FIXED_BYTES]), |it| uuid(it.as_bytes())));
+            Some(fixed(uuids.collect::<Option<_>>()?, nulls))
+        }
+        &ColumnType::Kind(ColumnKind::Decimal { precision, .. }) => {
+            let decimals = array.as_primitive::<Decimal128Type>();
+            Some(match precision {
+                ..=NARROW => Arc::new(decimals.unary::<_, Int64Type>(|it| it as i64)),
+                _ => fixed(decimals.values().iter().map(|it| it.to_be_bytes()).collect(), nulls),
+            })
+        }
+        _ => Some(array.clone()),
     }
+}
+
+fn fixed(values: Vec<[u8; FIXED_BYTES]>, nulls: Option<NullBuffer>) -> ArrayRef {
+    Arc::new(FixedSizeBinaryArray::new(FIXED_BYTES as i32, values.into_flattened().into(), nulls))
 }
 
 /// Arrow's own choice would lose the mark of JSON, and store decimals at other widths.
@@ -43,13 +74,14 @@ pub fn parquet_type(name: &str, of: &ColumnType, repetition: Repetition) -> Resu
     };
     match of {
         ColumnType::List(item) => {
-            let items = group("list", Repetition::REPEATED, None, vec![optional(ITEM, item)?])?;
+            let items =
+                group("list", Repetition::REPEATED, None, vec![optional(LIST_ITEM, item)?])?;
             group(name, repetition, Some(LogicalType::List), vec![items])
         }
         ColumnType::Map(entry) => {
-            let key = parquet_type(KEY, &entry[0], Repetition::REQUIRED)?;
-            let entry = vec![key, optional(VALUE, &entry[1])?];
-            let entries = group(ENTRY, Repetition::REPEATED, None, entry)?;
+            let key = parquet_type(MAP_KEY, &entry[0], Repetition::REQUIRED)?;
+            let entry = vec![key, optional(MAP_VALUE, &entry[1])?];
+            let entries = group(MAP_ENTRY, Repetition::REPEATED, None, entry)?;
             group(name, repetition, Some(LogicalType::Map), vec![entries])
         }
         ColumnType::Struct(fields) => {
@@ -71,7 +103,7 @@ pub fn parquet_type(name: &str, of: &ColumnType, repetition: Repetition) -> Resu
 }
 
 /// `leaf` is [`storable`].
-pub fn leaf_type(leaf: &ColumnType) -> (Physical, Option<LogicalType>) {
+fn leaf_type(leaf: &ColumnType) -> (Physical, Option<LogicalType>) {
     use Physical::*;
     let unit = |digits| match digits {
         3 => TimeUnit::MILLIS,

@@ -31,7 +31,14 @@ fn open(bytes: Vec<u8>) -> (String, Reader) {
     let file = InputFile::new("in".into(), location, size, Default::default());
     let files: Arc<dyn Files> = Arc::new(InMemory(bytes.into()));
     let columns = columns(&files, &file, &[]).unwrap();
-    let reader = Reader::open(&files, &Piece { file, start: 0, end: size }, &columns, &[0], 0);
+    let reader = Reader::open(
+        &files,
+        &Piece { file, start: 0, end: size },
+        &columns,
+        &[0],
+        0,
+        super::Form::Cells,
+    );
     (columns[0].column_type().to_string(), reader.unwrap())
 }
 

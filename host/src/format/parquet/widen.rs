@@ -2,10 +2,10 @@
 
 use super::footer::Footer;
 use super::groups::Chunk;
-use super::scalar::Scalar;
 use super::schema::{self, Node};
 use super::source::Source;
 use super::statistics;
+use crate::format::columns::scalar::Scalar;
 use crate::format::read::names;
 use crate::job::limits::PARQUET_FOOTERS;
 use crate::job::{ColumnKind, ColumnSpec, ColumnType, ErrorKind, Fault, Files, InputFile};
@@ -113,7 +113,7 @@ impl Survey<'_> {
             {
                 if chunk.statistics.nulls != Some(chunk.values) {
                     *value = true;
-                    *large |= !fits_a_double(Scalar::of(leaf), chunk);
+                    *large |= !fits_a_double(schema::scalar_of(leaf), chunk);
                 }
             }
         }

@@ -1,8 +1,8 @@
 //! Rows to Parquet. Row groups end where the rows alone decide, however they were batched.
 
 use super::error::unwritable;
-use super::nested::{Tally, Tree};
-use super::stored::parquet_type;
+use super::stored::{parquet_type, storable, stored_array};
+use crate::format::columns::{Tally, Tree};
 use crate::format::write::{Warnings, cell, row_count};
 use crate::job::limits::{ROW_GROUP_BYTES, WRITE_BLOCK_BYTES};
 use crate::job::{Cells, ColumnSpec, ColumnType, Compression, During, ErrorKind, Fault, Result};
@@ -64,8 +64,9 @@ impl<W: Write + Send> Writer<W> {
         let schema = self.file.schema_descr().root_schema_ptr();
         let properties = self.file.properties().clone();
         let mut group = self.file.next_row_group()?;
-        for ((_, column), stored) in self.held.columns.iter_mut().zip(schema.get_fields()) {
-            for chunk in encode(column.take(), stored, &properties)? {
+        for ((column, tree), stored) in self.held.columns.iter_mut().zip(schema.get_fields()) {
+            let array = stored_array(&tree.take(), &storable(&column.column_type()));
+            for chunk in encode(array.expect("each cell was checked"), stored, &properties)? {
                 chunk.append_to_row_group(&mut group)?;
             }
         }
@@ -82,7 +83,8 @@ struct Held {
 
 impl Held {
     fn new(columns: Vec<ColumnSpec>) -> Held {
-        let trees: Vec<_> = columns.iter().map(|column| Tree::new(&column.column_type())).collect();
+        let trees: Vec<_> =
+            columns.iter().map(|column| Tree::new(&storable(&column.column_type()))).collect();
         Held { columns: columns.into_iter().zip(trees).collect(), tally: Tally::default() }
     }
 

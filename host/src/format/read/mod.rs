@@ -41,7 +41,7 @@ pub fn check_options(options: &ReadOptions) -> Result<()> {
     Ok(())
 }
 
-fn batch(file: &InputFile, records: Records, ids: Ids) -> Found {
+pub fn batch(file: &InputFile, records: Records, ids: Ids) -> Found {
     let origin = Origin { name: file.name.as_str().into(), index: file.index, ids, is_csv: false };
     Found::Batch(Batch { records, origin: Some(origin) })
 }

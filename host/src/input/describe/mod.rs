@@ -68,7 +68,7 @@ impl Input {
         let mut survey = Survey { columns: &shown, nested, sample, description };
         let source = match is_lines {
             true => Source::Lines(String::new()),
-            false => Source::Rows { input: String::new(), fields: columns.clone() },
+            false => Source::rows(columns.clone()),
         };
         if is_lines || !columns.is_empty() {
             survey.read(self, &source, planning)?;

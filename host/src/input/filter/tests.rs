@@ -16,7 +16,7 @@ fn matching(path: &Path, types: &str, condition: &str) -> Result<Vec<u64>> {
     let storage = Arc::new(Storage::default());
     let input = find(&spec, &storage, Path::new("unused"))?.named.remove("").unwrap();
     let fields = vec![ColumnSpec::new("id", ColumnKind::Text)];
-    let (files, source) = (&(storage as _), &Source::Rows { input: String::new(), fields });
+    let (files, source) = (&(storage as _), &Source::rows(fields));
     let (options, mut ids) = (&input.options, Vec::new());
     for split in &cut(source, &input.files, options, &spec, crate::input::SplitCount::Few) {
         let input = MapInput { files, source, split, options, memory: 0 };

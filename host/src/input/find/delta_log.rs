@@ -145,7 +145,7 @@ impl State {
         let actions =
             ["add", "metaData", "protocol"].into_iter().chain(removes.then_some("remove"));
         let fields = actions.map(|name| ColumnSpec::new(name, ColumnKind::Json)).collect();
-        let (name, source) = (file.name.clone(), &Source::Rows { input: String::new(), fields });
+        let (name, source) = (file.name.clone(), &Source::rows(fields));
         let split = &Split::whole(file);
         let options = &ReadOptions { union_by_name: true, ..ReadOptions::default() };
         let mut reader =

@@ -105,7 +105,7 @@ impl Search<'_, '_> {
 
     fn in_cells(&mut self, split: &Split, column: &ColumnSpec) -> Result<()> {
         let fields = vec![ColumnSpec::new(&column.name, ColumnKind::Bytes)];
-        let source = Source::Rows { input: String::new(), fields };
+        let source = Source::rows(fields);
         let input = self.planning.map_input(&source, split, self.options);
         let Some(mut rows) = RowReader::open(input, &split.pieces[0], source.fields())? else {
             return Ok(());

@@ -79,6 +79,10 @@ pub fn resolve<'a>(policy: &'a Policy, name: &'a str) -> (&'a str, View<'a>) {
     (name, Mask::of(policy).view(name))
 }
 
+pub fn is_wholly_shown(policy: &Policy, name: &str) -> bool {
+    matches!(resolve(policy, name).1, View::Whole)
+}
+
 fn split(path: &str) -> (&str, Option<&str>) {
     path.split_once('.').map_or((path, None), |(first, rest)| (first, Some(rest)))
 }

@@ -24,4 +24,5 @@ mod rows;
 pub use check::{Named, unknown_fields};
 pub use columns::OwnRows;
 pub use conceal::{conceal, concealed, log_for_owner};
+pub use mask::is_wholly_shown;
 pub use rows::ShownRows;

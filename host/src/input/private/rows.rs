@@ -66,21 +66,24 @@ impl<'a> ShownRows<'a> {
     }
 
     fn show(&mut self, mut batch: Batch) -> Batch {
-        let count = batch.records.count();
-        let (Records::Rows(fields), Some(origin)) = (&mut batch.records, &mut batch.origin) else {
-            unreachable!("a reader of rows gives rows, and says where they are from");
-        };
-        for ((field, view), seen) in fields.iter_mut().zip(&self.views).zip(&mut self.seen) {
-            match view {
-                View::Whole => {}
-                View::Part(mask) => *field = pruned(field, mask),
-                View::Hidden => {
-                    *field = Field::default();
-                    (0..count).for_each(|_| field.push(None));
+        let count = batch.count();
+        // Typed rows come only if every field is shown whole.
+        if let Records::Rows(fields) = &mut batch.records {
+            for ((field, view), seen) in fields.iter_mut().zip(&self.views).zip(&mut self.seen) {
+                match view {
+                    View::Whole => {}
+                    View::Part(mask) => *field = pruned(field, mask),
+                    View::Hidden => {
+                        *field = Field::default();
+                        (0..count).for_each(|_| field.push(None));
+                    }
                 }
+                *seen |= field.nulls.len() < count;
             }
-            *seen |= field.nulls.len() < count;
+        } else {
+            self.seen.fill(true);
         }
+        let origin = batch.origin.as_mut().expect("a reader of rows says where they are from");
         origin.ids = Ids::Listed(self.number(count).collect());
         batch
     }

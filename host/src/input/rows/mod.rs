@@ -2,12 +2,15 @@
 //!
 //! This is the one place where an input's options meet its rows. `binding` decides where each field
 //! comes from, the format's parser reads those that are in the file, and `selection` then filters
-//! the rows, converts cells and adds the fields of folders.
+//! the rows, converts cells and adds the fields of folders. For an app that takes typed batches,
+//! Parquet stays in arrays all the way, with the help of `columnar`.
 
 mod binding;
+mod columnar;
 mod selection;
 
 use super::locate::MapInput;
+use super::scan::ScanFilter;
 use super::table::{Content, Table};
 use crate::format::parquet;
 use crate::format::read::{Text, csv, jsonl};
@@ -63,10 +66,19 @@ impl<'a> RowReader<'a> {
                 Parser::Json(jsonl::Reader::new(text, &binding.parsed, options)?)
             }
             Content::Parquet => {
+                let form = columnar::choose_form(input, fields, &table.columns, &mut binding);
                 let Binding { parsed, columns, conditions, .. } = &binding;
-                let mut reader = parquet::Reader::open(files, piece, parsed, columns, memory)?;
+                let mut reader =
+                    parquet::Reader::open(files, piece, parsed, columns, memory, form)?;
                 if !conditions.is_empty() && !(binding.is_ruled_out && has_column_of_folder) {
                     reader.keep_groups(|bounds| selection::may_match(&binding, bounds));
+                }
+                // Where a policy hides rows, the bytes that are saved would tell their bounds.
+                let hides_rows = options.filter.iter().any(|it| it.is_policy);
+                if let Some(filter) = ScanFilter::of(input.source, options).filter(|_| !hides_rows)
+                {
+                    reader
+                        .keep_groups(|bounds| selection::may_be_needed(&binding, &filter, bounds));
                 }
                 Parser::Parquet(reader)
             }
@@ -75,7 +87,7 @@ impl<'a> RowReader<'a> {
             parser,
             presence: std::mem::take(&mut binding.presence),
             other_columns: std::mem::take(&mut binding.other_columns),
-            selection: Selection::unless_needless(binding, &piece.file),
+            selection: Selection::unless_needless(binding, fields, &piece.file),
             has_column_of_folder,
             header_doubt,
             withheld: None,

@@ -2,16 +2,19 @@
 //! of folders added.
 
 use super::binding::{Binding, Doubled, Slot, Tested};
-use crate::format::read::rows::Rows;
+use super::columnar;
+use crate::format::read::{self, rows::Rows};
 use crate::input::advice::{NULL, PREFER, looks_null};
-use crate::input::filter::{Form, Known, agrees_with_folder, evaluate, may_hold_among};
+use crate::input::filter::{Form, Known, agrees_with_folder, evaluate, kind_of, may_hold_among};
+use crate::input::scan::ScanFilter;
 use crate::input::types;
 use crate::job::limits::batch_bytes;
 use crate::job::{
-    Batch, Bounds, Column, ColumnKind, ErrorKind, Fault, Field, Found, Ids, InputFile, Records,
-    Result, ValueKind, quoted,
+    Batch, Bounds, Column, ColumnKind, ColumnSpec, ColumnType, ErrorKind, Fault, Field, Found, Ids,
+    InputFile, Records, Result, TypedRows, ValueKind, quoted,
 };
 use std::mem;
+use std::sync::Arc;
 
 pub struct Selection<'a> {
     binding: Binding<'a>,
@@ -21,36 +24,63 @@ pub struct Selection<'a> {
     ids: Vec<u64>,
     done: usize,
     rows: Rows,
+    /// If the parser gave arrays: those, and the places of the rows that have matched so far. The
+    /// cells in `parsed` are then only those that are tested.
+    arrays: Option<TypedRows>,
+    matched: Vec<usize>,
+    /// Of the app's fields.
+    types: Arc<[ColumnType]>,
 }
 
 impl<'a> Selection<'a> {
-    pub fn unless_needless(binding: Binding<'a>, file: &'a InputFile) -> Option<Self> {
+    pub fn unless_needless(
+        binding: Binding<'a>,
+        fields: &[ColumnSpec],
+        file: &'a InputFile,
+    ) -> Option<Self> {
         let rows = Rows::new(binding.outputs.len());
         let is_needless = binding.conditions.is_empty()
             && binding.doubled.is_empty()
             && binding.outputs.len() == binding.parsed.len()
             && binding.outputs.iter().all(Slot::is_as_parsed);
-        let (parsed, ids) = Default::default();
-        (!is_needless).then_some(Selection { binding, file, parsed, ids, done: 0, rows })
+        let (parsed, ids, arrays, matched) = Default::default();
+        let types = fields.iter().map(ColumnSpec::column_type).collect();
+        (!is_needless).then_some(Selection {
+            binding,
+            file,
+            parsed,
+            ids,
+            done: 0,
+            rows,
+            arrays,
+            matched,
+            types,
+        })
     }
 
     /// Whether it needs another batch.
     pub fn is_done(&self) -> bool {
-        self.done == self.ids.len() && self.rows.is_empty()
+        self.done == self.ids.len() && self.rows.is_empty() && self.arrays.is_none()
     }
 
     pub fn start(&mut self, batch: Batch) {
-        let (Records::Rows(fields), Some(Ids::Listed(ids))) =
-            (batch.records, batch.origin.map(|it| it.ids))
-        else {
-            unreachable!("parsers give rows, and list their ids");
+        let Some(Ids::Listed(ids)) = batch.origin.map(|it| it.ids) else {
+            unreachable!("parsers list their ids");
         };
-        (self.parsed, self.ids, self.done) = (fields, ids, 0);
+        (self.ids, self.done) = (ids, 0);
+        (self.parsed, self.arrays) = match batch.records {
+            Records::Rows(fields) => (fields, None),
+            Records::Typed(typed) => (columnar::tested_cells(&self.binding, &typed), Some(typed)),
+            _ => unreachable!("parsers give rows"),
+        };
     }
 
     pub fn next(&mut self) -> Result<Found> {
-        if self.done == 0 && self.can_move_columns() {
-            self.move_columns();
+        let is_tested = !(self.binding.conditions.is_empty() && self.binding.doubled.is_empty());
+        match self.arrays {
+            Some(_) if !is_tested => return self.take_arrays(None),
+            None if self.done == 0 && self.can_move_columns() => self.move_columns(),
+            _ => {}
         }
         while self.done < self.ids.len() && !self.rows.is_full() {
             let (row, id) = (self.done, self.ids[self.done]);
@@ -66,7 +96,26 @@ impl<'a> Selection<'a> {
                 }
             }
         }
+        if self.arrays.is_some() {
+            let matched = mem::take(&mut self.matched);
+            return self.take_arrays(Some(&matched));
+        }
         Ok(self.rows.take(self.file).unwrap_or(Found::Nothing))
+    }
+
+    /// Ends a batch of arrays, with its rows at these `places`, or else with all.
+    fn take_arrays(&mut self, places: Option<&[usize]>) -> Result<Found> {
+        let (parsed, mut ids) =
+            (self.arrays.take().expect("a batch of arrays"), mem::take(&mut self.ids));
+        self.done = 0;
+        if let Some(places) = places {
+            ids = places.iter().map(|&place| ids[place]).collect();
+        }
+        if ids.is_empty() {
+            return Ok(Found::Nothing);
+        }
+        let rows = columnar::outputs(&self.binding, &self.types, &parsed, places)?;
+        Ok(read::batch(self.file, Records::Typed(rows), Ids::Listed(ids)))
     }
 
     /// Whether the policy may show a malformed row that has these `cells`, in any order.
@@ -153,6 +202,10 @@ impl<'a> Selection<'a> {
     }
 
     fn add(&mut self, row: usize) -> Result<()> {
+        if self.arrays.is_some() {
+            self.matched.push(row);
+            return Ok(());
+        }
         for (slot, field) in self.binding.outputs.iter().zip(&mut self.rows.fields) {
             match (slot.cell(&self.parsed, row), slot.convert) {
                 (None, _) => field.push(slot.constant.as_deref()),
@@ -202,6 +255,19 @@ pub fn may_match(binding: &Binding, bounds: &dyn Fn(usize) -> Option<Bounds>) ->
     })
 }
 
+/// Whether the app's own condition may hold for any of those rows.
+pub fn may_be_needed(
+    binding: &Binding,
+    filter: &ScanFilter,
+    bounds: &dyn Fn(usize) -> Option<Bounds>,
+) -> bool {
+    filter.may_match(|place, field| match binding.outputs[place].known_within(bounds) {
+        Known::Within(bounds, _) => Known::Within(bounds, kind_of(field.kind)),
+        Known::Cell(text, _) => Known::Cell(text, kind_of(field.kind)),
+        other => other,
+    })
+}
+
 impl Tested<'_> {
     fn slot(&self, field: usize, form: Form) -> &Slot {
         if form == Form::Stored { &self.stored[field] } else { &self.slots[field] }
@@ -213,7 +279,7 @@ fn advise(fault: Fault, cell: &[u8], is_csv: bool) -> Fault {
 }
 
 impl Slot {
-    fn is_as_parsed(&self) -> bool {
+    pub fn is_as_parsed(&self) -> bool {
         self.parsed.is_some() && self.convert.is_none() && self.constant.is_none()
     }
 

@@ -25,7 +25,18 @@ pub const GIB: u64 = 1 << 30;
 /// The size that batches aim for: they are copied fastest while they stay in the L2 cache.
 pub const BATCH_BYTES: usize = 256 << 10;
 
-/// The same for rows of so many fields. Each field of a batch has a fixed cost on both sides of the
+/// A batch of typed rows has about this many bytes, and at most this many rows. A query engine pays
+/// for each batch in every operator, so it wants larger ones than a loop over records does.
+pub const TYPED_BATCH_BYTES: usize = 1 << 20;
+pub const TYPED_BATCH_ROWS: usize = 8_192;
+
+/// A typed batch that an app emits, which the host copies to check it. It holds the largest record.
+pub const EMITTED_BATCH_BYTES: usize = 2 * RECORD_BYTES;
+
+/// A typed batch keeps a file's dictionary only if no entry is longer than this.
+pub const DICTIONARY_ENTRY_BYTES: usize = 256;
+
+/// As [`BATCH_BYTES`], for rows of so many fields. Each field of a batch has a fixed cost on both sides of the
 /// wall, which for a very wide table would be paid for every row or two.
 pub fn batch_bytes(fields: usize) -> usize {
     (fields * 256).clamp(BATCH_BYTES, 4 << 20)

@@ -47,6 +47,10 @@ pub const CSV_SAMPLE_BYTES: usize = 8 << 20;
 pub const SMALL_TABLE_BYTES: usize = 1 << 20;
 pub const SMALL_TABLE_FILES: usize = 64;
 
+/// A table's size is estimated from this many of its files, and from this much of them if they are text.
+pub const STATISTICS_FILES: usize = 8;
+pub const STATISTICS_TEXT_BYTES: usize = 1 << 20;
+
 /// A compressed file is unpacked on a thread of its own once this much has come out of it. The
 /// thread stays up to this many batches ahead.
 pub const UNPACK_AHEAD_FROM: usize = 4 << 20;

@@ -91,7 +91,7 @@ fn emit(mut cx: Context, pairs: &Pairs, routes: Option<&WasmList<u32>>) -> wasmt
     let size = pairs.keys.size(&cx) + pairs.values.size(&cx);
     let largest = pairs.keys.largest(&cx) + pairs.values.largest(&cx);
     cx.data_mut().count_output_copies(largest)?;
-    deliver(cx, size, |cx, sink| {
+    deliver(&mut cx, size, |cx, sink| {
         let (keys, values) = (pairs.keys.items(cx)?, pairs.values.items(cx)?);
         let routes = routes.map(|routes| routes.as_le_slice(cx));
         if !writes_pairs {
@@ -141,7 +141,7 @@ fn deliver_rows(
     let size = fields.iter().map(|field| field.values.size(&cx)).sum();
     let largest = fields.iter().map(|field| field.values.largest(&cx)).sum();
     cx.data_mut().count_output_copies(largest)?;
-    deliver(cx, size, |cx, sink| {
+    deliver(&mut cx, size, |cx, sink| {
         fits.then_some(()).ok_or("its rows do not have the columns of its plan")?;
         let rows = fields[0].values.ends.len();
         let cells = fields.iter().map(|field| {
@@ -152,8 +152,8 @@ fn deliver_rows(
 }
 
 /// Charges `size` bytes and lets `write` read guest memory while it holds the sink.
-fn deliver(
-    mut cx: Context,
+pub fn deliver(
+    cx: &mut Context,
     size: u64,
     write: impl FnOnce(&Context, &mut dyn Sink) -> Delivered,
 ) -> wasmtime::Result<()> {
@@ -161,7 +161,7 @@ fn deliver(
         return Ok(());
     }
     cx.data_mut().charge(size)?;
-    let delivered = Host::with_output(&mut cx, write);
+    let delivered = Host::with_output(cx, write);
     let host = cx.data_mut();
     delivered.map_err(|why| host.protocol(why))?.map_err(|fault| host.stop(fault))
 }

@@ -40,14 +40,18 @@ pub fn link(job: &mut LinkerInstance<Host>) -> wasmtime::Result<()> {
 pub fn input_columns(host: &mut Host, query: &ColumnQuery) -> Result<Option<Vec<ColumnSpec>>> {
     if let Some(columns) = host.environment().columns {
         let columns = columns(query)?;
-        // Reading an input is not the app's time, but asking again and again is.
-        host.tables_asked += 1;
-        if host.tables_asked <= limits::TABLES {
-            host.progress();
-        }
+        note_question(host);
         return Ok(Some(columns));
     }
     Ok(host.environment().settings.columns_of(query).cloned())
+}
+
+/// Reading an input is not the app's time, but asking again and again is.
+pub fn note_question(host: &mut Host) {
+    host.tables_asked += 1;
+    if host.tables_asked <= limits::TABLES {
+        host.progress();
+    }
 }
 
 /// The outer error ends the task; the inner one is the app's to handle.

@@ -103,12 +103,7 @@ fn define<T: Lower + 'static>(
 ) -> wasmtime::Result<()> {
     task.func_wrap(name, move |mut cx: Context, ()| {
         let host = cx.data_mut();
-        let expected = expected(host)?;
-        if name != expected {
-            return Err(
-                host.protocol(&format!("it called `{name}` in a task that needs `{expected}`"))
-            );
-        }
+        expect(host, name)?;
         let Some(batch) = host.advance()? else { return Ok((None,)) };
         // SAFETY: `host.batch` keeps the records until the next `advance`. wasmtime copies them
         // into the guest before this call returns to it, and until then it can call no import.
@@ -120,13 +115,21 @@ fn define<T: Lower + 'static>(
     })
 }
 
-fn expected(host: &mut Host) -> wasmtime::Result<&'static str> {
+/// Stops an app that has `called` a `next-*` function other than its task's.
+pub fn expect(host: &mut Host, called: &str) -> wasmtime::Result<()> {
     let role = host.role()?;
-    Ok(match (role.id.phase, role.step.sources.get(role.source as usize)) {
+    let expected = match (role.id.phase, role.step.sources.get(role.source as usize)) {
+        (Phase::Map, Some(source)) if source.takes_batches() => "next-batch",
         (Phase::Map, Some(Source::Lines(_))) => "next-lines",
         (Phase::Map, Some(Source::Files(_))) => "next-file",
         (Phase::Map, Some(Source::Rows { .. })) => "next-rows",
         (Phase::Map, _) => "next-pairs",
         (Phase::Reduce, _) => "next-groups",
-    })
+    };
+    match called == expected {
+        true => Ok(()),
+        false => {
+            Err(host.protocol(&format!("it called `{called}` in a task that needs `{expected}`")))
+        }
+    }
 }

@@ -9,7 +9,14 @@ use wasmtime::component::LinkerInstance;
 pub fn link(sizes: &mut LinkerInstance<Host>) -> wasmtime::Result<()> {
     sizes.func_wrap("table-is-small", |mut cx: Context, asked: args::InputAndFields| {
         let (input, wanted) = args::input_and_fields(&mut cx, asked)?;
-        let query = ColumnQuery { input, wanted, own_kinds: true, peeks: true, if_small: true };
+        let query = ColumnQuery {
+            input,
+            wanted,
+            own_kinds: true,
+            peeks: true,
+            if_small: true,
+            schema: false,
+        };
         let host = cx.data_mut();
         let columns = input_columns(host, &query).map_err(|fault| host.stop(fault))?;
         Ok((columns.is_some_and(|all| !all.is_empty()),))

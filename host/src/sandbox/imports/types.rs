@@ -12,7 +12,7 @@ pub fn link(types: &mut LinkerInstance<Host>) -> wasmtime::Result<()> {
         let (input, wanted) = args::input_and_fields(&mut cx, asked)?;
         let (host, query) = (
             cx.data_mut(),
-            ColumnQuery { input, wanted, own_kinds: true, peeks: true, if_small: false },
+            ColumnQuery { input, wanted, own_kinds: true, peeks: true, ..Default::default() },
         );
         let columns = input_columns(host, &query).map_err(|fault| host.stop(fault))?;
         let columns = columns.filter(|all| !all.is_empty());

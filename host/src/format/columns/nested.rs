@@ -2,18 +2,15 @@
 //! array. A column that is not nested is a tree of one leaf.
 
 use super::builder::Builder;
-use super::stored::{ENTRY, ITEM, KEY, VALUE};
 use crate::format::write::Warnings;
 use crate::job::limits::{PARQUET_ABSENT_VALUES, PARQUET_ROW_VALUES};
-use crate::job::{ColumnKind, ColumnType};
-use arrow_array::{Array, ArrayRef, ListArray, MapArray, StructArray};
+use crate::job::{ColumnKind, ColumnType, list_array, map_array, struct_array};
+use arrow_array::ArrayRef;
 use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
-use arrow_schema::Field;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::{fmt, mem};
 
 /// What a list, a map or a struct counts towards a row group, besides what is in it.
@@ -135,27 +132,17 @@ impl Tree {
             Tree::Group(nulls, children) => (nulls.finish(), &mut **children),
         };
         let offsets = |ends: &mut Vec<i32>| OffsetBuffer::new(mem::replace(ends, vec![0]).into());
-        let named = |name: &str, array: ArrayRef, is_optional| {
-            (Arc::new(Field::new(name, array.data_type().clone(), is_optional)), array)
-        };
-        match children {
-            Children::List(ends, items) => {
-                let (field, items) = named(ITEM, items.take(), true);
-                Arc::new(ListArray::new(field, offsets(ends), items, nulls))
-            }
-            Children::Map(ends, [keys, values]) => {
-                let entries =
-                    vec![named(KEY, keys.take(), false), named(VALUE, values.take(), true)];
-                let entries = StructArray::from(entries);
-                let field = Field::new(ENTRY, entries.data_type().clone(), false);
-                Arc::new(MapArray::new(field.into(), offsets(ends), entries, nulls, false))
+        let array = match children {
+            Children::List(ends, items) => list_array(offsets(ends), items.take(), nulls),
+            Children::Map(ends, halves) => {
+                map_array(offsets(ends), halves.each_mut().map(Tree::take), nulls)
             }
             Children::Struct(fields, _) => {
-                let each = fields.iter_mut().map(|(name, field)| named(name, field.take(), true));
-                let (fields, arrays): (Vec<_>, _) = each.unzip();
-                Arc::new(StructArray::new(fields.into(), arrays, nulls))
+                let arrays = fields.iter_mut().map(|(_, field)| field.take()).collect();
+                struct_array(fields, arrays, nulls)
             }
-        }
+        };
+        array.expect("its parts grew together")
     }
 }
 

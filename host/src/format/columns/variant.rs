@@ -2,8 +2,8 @@
 //! ordinary columns, or some of each.
 
 use super::scalar::{self, Scalar};
-use super::thrift::Input;
-use super::values::{Flaw, Json, Shape, Values};
+use super::values::{Flaw, Json, Member, Shape, Values};
+use crate::format::thrift::Input;
 use crate::job::ColumnKind;
 use crate::job::limits::PARQUET_DEPTH;
 
@@ -21,8 +21,7 @@ pub fn write(json: &mut Json, variant: &Values, row: usize) -> Result<(), Flaw> 
 /// A field of a struct, unless it is null.
 fn part<'a>(values: &'a Values, name: &str, row: usize) -> Option<&'a Values> {
     let (Shape::Struct(fields) | Shape::Variant(fields)) = &values.shape else { return None };
-    let (_, field) =
-        fields.iter().find(|(quoted, _)| &quoted[1..quoted.len() - 1] == name.as_bytes())?;
+    let field = &fields.iter().find(|field| field.name == name)?.values;
     (!values.is_null(row) && !field.is_null(row)).then_some(field)
 }
 
@@ -48,10 +47,10 @@ impl Variant<'_, '_> {
             }
             Shape::Struct(fields) => {
                 self.json.out.push(b'{');
-                for (name, parts) in fields {
+                for Member { quoted, values: parts, .. } in fields {
                     if part(parts, "value", row).or(part(parts, "typed_value", row)).is_some() {
                         self.separate()?;
-                        self.json.out.extend(name.iter().chain(b":"));
+                        self.json.out.extend(quoted.iter().chain(b":"));
                         self.shredded(parts, row)?;
                     }
                 }

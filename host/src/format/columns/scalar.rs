@@ -1,10 +1,8 @@
-//! What the values of a Parquet column mean, and their text.
+//! What the values of a column that is not nested mean, and their text.
 
 use crate::job::limits::DECIMAL_DIGITS;
 use crate::job::{ColumnKind, ColumnType};
 use chrono::{DateTime, Datelike, NaiveDate};
-use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type as Physical};
-use parquet::schema::types::ColumnDescriptor;
 use std::io::Write;
 
 const NANOS: i64 = 1_000_000_000;
@@ -43,48 +41,25 @@ pub enum Scalar {
 }
 
 impl Scalar {
-    /// The `parquet` crate has checked that the annotation suits the physical type, and fills in
-    /// the converted type wherever one matches the logical type.
-    pub fn of(column: &ColumnDescriptor) -> Scalar {
-        use ConvertedType::*;
-        let digits = |unit| match unit {
-            TimeUnit::MILLIS => 3,
-            TimeUnit::MICROS => 6,
-            TimeUnit::NANOS => 9,
-        };
-        let integer = |bits, signed| Scalar::Integer { bits, signed };
-        match (column.logical_type_ref(), column.converted_type(), column.physical_type()) {
-            (Some(LogicalType::Timestamp(it)), ..) => {
-                Scalar::Timestamp { digits: digits(it.unit), utc: it.is_adjusted_to_u_t_c }
+    /// That of the values in an array of a type that is not nested.
+    pub fn of_type(leaf: &ColumnType) -> Scalar {
+        match (leaf, leaf.kind()) {
+            (ColumnType::Null, _) => Scalar::Null,
+            (&ColumnType::Integer { bits, signed }, _) => Scalar::Integer { bits, signed },
+            (ColumnType::Float32, _) => Scalar::Float,
+            (&ColumnType::Time { digits }, _) => Scalar::Time { digits },
+            (_, ColumnKind::Text) => Scalar::Text,
+            (_, ColumnKind::Bytes) => Scalar::Bytes,
+            (_, ColumnKind::Boolean) => Scalar::Boolean,
+            (_, ColumnKind::Integer) => Scalar::Integer { bits: 64, signed: true },
+            (_, ColumnKind::Unsigned) => Scalar::Integer { bits: 64, signed: false },
+            (_, ColumnKind::Float) => Scalar::Double,
+            (_, ColumnKind::Decimal { precision, scale }) => {
+                Scalar::Decimal { precision: precision.into(), scale: scale.into() }
             }
-            (Some(LogicalType::Time(it)), ..) => Scalar::Time { digits: digits(it.unit) },
-            (Some(LogicalType::Unknown), ..) => Scalar::Null,
-            (Some(LogicalType::Uuid), ..) => Scalar::Uuid,
-            (Some(LogicalType::Float16), ..) => Scalar::Float,
-            (_, UTF8 | ENUM, _) => Scalar::Text,
-            (_, JSON, _) => Scalar::Json,
-            (_, DECIMAL, _) if column.type_precision() <= DECIMAL_DIGITS.into() => {
-                Scalar::Decimal {
-                    precision: column.type_precision() as usize,
-                    scale: column.type_scale() as usize,
-                }
-            }
-            (_, DATE, _) => Scalar::Date,
-            (_, TIME_MILLIS, _) => Scalar::Time { digits: 3 },
-            (_, TIME_MICROS, _) => Scalar::Time { digits: 6 },
-            (_, TIMESTAMP_MILLIS, _) => Scalar::Timestamp { digits: 3, utc: true },
-            (_, TIMESTAMP_MICROS, _) => Scalar::Timestamp { digits: 6, utc: true },
-            (_, sign @ (INT_8 | UINT_8), _) => integer(8, sign == INT_8),
-            (_, sign @ (INT_16 | UINT_16), _) => integer(16, sign == INT_16),
-            (_, INTERVAL, _) => Scalar::Interval,
-            (.., Physical::BOOLEAN) => Scalar::Boolean,
-            (_, sign, Physical::INT32) => integer(32, sign != UINT_32),
-            (_, sign, Physical::INT64) => integer(64, sign != UINT_64),
-            // Not 9 digits: 64 bits of nanoseconds cannot hold the much-used years 1 and 9999.
-            (.., Physical::INT96) => Scalar::Timestamp { digits: 6, utc: true },
-            (.., Physical::FLOAT) => Scalar::Float,
-            (.., Physical::DOUBLE) => Scalar::Double,
-            (.., Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY) => Scalar::Bytes,
+            (_, ColumnKind::Date) => Scalar::Date,
+            (_, ColumnKind::Timestamp { digits, utc }) => Scalar::Timestamp { digits, utc },
+            (_, ColumnKind::Json) => Scalar::Json,
         }
     }
 
@@ -152,6 +127,12 @@ impl Scalar {
         }
     }
 
+    /// For a decimal that 64 bits may not hold.
+    pub fn write_wide(self, digits: &str, out: &mut Vec<u8>) -> Option<()> {
+        let Scalar::Decimal { scale, .. } = self else { return None };
+        decimal(digits, scale, out)
+    }
+
     #[inline]
     pub fn write_f32(self, value: f32, out: &mut Vec<u8>) -> Option<()> {
         if self == Scalar::Double {
@@ -165,7 +146,7 @@ impl Scalar {
     pub fn write_bytes(self, value: &[u8], out: &mut Vec<u8>) -> Option<()> {
         match self {
             Scalar::Decimal { scale, .. } => big_decimal(value, scale, out),
-            Scalar::Timestamp { .. } => int96(value, out),
+            Scalar::Timestamp { .. } => timestamp(int96(value)?, true, out),
             Scalar::Float | Scalar::Double => {
                 self.write_f32(half::f16::from_le_bytes(value.try_into().ok()?).to_f32(), out)
             }
@@ -226,12 +207,17 @@ pub fn write_float(value: impl zmij::Float, out: &mut Vec<u8>) -> Option<()> {
 }
 
 /// The nanoseconds of the day, and then the Julian day. Spark and Hive count them in UTC.
-fn int96(value: &[u8], out: &mut Vec<u8>) -> Option<()> {
+fn int96(value: &[u8]) -> Option<(i64, i64)> {
     const JULIAN_1970: i64 = 2_440_588;
     let (nanos, day) = (*value.first_chunk()?, *value.last_chunk()?);
     let (nanos, day) = (i64::from_le_bytes(nanos), i32::from_le_bytes(day));
     let seconds = (i64::from(day) - JULIAN_1970) * DAY + nanos.div_euclid(NANOS);
-    timestamp((seconds, nanos.rem_euclid(NANOS)), true, out)
+    Some((seconds, nanos.rem_euclid(NANOS)))
+}
+
+pub fn int96_micros(value: &[u8]) -> Option<i64> {
+    let (seconds, nanos) = int96(value)?;
+    seconds.checked_mul(1_000_000)?.checked_add(nanos / 1_000)
 }
 
 #[inline]
@@ -242,14 +228,24 @@ pub fn put(text: &str, out: &mut Vec<u8>) -> Option<()> {
 
 /// `bytes` are big-endian, in two's complement.
 fn big_decimal(bytes: &[u8], scale: usize, out: &mut Vec<u8>) -> Option<()> {
-    let Some(padding) = size_of::<i128>().checked_sub(bytes.len()) else {
-        // Printing takes quadratic time, so a value longer than any decimal is refused.
-        let value = (bytes.len() <= DECIMAL_DIGITS.into()).then_some(bytes)?;
-        return decimal(&num_bigint::BigInt::from_signed_bytes_be(value).to_string(), scale, out);
-    };
-    let mut wide = [if bytes.first().is_some_and(|&top| top >= 0x80) { 0xFF } else { 0 }; 16];
-    wide[padding..].copy_from_slice(bytes);
-    decimal(itoa::Buffer::new().format(i128::from_be_bytes(wide)), scale, out)
+    if bytes.len() <= size_of::<i128>() {
+        return decimal(itoa::Buffer::new().format(big_endian(bytes)), scale, out);
+    }
+    // Printing takes quadratic time, so a value longer than any decimal is refused.
+    let value = (bytes.len() <= DECIMAL_DIGITS.into()).then_some(bytes)?;
+    decimal(&num_bigint::BigInt::from_signed_bytes_be(value).to_string(), scale, out)
+}
+
+/// Of up to 16 bytes.
+#[inline]
+pub fn big_endian(bytes: &[u8]) -> i128 {
+    match bytes.try_into() {
+        Ok(all) => i128::from_be_bytes(all),
+        Err(_) => {
+            let sign = bytes.first().map_or(0, |&top| i128::from(top as i8 >> 7));
+            bytes.iter().fold(sign, |value, &byte| value << 8 | i128::from(byte))
+        }
+    }
 }
 
 /// Puts a point before the last `scale` digits of `integer`.

@@ -1,16 +1,18 @@
 //! The cells of a column that is not nested, parsed and held until they become an Arrow array.
 
 use super::calendar::{date, time, timestamp};
-use super::stored::{FIXED_BYTES, leaf_type, storable};
 use crate::format::write::Warnings;
 use crate::format::write::cell::{self, Number};
 use crate::job::{ColumnKind, ColumnType};
-use arrow_array::{ArrayRef, BinaryArray, BooleanArray, FixedSizeBinaryArray};
-use arrow_array::{Float32Array, Float64Array, Int32Array, Int64Array};
-use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
-use parquet::basic::Type as Physical;
+use arrow_array::{ArrayRef, BooleanArray, NullArray, make_array};
+use arrow_buffer::{Buffer, NullBufferBuilder, i256};
+use arrow_data::ArrayData;
+use arrow_schema::DataType;
 use std::mem;
 use std::sync::Arc;
+
+/// The widest decimal that 64 bits hold.
+const NARROW_DIGITS: u8 = 18;
 
 /// What a value counts towards a row group besides its own bytes: its level, and a string's end.
 const LEVEL_BYTES: usize = size_of::<i16>();
@@ -21,7 +23,7 @@ const ROUNDED: &str = "whole numbers past 2^53 were rounded to fit a Parquet col
 
 pub struct Builder {
     of: ColumnType,
-    physical: Physical,
+    held: Held,
     nulls: NullBufferBuilder,
     /// The values of up to 64 bits; floats as their bits.
     numbers: Vec<i64>,
@@ -30,11 +32,25 @@ pub struct Builder {
     ends: Vec<i32>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Held {
+    Numbers,
+    Strings,
+    /// Decimals of this many bytes.
+    Wide(usize),
+}
+
 impl Builder {
+    /// `of` is [`ColumnType::in_batches`].
     pub fn new(of: &ColumnType) -> Builder {
-        let (of, nulls) = (storable(of), NullBufferBuilder::new(0));
-        let physical = leaf_type(&of).0;
-        Builder { of, physical, nulls, numbers: Vec::new(), bytes: Vec::new(), ends: vec![0] }
+        let held = match of.arrow_type() {
+            DataType::Utf8 | DataType::Binary => Held::Strings,
+            DataType::Decimal128(precision, _) if precision > NARROW_DIGITS => Held::Wide(16),
+            DataType::Decimal256(..) => Held::Wide(32),
+            _ => Held::Numbers,
+        };
+        let (of, nulls) = (of.clone(), NullBufferBuilder::new(0));
+        Builder { of, held, nulls, numbers: Vec::new(), bytes: Vec::new(), ends: vec![0] }
     }
 
     pub fn column_type(&self) -> &ColumnType {
@@ -49,10 +65,10 @@ impl Builder {
     #[inline]
     pub fn push_null(&mut self) -> usize {
         self.nulls.append_null();
-        match self.physical {
-            Physical::BYTE_ARRAY => self.push_string(&[]),
-            Physical::FIXED_LEN_BYTE_ARRAY => self.push_fixed([0; FIXED_BYTES]),
-            _ => self.push_number(0),
+        match self.held {
+            Held::Numbers => self.push_number(0),
+            Held::Strings => self.push_string(&[]),
+            Held::Wide(bytes) => self.push_fixed(&[0; 32][..bytes]),
         }
     }
 
@@ -72,11 +88,18 @@ impl Builder {
                 ColumnKind::Date => date(text(cell)?)?.into(),
                 ColumnKind::Timestamp { digits, .. } => timestamp(text(cell)?, digits, warnings)?,
                 ColumnKind::Decimal { precision, scale } => {
-                    let scaled = Number::parse(cell)?.scaled(precision, scale)?;
-                    if self.physical != Physical::INT64 {
-                        return Some(self.push_fixed(scaled.to_be_bytes()));
+                    let number = Number::parse(cell)?;
+                    match self.held {
+                        Held::Wide(16) => {
+                            let scaled = number.scaled(precision, scale)?;
+                            return Some(self.push_fixed(&scaled.to_le_bytes()));
+                        }
+                        Held::Wide(_) => {
+                            let scaled = widest_decimal(&number, precision, scale)?;
+                            return Some(self.push_fixed(&scaled.to_le_bytes()));
+                        }
+                        _ => number.scaled(precision, scale)? as i64,
                     }
-                    scaled as i64
                 }
             },
             ColumnType::Integer { bits, signed } => {
@@ -88,7 +111,7 @@ impl Builder {
                 number(cell).filter(fits)?.to_bits().into()
             }
             ColumnType::Time { digits } => time(text(cell)?, digits, warnings)?,
-            ColumnType::Uuid => return Some(self.push_fixed(uuid(cell)?)),
+            ColumnType::Uuid => return uuid(cell).map(|_| self.push_string(cell)),
             _ => return None,
         };
         Some(self.push_number(number))
@@ -107,40 +130,43 @@ impl Builder {
         LEVEL_BYTES + END_BYTES + string.len()
     }
 
-    fn push_fixed(&mut self, value: [u8; FIXED_BYTES]) -> usize {
+    fn push_fixed(&mut self, value: &[u8]) -> usize {
         self.bytes.extend(value);
-        LEVEL_BYTES + FIXED_BYTES
+        LEVEL_BYTES + value.len()
     }
 
     /// Hands over all that is held.
     pub fn take(&mut self) -> ArrayRef {
         let empty = Builder::new(&self.of);
-        let Builder { physical, mut nulls, numbers, bytes, ends, .. } = mem::replace(self, empty);
-        let (nulls, each) = (nulls.finish(), numbers.iter());
-        match physical {
-            Physical::BOOLEAN => {
-                Arc::new(BooleanArray::new(each.map(|&it| it != 0).collect(), nulls))
+        let Builder { of, held, mut nulls, numbers, bytes, ends } = mem::replace(self, empty);
+        let (of, rows, nulls, each) =
+            (of.arrow_type(), nulls.len(), nulls.finish(), numbers.iter());
+        let buffers = match (held, &of, of.primitive_width()) {
+            (_, DataType::Null, _) => return Arc::new(NullArray::new(rows)),
+            (_, DataType::Boolean, _) => {
+                return Arc::new(BooleanArray::new(each.map(|&it| it != 0).collect(), nulls));
             }
-            Physical::INT32 => {
-                Arc::new(Int32Array::new(each.map(|&it| it as i32).collect(), nulls))
-            }
-            Physical::FLOAT => Arc::new(Float32Array::new(
-                each.map(|&it| f32::from_bits(it as u32)).collect(),
-                nulls,
-            )),
-            Physical::DOUBLE => Arc::new(Float64Array::new(
-                each.map(|&it| f64::from_bits(it as u64)).collect(),
-                nulls,
-            )),
-            Physical::BYTE_ARRAY => {
-                Arc::new(BinaryArray::new(OffsetBuffer::new(ends.into()), bytes.into(), nulls))
-            }
-            Physical::FIXED_LEN_BYTE_ARRAY => {
-                Arc::new(FixedSizeBinaryArray::new(FIXED_BYTES as i32, bytes.into(), nulls))
-            }
-            Physical::INT64 | Physical::INT96 => Arc::new(Int64Array::new(numbers.into(), nulls)),
-        }
+            (Held::Strings, ..) => vec![Buffer::from_vec(ends), Buffer::from_vec(bytes)],
+            (Held::Wide(_), ..) => vec![Buffer::from_slice_ref(bytes)],
+            (.., Some(1)) => vec![each.map(|&it| it as i8).collect()],
+            (.., Some(2)) => vec![each.map(|&it| it as i16).collect()],
+            (.., Some(4)) => vec![each.map(|&it| it as i32).collect()],
+            (.., Some(8)) => vec![Buffer::from_vec(numbers)],
+            _ => vec![each.map(|&it| i128::from(it)).collect()],
+        };
+        let data = ArrayData::builder(of).len(rows).nulls(nulls).buffers(buffers);
+        make_array(data.build().expect("each cell was checked"))
     }
+}
+
+/// As [`Number::scaled`], for more than 38 digits.
+fn widest_decimal(number: &Number, precision: u8, scale: u8) -> Option<i256> {
+    let scale = usize::from(scale);
+    let (kept, dropped) = number.fraction.split_at(number.fraction.len().min(scale));
+    let is_exact = number.exponent.is_empty() && dropped.iter().all(|&digit| digit == b'0');
+    (is_exact && number.whole.len() + scale <= precision.into()).then_some(())?;
+    let (sign, whole) = (if number.negative { "-" } else { "" }, text(number.whole)?);
+    i256::from_string(&format!("{sign}0{whole}{:0<scale$}", text(kept)?))
 }
 
 #[inline]
@@ -163,7 +189,7 @@ fn double(cell: &[u8], warnings: &mut Warnings) -> Option<f64> {
     Some(value)
 }
 
-fn uuid(cell: &[u8]) -> Option<[u8; FIXED_BYTES]> {
+pub fn uuid(cell: &[u8]) -> Option<[u8; 16]> {
     let has_dashes = cell.len() == 36 && [8, 13, 18, 23].iter().all(|&at| cell[at] == b'-');
     let digits = text(cell).filter(|_| has_dashes)?.replace('-', "");
     hex::FromHex::from_hex(digits).ok()

@@ -1,20 +1,24 @@
-//! A decoded Arrow array, and the text of its values.
+//! A view of an Arrow array, typed or as Parquet stores it, and the text of its values.
 
 use super::scalar::{self, Scalar};
-use super::schema::{self, Node};
 use crate::format::write::{Put, json};
 use crate::job::limits::RECORD_BYTES;
-use crate::job::{Column, ColumnKind, Padded};
+use crate::job::{Column, ColumnKind, ColumnType, Padded};
 use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, BinaryViewArray, BooleanArray, FixedSizeBinaryArray};
+use arrow_array::types::{Int8Type, Int16Type, Int32Type, UInt8Type, UInt16Type};
+use arrow_array::{
+    Array, ArrayRef, ArrowPrimitiveType, BinaryArray, BinaryViewArray, BooleanArray,
+};
+use arrow_array::{Decimal128Array, Decimal256Array, FixedSizeBinaryArray, PrimitiveArray};
 use arrow_array::{Float32Array, Float64Array, Int32Array, Int64Array};
-use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_data::{ByteView, MAX_INLINE_VIEW_LEN};
 use arrow_schema::DataType;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
 /// Why a value has no text.
+#[derive(Debug)]
 pub enum Flaw {
     TooLong,
     NotUtf8,
@@ -22,45 +26,93 @@ pub enum Flaw {
 }
 
 pub struct Values {
-    nulls: Option<NullBuffer>,
+    pub nulls: Option<NullBuffer>,
     pub shape: Shape,
 }
 
 pub enum Shape {
     Leaf(Leaf),
-    /// Each field with its name, as a JSON string.
-    Struct(Vec<(Vec<u8>, Values)>),
-    Variant(Vec<(Vec<u8>, Values)>),
+    Struct(Vec<Member>),
+    Variant(Vec<Member>),
     List(OffsetBuffer<i32>, Box<Values>),
     /// The keys, and their values.
     Map(OffsetBuffer<i32>, Box<[Values; 2]>),
 }
 
-pub struct Leaf {
-    scalar: Scalar,
-    stored: Stored,
+/// A field of a struct.
+pub struct Member {
+    pub(super) name: String,
+    /// The name as a JSON string.
+    pub(super) quoted: Vec<u8>,
+    pub(super) values: Values,
 }
 
-enum Stored {
+impl Member {
+    pub fn new(name: &str, values: Values) -> Member {
+        let mut quoted = Vec::new();
+        json::string(name.as_bytes(), &mut quoted);
+        Member { name: name.into(), quoted, values }
+    }
+}
+
+pub struct Leaf {
+    pub(super) scalar: Scalar,
+    pub(super) stored: Stored,
+}
+
+pub(super) enum Stored {
+    Null,
     Boolean(BooleanArray),
     Int32(Int32Array),
     Int64(Int64Array),
+    Int128(Decimal128Array),
+    Int256(Decimal256Array),
     Float(Float32Array),
     Double(Float64Array),
     Bytes(BinaryViewArray),
     Fixed(FixedSizeBinaryArray),
+    Packed(BinaryArray),
+    /// The keys of a dictionary, and its entries.
+    Coded(Int32Array, BinaryArray),
+}
+
+/// The same bits, as numbers of another type of that width.
+fn retyped<T: ArrowPrimitiveType>(array: &dyn Array) -> PrimitiveArray<T> {
+    let data = array.to_data();
+    PrimitiveArray::new(
+        ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len()),
+        None,
+    )
+}
+
+fn as_bytes(strings: &dyn Array) -> BinaryArray {
+    strings
+        .as_string_opt::<i32>()
+        .map_or_else(|| strings.as_binary().clone(), |it| it.clone().into())
 }
 
 impl Leaf {
-    fn new(array: &ArrayRef, scalar: Scalar) -> Leaf {
+    pub fn new(array: &ArrayRef, scalar: Scalar) -> Leaf {
         let stored = match array.data_type() {
+            DataType::Null => Stored::Null,
             DataType::Boolean => Stored::Boolean(array.as_boolean().clone()),
-            DataType::Int32 => Stored::Int32(array.as_primitive().clone()),
-            DataType::Int64 => Stored::Int64(array.as_primitive().clone()),
+            DataType::Int8 => Stored::Int32(array.as_primitive::<Int8Type>().unary(i32::from)),
+            DataType::UInt8 => Stored::Int32(array.as_primitive::<UInt8Type>().unary(i32::from)),
+            DataType::Int16 => Stored::Int32(array.as_primitive::<Int16Type>().unary(i32::from)),
+            DataType::UInt16 => Stored::Int32(array.as_primitive::<UInt16Type>().unary(i32::from)),
             DataType::Float32 => Stored::Float(array.as_primitive().clone()),
             DataType::Float64 => Stored::Double(array.as_primitive().clone()),
+            DataType::Decimal128(..) => Stored::Int128(array.as_primitive().clone()),
+            DataType::Decimal256(..) => Stored::Int256(array.as_primitive().clone()),
             DataType::BinaryView => Stored::Bytes(array.as_binary_view().clone()),
-            _ => Stored::Fixed(array.as_fixed_size_binary().clone()),
+            DataType::FixedSizeBinary(_) => Stored::Fixed(array.as_fixed_size_binary().clone()),
+            DataType::Utf8 | DataType::Binary => Stored::Packed(as_bytes(array)),
+            DataType::Dictionary(..) => {
+                let coded = array.as_dictionary::<Int32Type>();
+                Stored::Coded(coded.keys().clone(), as_bytes(coded.values()))
+            }
+            other if other.primitive_width() == Some(4) => Stored::Int32(retyped(array)),
+            _ => Stored::Int64(retyped(array)),
         };
         Leaf { scalar, stored }
     }
@@ -73,12 +125,27 @@ impl Leaf {
             Stored::Int64(it) => self.scalar.write_i64(it.value(row), out),
             Stored::Float(it) => self.scalar.write_f32(it.value(row), out),
             Stored::Double(it) => scalar::write_float(it.value(row), out),
-            Stored::Bytes(it) if it.value(row).len() > RECORD_BYTES => return Err(Flaw::TooLong),
-            Stored::Fixed(it) if it.value(row).len() > RECORD_BYTES => return Err(Flaw::TooLong),
-            Stored::Bytes(it) => self.scalar.write_bytes(it.value(row), out),
-            Stored::Fixed(it) => self.scalar.write_bytes(it.value(row), out),
+            Stored::Int128(it) => {
+                self.scalar.write_wide(itoa::Buffer::new().format(it.value(row)), out)
+            }
+            Stored::Int256(it) => self.scalar.write_wide(&it.value(row).to_string(), out),
+            Stored::Bytes(it) => return self.write_bytes(it.value(row), out),
+            Stored::Fixed(it) => return self.write_bytes(it.value(row), out),
+            Stored::Packed(it) => return self.write_bytes(it.value(row), out),
+            Stored::Coded(keys, entries) => {
+                return self.write_bytes(entries.value(keys.value(row) as usize), out);
+            }
+            Stored::Null => scalar::put("null", out),
         };
         written.ok_or(Flaw::NotOfType)
+    }
+
+    #[inline(always)]
+    fn write_bytes(&self, value: &[u8], out: &mut Vec<u8>) -> Result<(), Flaw> {
+        if value.len() > RECORD_BYTES {
+            return Err(Flaw::TooLong);
+        }
+        self.scalar.write_bytes(value, out).ok_or(Flaw::NotOfType)
     }
 
     /// Appends `rows`, of which none is null, if there is a quicker way than one by one. It stops
@@ -104,6 +171,10 @@ impl Leaf {
                 runs(&it.values()[rows], to, |it, out| scalar.write_i64(it, out))
             }
             (Stored::Bytes(it), Scalar::Text | Scalar::Bytes) => strings(it, rows, to, limit),
+            (Stored::Packed(it), Scalar::Text | Scalar::Bytes) => gather(it, rows, to, limit),
+            (Stored::Coded(keys, entries), Scalar::Text | Scalar::Bytes) => {
+                gather(entries, keys.values()[rows].iter().map(|&key| key as usize), to, limit)
+            }
             _ => return None,
         };
         Some(written.and(if to.data.len() > limit { Err(Flaw::TooLong) } else { Ok(()) }))
@@ -137,6 +208,28 @@ fn runs<T: Copy + PartialEq>(
     Ok(())
 }
 
+/// Appends the strings at these `places`.
+fn gather(
+    all: &BinaryArray,
+    places: impl ExactSizeIterator<Item = usize> + Clone,
+    to: &mut Column,
+    limit: usize,
+) -> Result<(), Flaw> {
+    let (offsets, bytes) = (all.value_offsets(), all.value_data());
+    let ranges = places.map(|place| offsets[place] as usize..offsets[place + 1] as usize);
+    make_room(to, ranges.clone().map(|range| range.len()).sum(), limit)?;
+    to.extend_padded(ranges.map(|range| Padded::within(bytes, range)));
+    Ok(())
+}
+
+fn make_room(to: &mut Column, bytes: usize, limit: usize) -> Result<(), Flaw> {
+    if bytes + to.data.len() > limit {
+        return Err(Flaw::TooLong);
+    }
+    to.data.reserve(bytes + bytes.min(64 << 10) + 2 * Padded::HEAD);
+    Ok(())
+}
+
 fn strings(
     all: &BinaryViewArray,
     rows: Range<usize>,
@@ -144,9 +237,7 @@ fn strings(
     limit: usize,
 ) -> Result<(), Flaw> {
     let views = &all.views()[rows];
-    if views.iter().map(|&view| view as u32 as usize).sum::<usize>() + to.data.len() > limit {
-        return Err(Flaw::TooLong);
-    }
+    make_room(to, views.iter().map(|&view| view as u32 as usize).sum(), limit)?;
     // A short string is within its view. As one more buffer, the views need no branch of their own.
     let mut buffers = vec![bytemuck::cast_slice(views)];
     buffers.extend(all.data_buffers().iter().map(|buffer| buffer.as_slice()));
@@ -162,33 +253,33 @@ fn strings(
 }
 
 impl Values {
-    /// `array` is what `node` was decoded to.
-    pub fn new(array: &ArrayRef, node: &Node) -> Values {
-        let offsets = || array.as_list::<i32>().offsets().clone();
-        let items = || array.as_list::<i32>().values();
-        let fields = || {
-            let named = |(field, array): (&Node, _)| {
-                let mut name = Vec::new();
-                json::string(field.name.as_bytes(), &mut name);
-                (name, Values::new(array, field))
-            };
-            node.children().iter().zip(array.as_struct().columns()).map(named).collect()
-        };
-        let shape = match &node.shape {
-            schema::Shape::Leaf(scalar, _) => Shape::Leaf(Leaf::new(array, *scalar)),
-            schema::Shape::Struct(_) => Shape::Struct(fields()),
-            schema::Shape::Variant(_) => Shape::Variant(fields()),
-            schema::Shape::Field(field) => {
-                let Values { nulls, shape } = Values::new(array.as_struct().column(0), field);
-                return Values { nulls: NullBuffer::union(array.nulls(), nulls.as_ref()), shape };
+    /// A view of an array of the type `of`.
+    pub fn of(array: &ArrayRef, of: &ColumnType) -> Values {
+        let shape = match of {
+            ColumnType::List(item) => {
+                let list = array.as_list::<i32>();
+                Shape::List(list.offsets().clone(), Values::of(list.values(), item).into())
             }
-            schema::Shape::List(item) => Shape::List(offsets(), Values::new(items(), item).into()),
-            schema::Shape::Map(entry) => {
-                let half = |at| Values::new(items().as_struct().column(at), &entry.children()[at]);
-                Shape::Map(offsets(), Box::new([0, 1].map(half)))
+            ColumnType::Map(entry) => {
+                let half = |at| Values::of(array.as_map().entries().column(at), &entry[at]);
+                Shape::Map(array.as_map().offsets().clone(), Box::new([0, 1].map(half)))
             }
+            ColumnType::Struct(fields) => {
+                let each = fields.iter().zip(array.as_struct().columns());
+                let member = |((name, of), array): (&(String, _), _)| {
+                    Member::new(name, Values::of(array, of))
+                };
+                Shape::Struct(each.map(member).collect())
+            }
+            leaf => Shape::Leaf(Leaf::new(array, Scalar::of_type(leaf))),
         };
-        Values { nulls: array.nulls().cloned(), shape }
+        Values { nulls: array.logical_nulls(), shape }
+    }
+
+    /// `None` if none of `rows` is null.
+    pub(super) fn nulls_in(&self, rows: &Range<usize>) -> Option<NullBuffer> {
+        let nulls = self.nulls.as_ref().map(|nulls| nulls.slice(rows.start, rows.len()));
+        nulls.filter(|nulls| nulls.null_count() > 0)
     }
 
     /// The value in `row`, if these are strings of bytes.

@@ -13,10 +13,10 @@ impl Json<'_> {
             _ if values.is_null(row) => self.out.extend_from_slice(b"null"),
             Shape::Leaf(leaf) => self.leaf(leaf, row)?,
             Shape::Variant(_) => variant::write(self, values, row)?,
-            Shape::Struct(fields) => self.each(*b"{}", fields.iter(), |json, (name, field)| {
-                json.out.extend_from_slice(name);
+            Shape::Struct(fields) => self.each(*b"{}", fields.iter(), |json, field| {
+                json.out.extend_from_slice(&field.quoted);
                 json.out.push(b':');
-                json.write(field, row)
+                json.write(&field.values, row)
             })?,
             Shape::List(offsets, items) => {
                 let range = offsets[row] as usize..offsets[row + 1] as usize;
