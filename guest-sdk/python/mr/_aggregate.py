@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, TypeAlias
 
 from ._cells import Kind, is_decimal
-from ._codec import order_key
+from ._codec import order_keys
 from ._errors import Error
 from ._exprs import KEY, VALUE, WHOLE, Call, Constant, Expr, RowOf, one_or_tuple, pair, parts
 from ._flow import Field, Flow, listed
@@ -45,7 +45,7 @@ _FOLDS = {
     "first": ("first",),
 }
 _OF_LIST: dict[str, Callable[[list[Any]], Any]] = {
-    "count_distinct": lambda values: len(set(map(order_key, values))),
+    "count_distinct": lambda values: len(set(order_keys(values))),
     "median": _median,
     "list": list,
 }

@@ -12,6 +12,7 @@ import pickle
 import struct
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from operator import eq
 from typing import Any
 
 from ._batch import Column
@@ -97,6 +98,18 @@ def order_key(value: Any) -> tuple[Any, ...]:
     if isinstance(value, tuple):
         return 4, tuple(map(order_key, value))
     return (2, value) if value == value else (3,)
+
+
+def order_keys(values: list[Any]) -> list[Any]:
+    """Keys that compare with each other as those of `order_key` do. Most values are their own."""
+    kinds = set(map(type, values))
+    if kinds == {datetime}:
+        are_plain = all(it.tzinfo is UTC or it.tzinfo is None for it in values)
+    elif kinds <= {int, bool, float, Decimal}:
+        are_plain = all(map(eq, values, values))
+    else:
+        are_plain = kinds in ({str}, {date})
+    return values if are_plain else list(map(order_key, values))
 
 
 def encode_spelling(key: Any) -> bytes | None:

@@ -49,6 +49,8 @@ class _Joiner:
     def of_left(self, key: Any, left: Any, matches: Sequence[Any]) -> list[Any]:
         if self.how in _FILTERS:
             return [self.left_only(key, left)] if bool(matches) == (self.how == "semi") else []
+        if len(matches) == 1:
+            return [self.both(key, left, matches[0])]
         if not matches and self.how in _KEEP_LEFT:
             return [self.both(key, left, self.no_right)]
         return [self.both(key, left, right) for right in matches]

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import date, datetime
+from decimal import Decimal
 from operator import itemgetter
 from typing import Any
 
-from ._codec import descending, order_key
+from ._codec import descending, order_key, order_keys
 from ._errors import Error
 from ._exprs import VALUE, WHOLE, Call, Constant, Expr, pair
 from ._flow import Field, Fields, Flow
@@ -14,6 +16,8 @@ from ._shapes import PairShape, PlainShape, RowShape
 
 # How many records beyond twice `n` a list for `top` grows by before it is cut back.
 _SLACK = 64
+# The usual ranks, which `<` compares rightly.
+_OWN_RANKS = frozenset({int, float, str, Decimal, date})
 
 
 def _as_key(record: Any) -> Any:
@@ -51,6 +55,13 @@ def sort(flow: Flow, by: list[Field], reverse: bool | Sequence[bool], shuffle: S
     return groups.through(Expand(Call(iter, VALUE)), flow.shape)
 
 
+def in_memory(by: Expr, records: Iterable[Any]) -> list[Any]:
+    """One group's records, in the order that `sort` would give them."""
+    records = list(records)
+    keys = order_keys(list(map(by, records)))
+    return [records[at] for at in sorted(range(len(records)), key=keys.__getitem__)]
+
+
 def distinct(flow: Flow, by: Fields | None, shuffle: Shuffle) -> Flow:
     key = _whole(flow, _as_key) if by is None else flow.fields(by)
     shuffle = replace(shuffle, folds=("first",), finishes=True)
@@ -75,12 +86,16 @@ def top(flow: Flow, key: Expr, n: int, by: Fields | None, largest: bool, shuffle
     rank = own if by is None else flow.fields(by)
 
     def ranked(rank: Any, record: Any) -> list[tuple[Any, Any]]:
+        if type(rank) in _OWN_RANKS:
+            return [(rank, record)] if rank == rank else []
         # A null or a NaN has no rank. Where it would only break a tie, it loses.
         first, *others = rank if isinstance(rank, tuple) and rank else (rank,)
         if _is_missing(first):
             return []
-        ties = [(_is_missing(it) != largest, order_key(it)) for it in others] if others else ()
-        return [((order_key(first), *ties), record)]
+        if isinstance(rank, tuple):
+            ties = [(_is_missing(it) != largest, order_key(it)) for it in others]
+            return [((order_key(first), *ties), record)]
+        return [(order_key(rank) if isinstance(rank, datetime) else rank, record)]
 
     def merge(kept: list[Any], more: list[Any]) -> list[Any]:
         kept += more

@@ -11,7 +11,6 @@ from . import _aggregate, _columns, _job, _join, _order
 from ._aggregate import Aggregate
 from ._cells import JsonText, Kind, printer
 from ._checks import MOST_REDUCERS, MOST_ROUNDS, checked_number
-from ._codec import order_key
 from ._exprs import KEY, VALUE, WHOLE, Call, Constant, pair
 from ._flow import Field, Fields, Flow, Merged, Repeated, Stored, Through, as_list, call_of
 from ._job import Broadcast, Finished, Job, Planner, Recipe
@@ -470,7 +469,7 @@ class Grouped:
             flow = plan.flow(self._stream._recipe)
             as_a_list: Function = list
             if sort_by is not None:
-                as_a_list = partial(sorted, key=Call(order_key, flow.fields(sort_by)))
+                as_a_list = partial(_order.in_memory, flow.fields(sort_by))
             pairs = flow.keyed(pair(flow.fields(list(self._keys.values())), WHOLE))
             shuffled = pairs.shuffled(self._stream._layout, name)
             return shuffled.apply(pair(KEY, Call(as_a_list, VALUE)))

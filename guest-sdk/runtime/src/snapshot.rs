@@ -1,9 +1,10 @@
 //! Copies of the values that a fold keeps, since the function that gave them may yet change them.
 
 use crate::python::{Object, sdk};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{
-    PyBool, PyBytes, PyDate, PyDateTime, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple,
+    PyBool, PyBytes, PyDate, PyDateTime, PyDict, PyFloat, PyInt, PyList, PySet, PyString, PyTuple,
 };
 
 /// Containers within containers. Past this, Python copies the whole value, which may hold itself.
@@ -31,9 +32,15 @@ fn within<'py>(value: &Object<'py>, depth: usize) -> PyResult<Option<Object<'py>
         }
         Ok(Some(copy.into_any()))
     } else if let Ok(tuple) = value.cast_exact::<PyTuple>() {
+        if tuple.as_slice().iter().all(|item| matches!(never_changes(item), Ok(true))) {
+            return Ok(Some(value.clone()));
+        }
         items(tuple.iter(), depth)?.map(|it| Ok(PyTuple::new(py, it)?.into_any())).transpose()
     } else if let Ok(list) = value.cast_exact::<PyList>() {
         items(list.iter(), depth)?.map(|it| Ok(PyList::new(py, it)?.into_any())).transpose()
+    } else if value.is_exact_instance_of::<PySet>() {
+        // What can be hashed is taken not to change.
+        value.call_method0(intern!(py, "copy")).map(Some)
     } else {
         by_python(value).map(Some)
     }

@@ -137,6 +137,8 @@ class Copies(Case):
             "reduce(lambda k, vs: (k, sum(vs, [])), combine=lambda a, b: a + b)",
         ]:
             self.gives(f"{pairs}.{verb}", [("k", [5, 9, 1])])
+        growing = "(('k', it) for it in [set()] for i in (1, 2) if not it.add(i))"
+        self.gives(f"mr.lines().map(lambda _: {growing}).aggregate(operator.and_)", [("k", {1})])
 
 
 class Values(Case):
