@@ -30,7 +30,7 @@ VALUE_FLAGS = (
     "--app-timeout",
     "--app-output",
 )
-SWITCHES = ("--no-header", "--union-by-name", "--exact-csv", "--redact")
+SWITCHES = ("--no-header", "--union-by-name", "--exact-csv", "--raw-text", "--redact")
 
 # As for `mr run`.
 MOST_REDUCERS = 100_000

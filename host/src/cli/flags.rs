@@ -67,6 +67,9 @@ pub struct Writing {
     /// Write CSV cells as they are, even those that a spreadsheet would run as formulas
     #[arg(long, help_heading = "Output")]
     exact_csv: bool,
+    /// Write text as it is, even a record that holds a newline or a key that holds the separator
+    #[arg(long, help_heading = "Output")]
+    raw_text: bool,
 }
 
 impl Writing {
@@ -79,6 +82,7 @@ impl Writing {
             separator: self.separator.clone(),
             compress: self.compress,
             exact_csv: self.exact_csv,
+            raw_text: self.raw_text,
         })
     }
 }

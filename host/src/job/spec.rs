@@ -115,6 +115,8 @@ pub struct WriteOptions {
     pub separator: Option<String>,
     pub compress: Option<Compression>,
     pub exact_csv: bool,
+    #[serde(default)]
+    pub raw_text: bool,
 }
 
 /// Limits on one task of an app: a job's, where absent means the default, or a worker's own caps.

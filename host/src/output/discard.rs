@@ -23,7 +23,7 @@ impl DiscardingSink {
         &self.outputs[output].0
     }
 
-    /// Refuses a cell that is not of its column's kind, if the format relies on kinds.
+    /// Refuses a cell that the format cannot hold.
     pub(super) fn check_cells(&self, output: usize, fields: &[Cells]) -> Result<()> {
         let (layout, columns) = &self.outputs[output];
         match layout.parts.format {
@@ -32,7 +32,11 @@ impl DiscardingSink {
                 let syntax = Syntax::JsonLines(JsonLines::new(columns.clone()));
                 Writer::new(syntax, None, std::io::sink())?.rows(fields)
             }
-            OutputFormat::Text | OutputFormat::Csv => Ok(()),
+            OutputFormat::Text => {
+                let stored: Vec<_> = layout.stored.iter().map(|&column| fields[column]).collect();
+                Writer::new(layout.parts.text_syntax(), None, std::io::sink())?.rows(&stored)
+            }
+            OutputFormat::Csv => Ok(()),
         }
     }
 }

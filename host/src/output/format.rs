@@ -11,6 +11,7 @@ pub struct PartFormat {
     pub compress: Option<Compression>,
     pub separator: Option<String>,
     pub exact_csv: bool,
+    pub raw_text: bool,
     /// What the files hold, which is not the columns that name their folders.
     pub shape: Shape,
 }
@@ -70,9 +71,14 @@ impl PartFormat {
                 Syntax::Csv(Csv::new(self.columns(), delimiter, self.exact_csv))
             }
             OutputFormat::Jsonl => Syntax::JsonLines(JsonLines::new(self.columns())),
-            _ => Syntax::Text(Text::new(&self.shape, separator.unwrap_or("\t"))),
+            _ => self.text_syntax(),
         };
         write::Writer::new(syntax, self.compress, to)
+    }
+
+    pub fn text_syntax(&self) -> Syntax {
+        let separator = self.separator.as_deref().unwrap_or("\t");
+        Syntax::Text(Text::new(&self.shape, separator, self.raw_text))
     }
 }
 

@@ -95,8 +95,14 @@ fn write(
     compress: Option<Compression>,
     cells: &[Cells],
 ) -> Result<Vec<u8>> {
-    let format =
-        PartFormat { format, compress, separator: None, exact_csv: false, shape: shape.clone() };
+    let format = PartFormat {
+        format,
+        compress,
+        separator: None,
+        exact_csv: false,
+        raw_text: false,
+        shape: shape.clone(),
+    };
     let file = InMemory::default();
     let mut part = PartWriter::formatted(&format, true, Box::new(file.clone()))?;
     part.rows(cells)?;

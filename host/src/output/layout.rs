@@ -64,6 +64,7 @@ impl OutputLayout {
             compress: write.compress,
             separator: write.separator.clone().filter(|_| is_main),
             exact_csv: write.exact_csv,
+            raw_text: write.raw_text,
             shape: match keys.is_empty() {
                 true => shape.clone(),
                 false => Shape::Rows(stored.iter().map(|&at| columns[at].clone()).collect()),

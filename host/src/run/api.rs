@@ -134,6 +134,11 @@ impl Job {
         self.with(|spec| spec.write.exact_csv = exact)
     }
 
+    /// Writes text as it is, even a record that holds a newline or a key that holds the separator.
+    pub fn raw_text(self, raw: bool) -> Job {
+        self.with(|spec| spec.write.raw_text = raw)
+    }
+
     /// Writes every skipped record to this file, whole, as JSON Lines.
     pub fn rejects(self, path: impl Into<PathBuf>) -> Job {
         self.with(|spec| spec.rejects = Some(path.into()))

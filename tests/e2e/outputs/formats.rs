@@ -1,7 +1,7 @@
 //! Text, CSV and JSON Lines, plain and compressed.
 
 use super::rows;
-use crate::support::{Dir, prose};
+use crate::support::{Dir, app, prose, run};
 use serde_json::json;
 
 const AWKWARD: &str =
@@ -30,16 +30,34 @@ fn a_separator_that_does_not_suit_the_format_is_refused() {
 }
 
 #[test]
-fn text_that_cannot_be_read_back_brings_one_warning() {
+fn a_separator_in_a_key_is_an_error_unless_it_is_meant() {
     let dir = Dir::new();
-    dir.write("in.txt", "axb cxd exf gxh\n");
-    let warnings = |app, flags| {
-        let ran = dir.run(app, &format!("in.txt --reducers 4 {flags}")).ok();
-        ran.stderr.matches("jsonl or csv").count()
-    };
-    assert_eq!(warnings("wc", "--separator x"), 1);
-    assert_eq!(warnings("wc", ""), 0);
-    assert_eq!(warnings("sort", "--separator x"), 0, "a key alone may hold the separator");
+    dir.write("in.txt", "axb\n");
+    let job = |app, flags| dir.run(app, &format!("in.txt --separator {flags}"));
+    job("wc", "x").exits(3).says("\"axb\"").says("csv or jsonl").says("--raw-text");
+    job("wc", "bb").exits(3).says("holds the separator");
+    assert_eq!(job("wc", "x --raw-text").ok().text(), "axbx1\n");
+    assert_eq!(job("wc", "bc").ok().text(), "axbbc1\n");
+    assert_eq!(job("sort", "x").ok().text(), "axb\n", "a key alone may hold the separator");
+    let piped = "map --app \"$0\" < in.txt | mr pipe reduce --app \"$0\" --separator x";
+    let mut pipe = dir.command("sh");
+    run(pipe.args(["-c", &format!("mr pipe {piped}"), &app("wc")])).exits(3).says("--raw-text");
+}
+
+#[test]
+fn a_newline_in_text_is_an_error_unless_it_is_meant() {
+    let dir = Dir::new();
+    dir.write("in.csv", "k,v\na,b\nc,\"d\ne\"\n").write("tab.csv", "k,v\na,b\tc\n");
+    let text = |flags: &str| dir.run("select", &format!("--output-format text {flags}"));
+    for flags in ["", "--split-size 8", "--partition-by k -o out", "--compress gzip -o out"] {
+        text(&format!("in.csv {flags}")).exits(3).says("in.csv:3").says("holds a newline");
+    }
+    text("tab.csv").exits(3).says("tab.csv:2").says("holds the separator");
+    dir.run("groupby", "in.csv --param key=v").exits(3).says("csv or jsonl").says("--raw-text");
+    assert_eq!(text("in.csv --raw-text").ok().text(), "a\tb\nc\td\ne\n");
+    assert_eq!(text("in.csv --max-bad-records 1").ok().text(), "a\tb\n");
+    text("in.csv --partition-by v -o escaped").ok();
+    assert_eq!(dir.tree("escaped")["v=d%0Ae/part-00000"], b"c\n");
 }
 
 #[test]

@@ -106,6 +106,12 @@ fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
 }
 
+/// The start of `cell` in quotes, for a message.
+pub fn shown(cell: &[u8]) -> String {
+    let start = String::from_utf8_lossy(&cell[..cell.len().min(4 * SHOWN)]);
+    quoted(&start.chars().take(SHOWN).collect::<String>())
+}
+
 #[cold]
 pub fn not_of_kind(column: &ColumnSpec, cell: &[u8]) -> Fault {
     let kind = match column.kind {
@@ -119,9 +125,7 @@ pub fn not_of_kind(column: &ColumnSpec, cell: &[u8]) -> Fault {
         ColumnKind::Timestamp { .. } => "a timestamp that the column can hold".into(),
         ColumnKind::Json => "JSON".into(),
     };
-    let start = String::from_utf8_lossy(&cell[..cell.len().min(4 * SHOWN)]);
-    let shown: String = start.chars().take(SHOWN).collect();
     Fault::new(ErrorKind::Protocol, format!("the app wrote a cell that is not {kind}"))
-        .detail(format!("column {} holds {}", quoted(&column.name), quoted(&shown)))
+        .detail(format!("column {} holds {}", quoted(&column.name), shown(cell)))
         .help("if the app copies that column, see whether its type differs between the input files")
 }

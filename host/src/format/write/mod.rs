@@ -48,7 +48,7 @@ impl<W: Write> Writer<W> {
     pub fn rows(&mut self, fields: &[Cells]) -> Result<()> {
         let Writer { syntax, out, warnings } = self;
         match syntax {
-            Syntax::Text(text) => text.rows(fields, out, warnings),
+            Syntax::Text(text) => text.rows(fields, out),
             Syntax::Csv(csv) => csv.rows(fields, out, warnings),
             Syntax::JsonLines(json) => json.rows(fields, out, warnings),
         }?;
