@@ -1,6 +1,7 @@
 """Running the `mr` binary within bounds, and leaving nothing of it."""
 
 import contextlib
+import fcntl
 import os
 import selectors
 import shutil
@@ -8,8 +9,9 @@ import signal
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -20,6 +22,8 @@ from ._result import JobError
 _POLL_SECONDS = 0.05
 # Far more than the 1 MiB that a job may print, even once that is escaped.
 _STDERR_BYTES = 16 << 20
+# How a line starts that the script's author may not see, but the caller must.
+_FOR_OPERATOR = "warning: for the operator: "
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,21 @@ def binary() -> str:
     if not found:
         raise FileNotFoundError("there is no `mr` binary beside this package or on PATH")
     return os.path.abspath(found)
+
+
+@contextlib.contextmanager
+def private_folder() -> Iterator[str]:
+    """A folder for `execute`. If this process dies, `mr` removes the folder and ends its job.
+
+    It learns of that from the lock on a marker: see `host/src/storage/caller.rs`.
+    """
+    made = tempfile.TemporaryDirectory(prefix="mr-run-")
+    draft = Path(made.name, "draft")
+    # The lock outlasts the folder, and the marker is never seen without it.
+    with draft.open("wb") as marker, made as folder:
+        fcntl.lockf(marker, fcntl.LOCK_EX)
+        draft.rename(draft.with_name(".mr-caller"))
+        yield folder
 
 
 def execute(
@@ -70,8 +89,9 @@ def execute(
             process.wait()
             raise
     text = stderr.decode(errors="replace")
-    if "MR_LOG" in os.environ:
-        sys.stderr.write(text)
+    for line in text.split("\n")[:-1]:
+        if "MR_LOG" in os.environ or line.startswith(_FOR_OPERATOR):
+            print(line, file=sys.stderr)
     return Ended(process.returncode, bytes(stdout), text)
 
 

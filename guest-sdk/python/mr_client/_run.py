@@ -5,7 +5,6 @@ import contextlib
 import json
 import math
 import os
-import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from ._process import Ended, check_cancelled, execute
+from ._process import Ended, check_cancelled, execute, private_folder
 from ._result import JobError, Result, error_text
 from ._table import PathLike, Tables, catalog
 
@@ -115,7 +114,7 @@ def run(
     never taken for a path. `tables` names each data set, or is the path of a catalog.
 
     Any number of threads may call this at once. Each run is a process of its own, with a private
-    temporary folder, and both are gone when this returns or raises.
+    temporary folder, and both are gone when this returns or raises, or if this process is killed.
     """
     settings = _Settings.of(options)
     return _run(source, tables, settings, (settings.cancel or threading.Event()).is_set)
@@ -143,7 +142,7 @@ async def run_async(
 
 def describe(tables: Tables | PathLike, *, rows: int = 3, timeout: float = 60) -> list[Any]:
     """Each table's fields and first rows as a script sees them, from `mr describe --json`."""
-    with tempfile.TemporaryDirectory(prefix="mr-run-") as folder:
+    with private_folder() as folder:
         args = ["describe", "--json", f"--rows={rows}", f"--catalog={_catalog(tables, folder)}"]
         ended = execute(args, folder, timeout, _Settings.max_result, lambda: False)
     if ended.code:
@@ -158,7 +157,10 @@ def _run(
     settings: _Settings,
     is_cancelled: Callable[[], bool],
 ) -> Result:
-    with tempfile.TemporaryDirectory(prefix="mr-run-") as folder:
+    # First, so that the script is never on disk for long without a process that would remove it.
+    if isinstance(source, str) or Path(source).is_dir() or Path(source).suffix.lower() == ".py":
+        _set_up(is_cancelled)
+    with private_folder() as folder:
         report, app = Path(folder, "report.json"), Path(folder, "script.py")
         if isinstance(source, str):
             app.write_text(source, "utf-8", errors="backslashreplace")
@@ -166,8 +168,6 @@ def _run(
             app = Path(source)
         args = ["run", f"--app={app}", f"--catalog={_catalog(tables, folder)}", *settings.flags()]
         args += ["--for-author", "--quiet", "--output-format=jsonl", f"--report={report}"]
-        if app.is_dir() or app.suffix.lower() == ".py":
-            _set_up(folder, is_cancelled)
         seconds = settings.timeout + _GRACE_SECONDS
         ended = execute(args, folder, seconds, settings.max_result, is_cancelled)
         if not report.exists():
@@ -203,14 +203,16 @@ _setup_lock = threading.Lock()
 _is_set_up = threading.Event()
 
 
-def _set_up(folder: str, is_cancelled: Callable[[], bool]) -> None:
+def _set_up(is_cancelled: Callable[[], bool]) -> None:
     """Compiles the Python runtime, if it is new, so that no script's time goes on that."""
     while not _is_set_up.is_set():
         check_cancelled(is_cancelled)
         if _setup_lock.acquire(timeout=0.05):
             try:
                 if not _is_set_up.is_set():
-                    ended = execute(["setup", "python"], folder, _SETUP_SECONDS, 0, is_cancelled)
+                    with private_folder() as folder:
+                        args = ["setup", "python"]
+                        ended = execute(args, folder, _SETUP_SECONDS, 0, is_cancelled)
                     if ended.code:
                         raise RuntimeError(f"`mr setup python` failed:\n{ended.stderr}")
                     _is_set_up.set()

@@ -9,6 +9,7 @@ use blake3::{Hash, Hasher};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::collections::HashMap;
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -179,9 +180,9 @@ impl Contents {
 impl Stamp {
     /// Also says whether it has settled. `None` if the file is not as the job found it.
     fn of(file: &InputFile, path: &Path) -> Option<(Stamp, bool)> {
-        let (now, it) = (SystemTime::now(), std::fs::metadata(path).ok()?);
-        let is_other = matches!(file.version, FileVersion::Modified { .. })
-            && file.version != storage::version_of(&it);
+        // NFS answers `stat` from its cache for up to a minute, but asks its server on `open`.
+        let (now, it) = (SystemTime::now(), File::open(path).ok()?.metadata().ok()?);
+        let is_other = storage::has_changed(&file.version, &it);
         let changed = Duration::new(it.ctime().try_into().ok()?, it.ctime_nsec() as u32);
         let modified = (it.mtime(), it.mtime_nsec());
         let stamp = Stamp { device: it.dev(), inode: it.ino(), size: it.len(), modified, changed };

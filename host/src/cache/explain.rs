@@ -1,4 +1,5 @@
-//! Why a task was not found: how it differs from the same task in the app's last run.
+//! Why a task was not found: how it differs from the same task in the app's last run
+//! for the same [audience](super::keys::audience).
 
 use super::folder::Folder;
 use super::keys::{CHANGES, Ingredients, hash};
@@ -27,9 +28,9 @@ pub struct Explainer {
 }
 
 impl Explainer {
-    pub fn new(app_name: &str) -> Explainer {
+    pub fn new(app_name: &str, audience: Hash) -> Explainer {
         Explainer {
-            key: hash(&("the last run of", app_name)),
+            key: hash(&("the last run of", app_name, audience.as_bytes())),
             last_run: None,
             this_run: Notes::new(),
         }

@@ -2,8 +2,10 @@
 
 use super::content::Contents;
 use crate::job::{
-    Dependencies, InputFile, JobConfig, Piece, Policy, ReadOptions, Split, Task, Work,
+    DataSet, Dependencies, InputFile, JobConfig, Piece, Policy, ReadOptions, Spec, Split, Task,
+    Work,
 };
+use crate::storage::parse_s3;
 use blake3::{Hash, Hasher};
 use serde::Serialize;
 
@@ -52,6 +54,32 @@ impl Ingredients {
     }
 }
 
+/// Stands for whoever may learn that a result was in the cache. Jobs with different audiences share
+/// nothing: a hit on a reduce, or on any later step, would tell one tenant that another had the same
+/// pairs, and a hit on a table that both may read would confirm a guess at the other's script.
+pub fn audience(spec: &Spec) -> Hash {
+    let terms = |set: &DataSet| DataSet {
+        paths: set.paths.iter().map(|path| absolute(path)).collect(),
+        about: String::new(),
+        line: None,
+        field_lines: Default::default(),
+        ..set.clone()
+    };
+    let sets: Vec<_> = spec.catalog.data_sets.iter().map(|(name, it)| (name, terms(it))).collect();
+    // The command line can choose a tenant's share too, by a path, a data set or a `--where`.
+    let chosen = (spec.for_author || !sets.is_empty()).then(|| {
+        let paths = |paths: &Vec<String>| Vec::from_iter(paths.iter().map(|it| absolute(it)));
+        let inputs = Vec::from_iter(spec.inputs.iter().map(|(name, it)| (name, paths(it))));
+        (inputs, &spec.read.filter)
+    });
+    hash(&format!("{sets:?} {chosen:?}"))
+}
+
+fn absolute(path: &str) -> String {
+    let whole = std::path::absolute(path).ok().filter(|_| parse_s3(path).is_none());
+    whole.map_or(path.into(), |whole| whole.to_string_lossy().into_owned())
+}
+
 /// The ingredients that the tasks of one phase share.
 pub struct PhaseKeys<'a> {
     config: &'a JobConfig,
@@ -64,7 +92,12 @@ pub struct PhaseKeys<'a> {
 
 impl<'a> PhaseKeys<'a> {
     /// `task` is any of the phase's. `None` if a side file or a side could not be hashed.
-    pub fn new(config: &'a JobConfig, contents: &'a Contents, task: &Task) -> Option<Self> {
+    pub fn new(
+        config: &'a JobConfig,
+        audience: Hash,
+        contents: &'a Contents,
+        task: &Task,
+    ) -> Option<Self> {
         // Naming every field makes whoever adds one decide whether it is part of the key.
         let JobConfig {
             app_name,
@@ -87,7 +120,7 @@ impl<'a> PhaseKeys<'a> {
         });
         let first = [
             hash(&env!("MR_SOURCE_HASH")),
-            hash(&(app_name, app_digest)),
+            hash(&(audience.as_bytes(), app_name, app_digest)),
             hash(params),
             hash(&files.collect::<Option<Vec<_>>>()?),
             hash(&(plan, tables, task.id.step_id(), task.id.phase)),

@@ -5,7 +5,7 @@ use super::entry::{CachedPairs, Entry};
 use super::explain::Explainer;
 use super::folder::Folder;
 use super::in_parallel;
-use super::keys::{Ingredients, PhaseKeys};
+use super::keys::{Ingredients, PhaseKeys, audience};
 use super::sections::Sections;
 use crate::job::{
     AttemptId, During, FileLocations, InputFile, JobConfig, Meter, Monitor, Notice, Phase, Piece,
@@ -44,6 +44,7 @@ pub struct Found {
 pub struct Cache {
     job: CachedJob,
     folder: Folder,
+    audience: blake3::Hash,
     outputs: MapOutputs,
     layouts: Vec<OutputLayout>,
     contents: Contents,
@@ -60,13 +61,14 @@ pub struct Cache {
 
 impl Cache {
     pub fn open(path: &Path, job: CachedJob) -> Result<Cache> {
-        let folder = Folder::open(path)?;
+        let (folder, audience) = (Folder::open(path)?, audience(&job.spec));
         Ok(Cache {
             outputs: MapOutputs::new(folder.own().into(), limits::GIB),
             folder,
+            audience,
             layouts: OutputLayout::all(&job.config)?,
             contents: Contents::new(job.storage.clone()),
-            explainer: Explainer::new(&job.config.app_name),
+            explainer: Explainer::new(&job.config.app_name, audience),
             keyed: HashMap::new(),
             sections: None,
             found_maps: Vec::new(),
@@ -93,7 +95,7 @@ impl Cache {
         let files =
             asked.iter().flat_map(|(task, _)| pieces(task)).chain(shared_files(&config, &first));
         self.contents.learn(files, &self.folder, &self.job.meter);
-        let keys = PhaseKeys::new(&config, &self.contents, &first);
+        let keys = PhaseKeys::new(&config, self.audience, &self.contents, &first);
         let looked_up = in_parallel(asked, |(task, files)| {
             let received = received.as_ref().map(|all| all[task.id.index as usize % all.len()]);
             let ingredients = keys.as_ref().and_then(|keys| keys.of(&task, received));

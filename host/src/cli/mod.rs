@@ -60,6 +60,7 @@ pub fn main() -> ExitCode {
         run::report_misuse(&error);
         error.exit()
     });
+    let _caller = crate::storage::CallerWatch::start();
     start_tracing();
     allow_all_open_files();
     if platform::address_limit().is_some() {

@@ -1,7 +1,7 @@
 //! All that decides a job's output. A job resumes only if none of it has changed.
 
 use super::PlannedJob;
-use crate::job::{Fault, InputFile, Result};
+use crate::job::{Fault, FileVersion, InputFile, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::time::SystemTime;
@@ -64,6 +64,7 @@ impl Fingerprint {
             flag("--separator", &write.separator),
             flag("--compress", &write.compress),
             flag("--exact-csv", &write.exact_csv),
+            flag("--raw-text", &write.raw_text),
             flag("--reducers", &spec.reducers),
             flag("--split-size", &spec.split_size),
             flag("--cache", &spec.cache.is_some()),
@@ -93,6 +94,43 @@ impl Fingerprint {
         let first = keys.filter(|key| self.0.get(key) != earlier.0.get(key)).min();
         first.map_or(Ok(()), |key| Err(changed(serde_json::json!(key).as_str().unwrap_or("it"))))
     }
+}
+
+/// Shows a file that was replaced by one of the same size and time. It is no part of the
+/// [`Fingerprint`], which labels outputs and so must stay the same from release to release.
+#[derive(Serialize, Deserialize)]
+pub struct Inodes {
+    inputs: String,
+    side_files: String,
+}
+
+impl Inodes {
+    pub fn of(job: &PlannedJob) -> Inodes {
+        Inodes {
+            inputs: hash_inodes(job.inputs.files().map(|(_, file)| file)),
+            side_files: hash_inodes(job.inputs.side_files.values()),
+        }
+    }
+
+    pub fn check_same_as(&self, earlier: &Inodes) -> Result<()> {
+        let what = match () {
+            () if self.inputs != earlier.inputs => "an input",
+            () if self.side_files != earlier.side_files => "a --file",
+            () => return Ok(()),
+        };
+        Err(changed(what).detail("a file has its old size and time, but was replaced or altered"))
+    }
+}
+
+fn hash_inodes<'a>(files: impl Iterator<Item = &'a InputFile>) -> String {
+    let mut hash = XxHash3_128::new();
+    for file in files {
+        if let FileVersion::Modified { inode: Some(inode), .. } = file.version {
+            let (seconds, nanos) = inode.changed;
+            hash.write(format!("{} {seconds}.{nanos}\0", inode.number).as_bytes());
+        }
+    }
+    format!("{:032x}", hash.finish_128())
 }
 
 fn flag<T: Serialize + Default + PartialEq>(name: &str, value: &T) -> (Ingredient, Option<String>) {

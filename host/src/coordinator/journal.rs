@@ -3,7 +3,7 @@
 //! What survives a crash is always a prefix, so no part is there without the ranges and the earlier
 //! steps that it came from.
 
-use super::fingerprint::Fingerprint;
+use super::fingerprint::{Fingerprint, Inodes};
 use crate::job::{
     AttemptId, During, Fault, Partition, Result, SplitRule, TaskId, TaskResult, is_exhaustion,
     limits,
@@ -33,6 +33,9 @@ pub enum JournalEntry {
         job: Fingerprint,
         #[serde(default)]
         split_rule: SplitRule,
+        /// Absent from the journals of the first release.
+        #[serde(default)]
+        inodes: Option<Inodes>,
     },
     /// A step began, with splits and reducers that have this hash.
     Step {

@@ -1,11 +1,11 @@
 //! Starting a journal, or taking up the one that an earlier run left.
 
-use super::fingerprint::Fingerprint;
+use super::fingerprint::{Fingerprint, Inodes};
 use super::journal::{self, Journal, JournalEntry, WinEntry};
 use super::sequence::Sequence;
 use super::{PlannedJob, interrupted};
 use crate::job::{
-    AttemptId, During, Location, Notice, Partition, Result, SplitRule, StepId, TaskId,
+    AttemptId, During, Files, Location, Notice, Partition, Result, SplitRule, StepId, TaskId,
 };
 use crate::storage::{JOURNAL_FILE, PARTS_DIR};
 use std::collections::{BTreeMap, HashSet};
@@ -37,14 +37,16 @@ pub fn open(job: &PlannedJob, stop: &CancellationToken) -> Result<(Journal, Earl
     fs::create_dir_all(&parts).during(|| format!("create {}", parts.display()))?;
     let (journal, entries) = Journal::open(job.work.join(JOURNAL_FILE))?;
     let (resumes, now) = (!entries.is_empty(), Fingerprint::of(job));
+    let inodes = Inodes::of(job);
     let mut epoch =
         SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
     let mut steps = BTreeMap::<StepId, EarlierStep>::new();
     let (mut begun, mut split_rule) = (Vec::new(), SplitRule::ReducersByContent);
     for entry in entries {
         match entry {
-            JournalEntry::Run { epoch: earlier, job: then, split_rule: rule } => {
+            JournalEntry::Run { epoch: earlier, job: then, split_rule: rule, inodes: found } => {
                 now.check_same_as(&then)?;
+                found.map_or(Ok(()), |found| inodes.check_same_as(&found))?;
                 split_rule = rule;
                 epoch = epoch.max(earlier + 1);
             }
@@ -62,8 +64,12 @@ pub fn open(job: &PlannedJob, stop: &CancellationToken) -> Result<(Journal, Earl
             }
         }
     }
-    journal.append(JournalEntry::Run { epoch, job: now, split_rule });
+    journal.append(JournalEntry::Run { epoch, job: now, split_rule, inodes: Some(inodes) });
     if resumes {
+        // Files were found by `stat`, which NFS answers from its cache. Opening one checks it.
+        for (_, file) in job.inputs.files().chain(&job.inputs.side_files) {
+            job.storage.read(file, 0..0)?;
+        }
         journal.sync();
     } else if job.spec.resume {
         job.monitor.post(Notice::Info("there is nothing to resume; starting afresh".into()));

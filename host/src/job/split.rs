@@ -84,10 +84,22 @@ pub enum FileVersion {
     Modified {
         seconds: i64,
         nanos: i64,
+        /// Absent from the saved records of the first release.
+        #[serde(default)]
+        inode: Option<Inode>,
     },
     /// The hash of a stream that was copied.
     Hash(String),
     ETag(String),
+}
+
+/// What tells a file from another of the same size and time, as `cp -p`, `rsync` and `tar` leave it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Inode {
+    pub number: u64,
+    /// The time of its last change, in seconds and nanoseconds, which no program can set back.
+    pub changed: (i64, i64),
+    pub links: u64,
 }
 
 /// Journals hold a hash of this text.
@@ -95,7 +107,7 @@ impl fmt::Display for FileVersion {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             FileVersion::WorkFile => Ok(()),
-            FileVersion::Modified { seconds, nanos } => write!(f, "{seconds}.{nanos}"),
+            FileVersion::Modified { seconds, nanos, .. } => write!(f, "{seconds}.{nanos}"),
             FileVersion::Hash(text) | FileVersion::ETag(text) => f.write_str(text),
         }
     }

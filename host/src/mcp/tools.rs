@@ -4,6 +4,7 @@ use super::child::{self, Bounds, Ended};
 use super::result;
 use crate::job::limits::{MCP_SCRIPT_BYTES, MCP_WAITING};
 use crate::job::{Catalog, Report};
+use crate::storage::CallerFolder;
 use bytesize::ByteSize;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -25,6 +26,9 @@ use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 const GUIDE: &str = include_str!("guide.md");
+
+/// How a line starts that the model may not see, but the server's log must have.
+const FOR_OPERATOR: &str = "warning: for the operator: ";
 
 /// Long enough to build the Python runtime from source on a slow machine.
 const SETUP_TIME: Duration = Duration::from_secs(3600);
@@ -76,7 +80,7 @@ impl Tools {
     /// Compiles the Python runtime, if it is new, so that no script's time goes on that.
     pub async fn prepare(&self) {
         let set_up = async || {
-            let folder = tempfile::tempdir()?;
+            let folder = CallerFolder::new()?;
             let mut command = Command::new(&self.options.mr);
             command.args(["setup", "python"]);
             let bounds = Bounds { folder: folder.path(), stdout_bytes: 0, time: SETUP_TIME };
@@ -108,7 +112,7 @@ impl Tools {
             permit = turn => permit,
             () = cancelled.cancelled() => return fail("the call was cancelled"),
         };
-        let folder = tempfile::Builder::new().prefix("mr-mcp-").tempdir().map_err(explain)?;
+        let folder = CallerFolder::new().map_err(explain)?;
         match tool {
             "run" => self.run(parse(arguments)?, folder.path(), cancelled).await,
             _ => self.describe(parse(arguments)?, folder.path(), cancelled).await,
@@ -166,8 +170,9 @@ impl Tools {
         command.arg("--app").arg(script).arg("--report").arg(&report);
         command.args(call.first.map(|count| format!("--first={count}")));
         let ended = self.child(command, folder, cancelled).await?;
-        if std::env::var_os("MR_LOG").is_some() {
-            eprint!("{}", ended.stderr);
+        let logs_all = std::env::var_os("MR_LOG").is_some();
+        for line in ended.stderr.lines().filter(|it| logs_all || it.starts_with(FOR_OPERATOR)) {
+            eprintln!("{line}");
         }
         let report =
             std::fs::read(report).and_then(|json| Ok(serde_json::from_slice::<Report>(&json)?));

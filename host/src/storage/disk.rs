@@ -1,6 +1,6 @@
 //! Files on this machine.
 
-use super::{changed, version_of};
+use super::{changed, has_changed};
 use crate::job::{During, ErrorKind, Fault, FileVersion, InputFile, Receipt, Result, Upload};
 use std::fs::{self, File};
 use std::hash::Hasher;
@@ -41,10 +41,7 @@ impl Reader {
             FileVersion::WorkFile if !same => {
                 Err(Fault::engine("a work file is damaged").in_file(&file.name))
             }
-            FileVersion::Modified { .. } if file.version != version_of(&now) => {
-                Err(changed(&file.name))
-            }
-            _ if !same => Err(changed(&file.name)),
+            _ if !same || has_changed(&file.version, &now) => Err(changed(&file.name)),
             _ => Ok(count),
         }
     }

@@ -1,5 +1,6 @@
 //! Blocking readers and writers over a disk or S3.
 
+mod caller;
 mod disk;
 mod s3;
 mod scratch;
@@ -7,14 +8,19 @@ mod scratch;
 mod tests;
 mod whole_file;
 
+pub use caller::{CallerFolder, CallerWatch};
 pub use s3::{Bucket, Listing};
 pub use scratch::*;
 pub use whole_file::WholeFile;
 
-use crate::job::{Fault, FileVersion, Files, InputFile, Location, PendingUpload, Result, Upload};
+use crate::job::{
+    Fault, FileVersion, Files, Inode, InputFile, Location, PendingUpload, Result, Upload,
+};
 use std::collections::HashMap;
+use std::fs::Metadata;
 use std::io::Read;
 use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
 use std::sync::{Mutex, PoisonError};
 
 /// Says that an output is whole. It is empty, as Hadoop's is, so `cat out/*` gives the records.
@@ -95,7 +101,19 @@ pub fn parse_s3(url: &str) -> Option<(&str, &str)> {
 }
 
 /// The [`InputFile::version`] of a file on disk.
-pub fn version_of(metadata: &std::fs::Metadata) -> FileVersion {
-    use std::os::unix::fs::MetadataExt;
-    FileVersion::Modified { seconds: metadata.mtime(), nanos: metadata.mtime_nsec() }
+pub fn version_of(file: &Metadata) -> FileVersion {
+    let changed = (file.ctime(), file.ctime_nsec());
+    let inode = Some(Inode { number: file.ino(), changed, links: file.nlink() });
+    FileVersion::Modified { seconds: file.mtime(), nanos: file.mtime_nsec(), inode }
+}
+
+/// Whether an input on disk has been written or replaced since the job found it at `version`.
+pub fn has_changed(version: &FileVersion, now: &Metadata) -> bool {
+    let &FileVersion::Modified { seconds, nanos, inode } = version else { return false };
+    // The number alone proves nothing: some shared file systems give each machine its own.
+    let is_same = |then: Inode| {
+        let was_only_linked = then.number == now.ino() && then.links != now.nlink();
+        then.changed == (now.ctime(), now.ctime_nsec()) || was_only_linked
+    };
+    (seconds, nanos) != (now.mtime(), now.mtime_nsec()) || !inode.is_none_or(is_same)
 }

@@ -121,7 +121,7 @@ fn claim(path: &Path, mode: u32) -> io::Result<Option<File>> {
     }
 }
 
-fn is_own_folder(path: &Path) -> bool {
+pub(super) fn is_own_folder(path: &Path) -> bool {
     let user = rustix::process::geteuid().as_raw();
     path.symlink_metadata().is_ok_and(|it| it.is_dir() && it.uid() == user)
 }

@@ -3,6 +3,7 @@
 mod folder;
 mod model;
 mod reuse;
+mod tenants;
 
 use crate::support::{Dir, prose};
 

@@ -132,3 +132,25 @@ fn a_job_resumes_only_with_the_cache_if_it_began_with_one() {
     let resumed = dir.run("ngrams", &format!("{JOB} --resume")).ok();
     assert_eq!(resumed.text(), dir.run("ngrams", "in").ok().text());
 }
+
+/// NFS may answer `stat` from its cache, and asks its server only when a file is opened.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_is_opened_before_its_remembered_hash_is_trusted() {
+    use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+    let dir = Dir::new();
+    dir.write("in/a.txt", "one\n").write("in/b.txt", "two\n");
+    let watcher = inotify::init(CreateFlags::NONBLOCK).unwrap();
+    let saw = |event| {
+        let watch = inotify::add_watch(&watcher, dir.path("in/b.txt"), event).unwrap();
+        dir.run("wc", "in --cache c").ok();
+        let saw = rustix::io::read(&watcher, &mut [0; 4096]).is_ok();
+        inotify::remove_watch(&watcher, watch).unwrap();
+        while rustix::io::read(&watcher, &mut [0; 4096]).is_ok() {}
+        saw
+    };
+    crate::support::wait_for("the hash to be remembered", || {
+        (!saw(WatchFlags::ACCESS)).then_some(())
+    });
+    assert!(saw(WatchFlags::OPEN));
+}

@@ -28,11 +28,6 @@ fn a_resumed_job_refuses_changes_keeps_its_parts_and_redoes_a_damaged_one() {
     resume("slow", &format!("{JOB} --param sorted=true")).exits(2).says("a --param has changed");
     resume("slow", &format!("{JOB} --compress gzip")).exits(2).says("--compress has changed");
     resume("slow", &JOB.replace("12", "11")).exits(2).says("--reducers has changed");
-    let input = fs::File::options().write(true).open(dir.path("in.txt")).unwrap();
-    let modified = input.metadata().unwrap().modified().unwrap();
-    input.set_modified(std::time::SystemTime::now()).unwrap();
-    resume("slow", JOB).exits(2).says("an input has changed");
-    input.set_modified(modified).unwrap();
 
     let damaged = dir.path("out.work/parts").join(&dir.list("out.work/parts")[0]);
     fs::write(&damaged, vec![0; fs::read(&damaged).unwrap().len()]).unwrap();
@@ -41,6 +36,42 @@ fn a_resumed_job_refuses_changes_keeps_its_parts_and_redoes_a_damaged_one() {
     let report = dir.report();
     assert_eq!(report["phases"][1]["resumed"], parts - 1);
     assert_eq!(attempts(&report, "reduce").count(), 12 - (parts - 1));
+}
+
+#[test]
+fn a_file_that_was_replaced_is_refused_even_with_its_old_size_and_time() {
+    for (change, what) in [
+        ("touch old/in.csv", "an input"),
+        ("mv new/in.csv old", "an input"),
+        ("cp -p new/in.csv old", "an input"),
+        ("mv old gone; mv new old", "an input"),
+        ("cp -p new/side old", "a --file"),
+    ] {
+        let dir = crate::support::Dir::new();
+        dir.write("old/in.csv", "word\na\n").write("new/in.csv", "word\nb\n");
+        dir.write("old/side", "1").write("new/side", "2");
+        dir.shell("touch -t 200101010000 old/* new/*").ok();
+        let args = "old/in.csv --file side=old/side";
+        let full = fs::File::options().write(true).open("/dev/full").unwrap();
+        run(dir.job("witness", args).stdout(full)).exits(1);
+        dir.shell(change).ok();
+        let resumed = dir.run("witness", &format!("{args} --resume"));
+        resumed.exits(2).says(&format!("cannot resume: {what} has changed"));
+    }
+}
+
+#[test]
+fn a_running_job_notices_such_a_file_too_but_not_a_new_link_to_it() {
+    for (change, code) in [("mv new in", 4), ("cp -p new in", 4), ("ln in link", 0)] {
+        let cluster = Cluster::new();
+        cluster.dir.write("in", "a\n").write("new", "b\n");
+        cluster.dir.shell("touch -t 200101010000 in; touch -r in new").ok();
+        let mut job = cluster.start("wc", "in");
+        job.until("the job to be planned", |report| report["phases"][0]["tasks"] == 1);
+        cluster.dir.shell(&format!("touch -r in new; {change}")).ok();
+        let _worker = cluster.worker();
+        job.exits(code);
+    }
 }
 
 #[test]

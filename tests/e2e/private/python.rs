@@ -20,6 +20,11 @@ fn mr_run_gives_results_and_errors_and_no_marker() {
 }
 
 #[test]
+fn a_killed_caller_leaves_no_job_and_no_files() {
+    unittest("test_callers");
+}
+
+#[test]
 #[ignore = "needs pyarrow"]
 fn the_example_service_outlasts_hostile_scripts() {
     unittest("test_service");
