@@ -1,7 +1,7 @@
 //! An output on S3. Nothing can be renamed there, so `_SUCCESS` comes last and alone means whole.
 
 use super::layout::{OutputLayout, marked_folders};
-use super::{OUTPUT_MARKER, Part, SUCCESS_FILE};
+use super::{OUTPUT_MARKER, Part, SUCCESS_FILE, logged_tables};
 use crate::job::{ErrorKind, Fault, InputFile, Location, Result, Spec};
 use crate::storage::Storage;
 use std::collections::HashMap;
@@ -11,7 +11,8 @@ pub struct Prefix {
     bucket: String,
     /// Empty, or ending in a slash.
     folder: String,
-    resume: bool,
+    /// The job resumes, and found a commit here when it began, which may be its own.
+    may_be_ours: bool,
     job_id: String,
 }
 
@@ -21,8 +22,8 @@ impl Prefix {
             "" => String::new(),
             key => format!("{key}/"),
         };
-        let prefix =
-            Prefix { bucket: bucket.into(), folder, resume: spec.resume, job_id: String::new() };
+        let mut prefix =
+            Prefix { bucket: bucket.into(), folder, may_be_ours: false, job_id: String::new() };
         if spec.overwrite_partitions {
             let what = "--overwrite-partitions cannot replace a partition on S3 all at once";
             return Err(Fault::usage(what)
@@ -35,10 +36,11 @@ impl Prefix {
                 .help("write to a new prefix, or delete the old output first"));
         }
         let found = prefix.list(storage, ErrorKind::Usage)?;
-        let may_be_ours = spec.resume && found.contains_key(OUTPUT_MARKER);
-        if !found.is_empty() && !may_be_ours {
+        prefix.may_be_ours = spec.resume && found.contains_key(OUTPUT_MARKER);
+        if !found.is_empty() && !prefix.may_be_ours {
             return Err(prefix.exists());
         }
+        logged_tables::check_prefix(&storage.bucket(bucket)?, &prefix.folder)?;
         // An upload that is begun and dropped proves the right to write, and leaves nothing.
         drop(storage.create(&prefix.location(SUCCESS_FILE)).map_err(|mut fault| {
             fault.kind = ErrorKind::Usage;
@@ -50,10 +52,8 @@ impl Prefix {
     pub fn claim(&mut self, job_id: String, storage: &Storage) -> Result<()> {
         // Whoever may only write here cannot read the label.
         let label = || storage.bucket(&self.bucket).ok()?.label(&self.key(OUTPUT_MARKER));
-        if self.resume && label().is_some_and(|label| label != job_id) {
-            let mut fault = self.exists();
-            fault.what += ", and another job wrote it";
-            return Err(fault);
+        if self.may_be_ours && label().is_some_and(|label| label != job_id) {
+            return Err(self.taken());
         }
         self.job_id = job_id;
         Ok(())
@@ -88,19 +88,21 @@ impl Prefix {
             }
         }
         // Only a commit of these very parts, cut short, may have been here before.
-        if !found.is_empty() || (claimed && !self.resume) || (whole && !pending.is_empty()) {
+        if !found.is_empty() || (claimed && !self.may_be_ours) || (whole && !pending.is_empty()) {
             return Err(self.exists());
         }
-        storage.abort(spare);
         let bucket = storage.bucket(&self.bucket)?;
-        let put = |folder: &str, name, label| {
-            bucket.put_empty(&self.key(&format!("{folder}{name}")), label)
-        };
+        // Another job may have found the prefix empty too. Only one can make the marker.
+        if !claimed && !bucket.put_if_absent(&self.key(OUTPUT_MARKER), &self.job_id)? {
+            return Err(self.taken());
+        }
+        storage.abort(spare);
+        let put = |folder: &str, name| bucket.put_empty(&self.key(&format!("{folder}{name}")));
         let folders: Vec<_> = marked_folders(layouts).collect();
-        let label = Some(self.job_id.as_str());
-        folders.iter().rev().try_for_each(|folder| put(folder, OUTPUT_MARKER, label))?;
+        let mut inner = folders.iter().filter(|folder| !folder.is_empty());
+        inner.try_for_each(|folder| put(folder, OUTPUT_MARKER))?;
         bucket.complete(&pending)?;
-        folders.iter().try_for_each(|folder| put(folder, SUCCESS_FILE, None))
+        folders.iter().try_for_each(|folder| put(folder, SUCCESS_FILE))
     }
 
     /// The objects here, by name. A refusal is a fault of the kind `refused`: this is no input.
@@ -122,6 +124,12 @@ impl Prefix {
 
     fn url(&self) -> String {
         format!("s3://{}/{}", self.bucket, self.folder)
+    }
+
+    fn taken(&self) -> Fault {
+        let mut fault = self.exists();
+        fault.what += ", and another job wrote it";
+        fault
     }
 
     fn exists(&self) -> Fault {

@@ -1,7 +1,7 @@
 //! An output folder. It is put together under a hidden name beside its own, then renamed.
 
 use super::layout::OutputLayout;
-use super::{OUTPUT_MARKER, Part, SUCCESS_FILE, replace, tree};
+use super::{OUTPUT_MARKER, Part, SUCCESS_FILE, logged_tables, replace, tree};
 use crate::job::{During, Fault, InputFile, Location, Result, Spec};
 use crate::storage::Storage;
 use rustix::fs::{Access, XattrFlags};
@@ -56,6 +56,7 @@ impl Folder {
             resume: spec.resume,
             job_id: String::new(),
         };
+        logged_tables::check_folder(&folder.path)?;
         // A job that was killed just after its commit resumes into its own output.
         let may_be_ours = spec.resume && folder.path.join(OUTPUT_MARKER).exists();
         if folder.exists() && (overwrite != Overwrite::Nothing || !may_be_ours) {
@@ -198,12 +199,15 @@ impl Folder {
         parts: &[(String, &Part)],
     ) -> Result<()> {
         let renaming = || format!("move the output to {}", self.name);
+        // The job may have run for hours since the first checks.
+        logged_tables::check_folder(&self.path)?;
         if !self.exists() {
             return fs::rename(staging, &self.path).during(renaming);
         }
-        // The job may have run for hours since the first check.
         self.check_replaceable()?;
         let _lock = self.lock(&self.path)?;
+        // The old files are about to go, and a power cut must not take the new ones too.
+        tree::sync(staging).during(|| format!("write {}", self.name))?;
         let spare = self.beside("old");
         if self.overwrite == Overwrite::Partitions {
             replace::replace_partitions(staging, &self.path, &spare, layouts, parts)

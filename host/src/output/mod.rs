@@ -8,6 +8,7 @@ mod format;
 pub mod fuzz;
 mod hive;
 mod layout;
+mod logged_tables;
 mod part;
 mod rejects;
 mod replace;

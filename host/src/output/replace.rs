@@ -1,7 +1,7 @@
 //! `--overwrite-partitions`: replacing some partitions of a table, each all at once.
 
 use super::layout::{OutputLayout, marked_folders};
-use super::{Part, hive, tree};
+use super::{Part, hive, logged_tables, tree};
 use crate::job::{During, Fault, Result};
 use crate::storage::{OUTPUT_MARKER, SUCCESS_FILE};
 use std::collections::BTreeSet;
@@ -13,6 +13,7 @@ use std::path::Path;
 pub fn check_same_layout(table: &Path, layouts: &[OutputLayout]) -> Result<()> {
     for layout in layouts {
         let root = table.join(&layout.root);
+        logged_tables::check_only(&root)?;
         // Without the output's own folder, any part shows that another app wrote the table.
         let searched = if root.exists() { &root } else { table };
         let Some(part) = tree::parts_in(searched).next() else { continue };
@@ -75,10 +76,11 @@ pub fn replace_partitions(
     replace().during(|| format!("replace the partitions of {}", table.display()))
 }
 
-/// Refuses to follow a link, or to delete what mr did not write.
+/// Refuses to follow a link, to delete what mr did not write, or to change what a log names.
 fn check_replaceable(table: &Path, partition: &str) -> Result<()> {
     let path = table.join(partition);
     let mut folders = path.ancestors().take_while(|folder| *folder != table);
+    folders.clone().try_for_each(logged_tables::check_only)?;
     let foreign = match folders.find(|it| it.symlink_metadata().is_ok_and(|it| !it.is_dir())) {
         Some(other) => Some(other.to_owned()),
         None if path.exists() => {

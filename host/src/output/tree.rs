@@ -3,14 +3,15 @@
 use super::Part;
 use super::format::is_part_name;
 use super::layout::{OutputLayout, marked_folders};
+use crate::job::limits::FILES_SYNCED_AT_ONCE;
 use crate::job::{Fault, Location};
 use crate::storage::{OUTPUT_MARKER, SUCCESS_FILE};
 use rustix::fs::{CWD, RenameFlags};
 use rustix::io::Errno;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{io, thread};
 use walkdir::{DirEntry, WalkDir};
 
 /// Makes `folder` hold `parts`, by their paths, and nothing else.
@@ -39,6 +40,24 @@ pub fn fill(folder: &Path, layouts: &[OutputLayout], parts: &[(String, &Part)]) 
     }
     mark(folder, layouts, OUTPUT_MARKER)?;
     mark(folder, layouts, SUCCESS_FILE)
+}
+
+/// Waits until all that is in `folder` is on the disk.
+pub fn sync(folder: &Path) -> io::Result<()> {
+    let entries = WalkDir::new(folder).into_iter().collect::<Result<Vec<_>, _>>()?;
+    let sync = |share: &[DirEntry]| {
+        share.iter().try_for_each(|entry| match File::open(entry.path())?.sync_all() {
+            // Some file systems cannot sync a folder.
+            Err(_) if entry.file_type().is_dir() => Ok(()),
+            synced => synced,
+        })
+    };
+    thread::scope(|scope| {
+        let shares = entries.chunks(entries.len().div_ceil(FILES_SYNCED_AT_ONCE));
+        let start = |share| thread::Builder::new().spawn_scoped(scope, move || sync(share));
+        let threads = shares.map(start).collect::<io::Result<Vec<_>>>()?;
+        threads.into_iter().try_for_each(|thread| thread.join().expect("it does not panic"))
+    })
 }
 
 /// Puts an empty file `name` in each output's folder, and then in the job's.

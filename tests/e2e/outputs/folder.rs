@@ -123,3 +123,45 @@ fn a_full_standard_output_is_an_error() {
     let full = fs::File::options().write(true).open("/dev/full").unwrap();
     run(dir.job("wc", "in.txt").stdout(full)).exits(1).says("No space left");
 }
+
+#[test]
+fn nothing_is_written_to_a_table_whose_log_names_its_files() {
+    let logs = ["_delta_log/0.json", ".hoodie/x", "metadata/v1.metadata.json", "_spark_metadata/0"];
+    for log in logs {
+        let dir = Dir::new();
+        dir.write("old.csv", "a,b,v\n1,1,old\n").write("new.csv", "a,b,v\n1,1,new\n");
+        for output in ["t --partition-by a,b", "lake/t/a=1", "deep --partition-by a,b"] {
+            dir.run("select", &format!("old.csv -o {output}")).ok();
+        }
+        for table in ["t", "lake/t", "deep/a=1"] {
+            dir.write(&format!("{table}/{log}"), "{}");
+        }
+        dir.shell("ln -s lake/t/a=1 link").ok();
+        let tables = || ["t", "lake", "deep"].map(|it| dir.tree(it));
+        let before = tables();
+        for output in [
+            "t --partition-by a,b --overwrite-partitions",
+            "deep --partition-by a,b --overwrite-partitions",
+            "t --overwrite",
+            "lake/t/a=1 --overwrite",
+            "link --overwrite",
+            "lake/t/a=2/b=2",
+        ] {
+            dir.run("select", &format!("new.csv -o {output}")).exits(2).says("without its log");
+        }
+        assert_eq!(tables(), before, "{log}");
+    }
+    let dir = with_input();
+    dir.write("metadata/notes.json", "{}").run("wc", "in.txt -o out").ok();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_report_that_cannot_be_written_leaves_the_job_its_exit_code() {
+    let dir = with_input();
+    dir.shell("ln -s /dev/full report.json").ok();
+    dir.run("wc", "in.txt -o out --quiet").ok().says("output is whole").says("No space left");
+    assert!(!dir.parts("out").is_empty());
+    let failed = dir.run("faulty", "in.txt --param fault=panic").exits(3).says("No space left");
+    assert!(!failed.stderr.contains("is whole"));
+}

@@ -3,9 +3,9 @@
 use super::s3::job_at;
 use super::s3_mock::{Action, Mock};
 use crate::support::{Dir, Ran, free_address, run};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Barrier, Mutex};
 
 /// A job that copies the lines of its input.
 fn copy(s3: &Mock, dir: &Dir, args: &str) -> Command {
@@ -201,4 +201,93 @@ fn resume_refuses_another_jobs_output_before_any_task_and_accepts_its_own() {
     job("b").exits(2).says("another job wrote it");
     assert_eq!(dir.report()["attempts"], serde_json::json!([]));
     job("a").ok();
+}
+
+#[test]
+fn of_two_jobs_that_find_a_prefix_empty_only_one_commits() {
+    for (inputs, flags) in [(["a", "b"], ""), (["a", "a"], ""), (["a", "b"], "--resume")] {
+        let both = Barrier::new(2);
+        let s3 = Mock::start(move |request| {
+            if request.method == "PUT" && request.key == "out/.mr-output-v1" {
+                both.wait();
+            }
+            Action::Serve
+        });
+        s3.put([("a", "a\n"), ("b", "b\n")]);
+        let dirs = [Dir::new(), Dir::new()];
+        let jobs = [0, 1].map(|at| {
+            let args = format!("s3://data/{} -o s3://data/out {flags}", inputs[at]);
+            copy(&s3, &dirs[at], &args).stderr(Stdio::piped()).spawn().unwrap()
+        });
+        let [first, second] = jobs.map(|job| Ran::from(job.wait_with_output().unwrap()));
+        let (at, won, lost) =
+            if first.code == Some(0) { (0, first, second) } else { (1, second, first) };
+        won.ok();
+        lost.exits(2).says("another job wrote it");
+        assert_eq!(s3.text("out/part-00000"), format!("{}\n", inputs[at]));
+    }
+}
+
+#[test]
+fn a_server_without_conditional_writes_is_used_only_on_request() {
+    let s3 = Mock::start(|request| match request.headers.contains_key("if-none-match") {
+        true => Action::Refuse(501, "NotImplemented"),
+        false => Action::Serve,
+    });
+    write(&s3, "out", &[("AWS_MAX_ATTEMPTS", "1")]).exits(1).says("AWS_CONDITIONAL_PUT=disabled");
+    write(&s3, "out", &[("AWS_CONDITIONAL_PUT", "disabled")]).ok();
+    assert_eq!(s3.text("out/part-00000"), "line\n");
+}
+
+#[test]
+fn nothing_is_written_below_a_table_whose_log_names_its_files() {
+    let s3 = Mock::start(|_| Action::Serve);
+    s3.put([("lake/d/_delta_log/0.json", "{}"), ("i/metadata/v1.metadata.json", "{}")]);
+    write(&s3, "lake/d/day=1/hour=2", &[]).exits(2).says("s3://data/lake/d/").says("a Delta table");
+    write(&s3, "i/data", &[]).exits(2).says("an Iceberg table");
+    write(&s3, "lake/other", &[]).ok();
+}
+
+#[test]
+fn the_default_profile_is_honoured_or_refused() {
+    let (meant, other) = (Mock::start(|_| Action::Serve), Mock::start(|_| Action::Serve));
+    meant.put([("in", "meant\n")]);
+    other.put([("in", "other\n")]);
+    let job = |config: &str, env: &[(&str, &str)]| {
+        let dir = Dir::new();
+        dir.write(
+            ".aws/config",
+            config.replace("MEANT", &meant.endpoint).replace("OTHER", &other.endpoint),
+        );
+        let mut job = copy(&other, &dir, "s3://data/in");
+        // Whatever becomes of the profile, no request leaves this machine.
+        job.env("HTTPS_PROXY", &other.endpoint).env("AWS_MAX_ATTEMPTS", "1");
+        run(job.envs(env.iter().copied()))
+    };
+    let keys = "aws_access_key_id = a\naws_secret_access_key = b\n";
+    let no_keys = [("AWS_ACCESS_KEY_ID", ""), ("AWS_SECRET_ACCESS_KEY", "")];
+    for config in [
+        "[default]\nrole_arn = x\nsource_profile = base\n".into(),
+        "[profile default]\nsso_session = x\n".into(),
+        "[default]\ncredential_process = x\n".into(),
+        format!("[default]\n{keys}role_arn = x\n"),
+        format!("[default]\n{keys}sso_start_url = x\n"),
+    ] {
+        job(&config, &no_keys).exits(2).says("profile `default`").says("export-credentials");
+        job(&config, &[]).ok();
+    }
+    job("[default\n", &[]).exits(2).says(".aws/config");
+    job("[default]\nservices = x\n", &[]).exits(2).says("[services x]");
+    for variable in ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"] {
+        job("", &[(variable, "work")]).exits(2).says("no AWS profile `work`");
+    }
+    for config in [
+        "[default]\n  endpoint_url = MEANT\n  region = x\n",
+        "[default]\nendpoint_url = MEANT\nsts =\n  endpoint_url = OTHER\n",
+        "[default]\nendpoint_url = OTHER\nservices = own\n\
+         [services own]\ns3 =\n  endpoint_url = MEANT\nsqs =\n  endpoint_url = OTHER\n",
+    ] {
+        assert_eq!(job(config, &[("AWS_ENDPOINT_URL", "")]).ok().text(), "meant\n", "{config}");
+        assert_eq!(job(config, &[]).ok().text(), "other\n", "the variable comes first");
+    }
 }

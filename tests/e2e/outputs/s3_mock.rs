@@ -157,6 +157,11 @@ impl Bucket {
         match (method.as_str(), query.get("uploadId")) {
             ("GET", _) if query.contains_key("list-type") => xml(self.list(query)),
             ("GET" | "HEAD", _) => self.get(key, headers.get("range")),
+            ("PUT", None)
+                if headers.contains_key("if-none-match") && self.objects.contains_key(key) =>
+            {
+                refusal(412, "PreconditionFailed")
+            }
             ("PUT", None) => {
                 let metadata = headers.iter().filter(|(name, _)| name.starts_with("x-amz-meta-"));
                 let metadata =

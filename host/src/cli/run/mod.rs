@@ -43,10 +43,16 @@ pub fn run(args: Args) -> ExitCode {
     for_author.inspect(|spec| run::address_to_author(spec, &mut monitor.report()));
     console.finish();
     let report = monitor.report();
-    let unwritten =
-        report_file.and_then(|file| file.write(&report).err()).map(|fault| fault.explain(false));
-    let code = super::exit(unwritten);
-    let code = report.error.clone().map_or(code, |error| super::exit(Some(error)));
+    // The exit code is the job's alone, or a caller would run a job again that has been committed.
+    if let Some(Err(fault)) = report_file.map(|file| file.write(&report)) {
+        let whole = if report.error.is_none() {
+            "the job succeeded and its output is whole, but "
+        } else {
+            ""
+        };
+        let _ = writeln!(io::stderr(), "warning: {whole}mr {}", fault.explain(false));
+    }
+    let code = super::exit(report.error.clone());
     drop(report);
     if let Some(server) = server {
         server.show_the_end();

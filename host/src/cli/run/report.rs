@@ -3,7 +3,8 @@
 use crate::job::{During, Fault, Report, Result};
 use crate::storage::WholeFile;
 use std::ffi::{OsStr, OsString};
-use std::io::Write;
+use std::fs;
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -46,6 +47,14 @@ impl ReportFile {
             to.file().write_all(text.as_bytes())?;
             to.finish()
         };
-        write().during(|| format!("write the report {}", self.0.display()))
+        // An earlier job's report must not pass for this one's.
+        let remove_earlier = |_: &io::Error| {
+            if self.0.symlink_metadata().is_ok_and(|it| it.is_file()) {
+                let _ = fs::remove_file(&self.0);
+            }
+        };
+        write()
+            .inspect_err(remove_earlier)
+            .during(|| format!("write the report {}", self.0.display()))
     }
 }

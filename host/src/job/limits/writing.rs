@@ -59,3 +59,6 @@ pub const FOLDER_PATH_BYTES: usize = 640;
 
 /// The rows that a task holds for parts in folders before it spills them.
 pub const SPOOL_BYTES: usize = 4 << 20;
+
+/// Files that are flushed to disk at once, which lets a file system commit them together.
+pub const FILES_SYNCED_AT_ONCE: usize = 8;

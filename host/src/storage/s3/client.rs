@@ -53,7 +53,13 @@ fn settings() -> Result<AmazonS3Builder> {
     }
     let is_set = |key: &Key| builder.get_config_value(key).is_some();
     let is_anonymous = builder.get_config_value(&Key::SkipSignature).is_some_and(|it| it == "true");
-    let mut from_profile = vec![(Key::Region, "region"), (Key::Endpoint, "endpoint_url")];
+    let mut from_profile = vec![(Key::Region, "region")];
+    let ignores = variable("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS");
+    let ignores = ignores.as_deref().or(profile.get("ignore_configured_endpoint_urls"));
+    if !ignores.is_some_and(|it| it.eq_ignore_ascii_case("true")) {
+        // The later wins.
+        from_profile.extend([(Key::Endpoint, "endpoint_url"), (Key::Endpoint, "s3.endpoint_url")]);
+    }
     let has_credentials = [Key::AccessKeyId, Key::WebIdentityTokenFile].iter().any(is_set);
     from_profile.retain(|(key, _)| !is_set(key));
     if !has_credentials && !is_anonymous && profile.has_keys()? {

@@ -14,6 +14,8 @@ const REGION: &str = "set AWS_REGION to the bucket's region";
 const BUCKET: &str = "check the bucket's name";
 const ARCHIVED: &str = "the object is archived: restore it first";
 const BUSY: &str = "the server is busy or failing: try again later, with --resume";
+const CONDITION: &str = "if the server has no conditional writes, set AWS_CONDITIONAL_PUT=disabled, \
+    and never let two jobs write to one prefix";
 const CERTIFICATE: &str = "if the server has its own certificate authority, set AWS_CA_BUNDLE";
 const UNREACHABLE: &str =
     "check the network and, for another server than Amazon's, AWS_ENDPOINT_URL";
@@ -44,6 +46,7 @@ fn explain(refused: ErrorKind, doing: &str, url: &str, error: &Error) -> Fault {
         ("AuthorizationHeaderMalformed", _) => (refused, Some(REGION)),
         ("NoSuchBucket", _) => (refused, Some(BUCKET)),
         ("InvalidObjectState", _) => (refused, Some(ARCHIVED)),
+        (_, Some(501)) => (ErrorKind::Engine, Some(CONDITION)),
         ("SlowDown" | "InternalError", _) | (_, Some(408 | 429 | 500..)) => {
             (ErrorKind::Engine, Some(BUSY))
         }

@@ -18,13 +18,17 @@ use object_store::aws::AmazonS3;
 use object_store::multipart::{MultipartStore, PartId};
 use object_store::path::Path;
 use object_store::{
-    Attribute, Attributes, Error, GetOptions, ObjectStore, ObjectStoreExt, PutPayload,
+    Attribute, Attributes, Error, GetOptions, ObjectStore, ObjectStoreExt, PutMode, PutOptions,
+    PutPayload,
 };
 use std::borrow::Cow;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use tokio::runtime::Handle;
 
 const LABEL: Attribute = Attribute::Metadata(Cow::Borrowed("mr-job"));
+/// Differs even between two runs of one job.
+const TOKEN: Attribute = Attribute::Metadata(Cow::Borrowed("mr-commit"));
 
 /// A client for one bucket. Its clones share their connections.
 #[derive(Clone)]
@@ -35,18 +39,43 @@ pub struct Bucket {
 }
 
 impl Bucket {
-    /// What [`Bucket::put_empty`] labelled an object with, if that can be read.
+    /// What [`Bucket::put_if_absent`] labelled an object with, if that can be read.
     pub fn label(&self, key: &str) -> Option<String> {
-        let options = GetOptions { head: true, ..GetOptions::default() };
-        let object = self.runtime.block_on(self.store.get_opts(&self.path(key).ok()?, options));
-        Some(object.ok()?.attributes.get(&LABEL)?.to_string())
+        self.attribute(key, &LABEL)
     }
 
-    pub fn put_empty(&self, key: &str, label: Option<&str>) -> Result<()> {
-        let attributes = Attributes::from_iter(label.map(|label| (LABEL, label.to_owned())));
-        let (path, empty) = (self.path(key)?, PutPayload::new());
-        let put = self.runtime.block_on(self.store.put_opts(&path, empty, attributes.into()));
+    fn attribute(&self, key: &str, name: &Attribute) -> Option<String> {
+        let options = GetOptions { head: true, ..GetOptions::default() };
+        let object = self.runtime.block_on(self.store.get_opts(&self.path(key).ok()?, options));
+        Some(object.ok()?.attributes.get(name)?.to_string())
+    }
+
+    pub fn put_empty(&self, key: &str) -> Result<()> {
+        let put = self.runtime.block_on(self.store.put(&self.path(key)?, PutPayload::new()));
         put.map(drop).map_err(|error| errors::unwritable(&self.url(key), &error))
+    }
+
+    /// Makes an empty object with this label, and says whether it was the first to.
+    pub fn put_if_absent(&self, key: &str, label: &str) -> Result<bool> {
+        let (path, token) = (self.path(key)?, RandomState::new().hash_one(key).to_string());
+        let attributes = Attributes::from_iter([(LABEL, label.to_owned()), (TOKEN, token.clone())]);
+        let put = |mode| {
+            let options = PutOptions { mode, ..attributes.clone().into() };
+            self.runtime.block_on(self.store.put_opts(&path, PutPayload::new(), options))
+        };
+        let put = match put(PutMode::Create) {
+            // `AWS_CONDITIONAL_PUT=disabled`, for a server that refuses the condition.
+            Err(Error::NotImplemented { .. }) => put(PutMode::Overwrite),
+            put => put,
+        };
+        match put {
+            // A request whose answer was lost is repeated, and then finds its own object. And a
+            // server that ignores the condition may have let another job write over this one.
+            Ok(_) | Err(Error::AlreadyExists { .. }) => {
+                Ok(self.attribute(key, &TOKEN).map_or(put.is_ok(), |found| found == token))
+            }
+            Err(error) => Err(errors::unwritable(&self.url(key), &error)),
+        }
     }
 
     /// Makes each upload the object with its key, which must not exist yet.
@@ -78,7 +107,7 @@ impl Bucket {
         let _ = self.runtime.block_on(aborts.buffer_unordered(S3_COMPLETIONS).try_collect::<()>());
     }
 
-    fn url(&self, key: &str) -> String {
+    pub fn url(&self, key: &str) -> String {
         format!("s3://{}/{key}", self.name)
     }
 
