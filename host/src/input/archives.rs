@@ -2,6 +2,8 @@
 //!
 //! A member's name is only ever shown: its copy has a name of ours, so it cannot land elsewhere.
 
+mod sparse;
+
 use super::copies::Copies;
 use super::find::names::hidden_in;
 use super::find::tables::{self, DELTA_LOG, HUDI_FOLDER};
@@ -10,22 +12,36 @@ use crate::format::read::{Archive, Codec};
 use crate::job::limits::{ARCHIVE_ENTRIES, TAR_HEADER_BYTES, UNPACKED_BYTES, UNPACKED_RATIO};
 use crate::job::{During, Fault, Files, InputFile, Location, Meter, Result};
 use bytesize::ByteSize;
+use sparse::SparseMember;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Cursor, Read};
 
+const UNPACK: &str = "unpack it yourself, and name the folder";
 const TAR_BLOCK: u64 = 512;
+
+/// The types of entry that hold no file's bytes: a symbolic link, two kinds of device, a folder, a
+/// pipe, a global header, and GNU's list of a folder and label of a volume.
+const NOT_FILES: &[u8] = b"23456gDV";
 
 pub struct Unpacker<'a> {
     archive: &'a InputFile,
     copies: &'a mut Copies,
     meter: &'a Meter,
-    /// By the names within their paths. Of two with one path the later wins, as it does for `tar`.
-    members: BTreeMap<Vec<String>, InputFile>,
+    /// Of two with one path the later wins, as it does for `tar`.
+    members: BTreeMap<MemberPath, InputFile>,
     entries: usize,
     bytes: u64,
     has_links: bool,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct MemberPath {
+    /// The names within it, as they are shown.
+    names: Vec<String>,
+    /// It keeps apart two members that are shown alike, such as `a` and `../a`.
+    stored: Vec<u8>,
 }
 
 pub struct Unpacked {
@@ -68,15 +84,21 @@ impl<'a> Unpacker<'a> {
         let file = File::open(path).during(|| "open the archive")?;
         fetched.iter().for_each(remove);
         let mut zip = zip::ZipArchive::new(BufReader::new(file)).map_err(unsupported)?;
+        if zip.has_duplicate_names() {
+            return Err(Fault::input("the archive holds two members of one name").help(UNPACK));
+        }
         for index in 0..zip.len() {
             self.count(zip.by_index_raw(index).map_err(unsupported)?.size())?;
         }
         for index in 0..zip.len() {
             let entry = zip.by_index(index).map_err(unsupported)?;
             self.has_links |= entry.is_symlink();
-            if entry.is_file() {
-                let name = entry.name().map_err(unsupported)?.replace('\\', "/");
-                self.add(&name, entry.size(), entry)?;
+            // A name in Shift JIS may end in the byte of a backslash, and so pass for a folder's.
+            if entry.is_file() || (entry.is_dir() && entry.size() > 0) {
+                let stored = entry.name_raw().to_vec();
+                let name = entry.name().map_or_else(|_| escaped(&stored), String::from);
+                let path = MemberPath { names: names_of(&name.replace('\\', "/")), stored };
+                self.add(path, entry.size(), entry)?;
             }
         }
         Ok(())
@@ -98,17 +120,8 @@ impl<'a> Unpacker<'a> {
         let mut end_of_data = 0;
         for entry in tar.entries().map_err(corrupt)? {
             let mut entry = entry.map_err(corrupt)?;
-            let (kind, size) = (entry.header().entry_type(), entry.size());
-            self.count(size)?;
             limit.set(u64::MAX);
-            let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-            if kind.is_hard_link() {
-                let target = entry.link_name_bytes().unwrap_or_default();
-                self.link(&name, &String::from_utf8_lossy(&target))?;
-            } else if (kind.is_file() || kind.is_gnu_sparse()) && !name.ends_with('/') {
-                self.add(&name, size, &mut entry)?;
-            }
-            self.has_links |= kind.is_symlink();
+            self.tar_entry(&mut entry)?;
             io::copy(&mut entry, &mut io::sink()).map_err(corrupt)?;
             end_of_data = position.get().next_multiple_of(TAR_BLOCK);
             limit.set(end_of_data + TAR_HEADER_BYTES);
@@ -118,6 +131,35 @@ impl<'a> Unpacker<'a> {
             true => Err(corrupt(io::Error::other("it lacks its last block of zeros"))),
             false => Ok(()),
         }
+    }
+
+    fn tar_entry(&mut self, entry: &mut tar::Entry<impl Read>) -> Result<()> {
+        let (kind, size) = (entry.header().entry_type(), entry.size());
+        let path = MemberPath::in_tar(&entry.path_bytes());
+        self.count(size)?;
+        self.has_links |= kind.is_symlink();
+        if kind.is_hard_link() {
+            return self
+                .link(path, MemberPath::in_tar(&entry.link_name_bytes().unwrap_or_default()));
+        }
+        // The oldest archives mark a folder only by its slash.
+        if NOT_FILES.contains(&kind.as_byte()) || (size == 0 && entry.path_bytes().ends_with(b"/"))
+        {
+            return Ok(());
+        }
+        if !(kind.is_file() || kind.is_contiguous() || kind.is_gnu_sparse()) {
+            let what = format!(
+                "a member has the tar type `{}`, which cannot be read",
+                kind.as_byte().escape_ascii()
+            );
+            return Err(Fault::input(what).detail(path.names.join("/")).help(UNPACK));
+        }
+        let Some(sparse) = SparseMember::of(entry).map_err(corrupt)? else {
+            return self.add(path, size, entry);
+        };
+        self.count(sparse.size.saturating_sub(size))?;
+        let path = sparse.path.as_deref().map_or(path, MemberPath::in_tar);
+        self.add(path, sparse.size, sparse.content(entry))
     }
 
     /// Counts an entry against the limits, before any of it is unpacked.
@@ -135,14 +177,13 @@ impl<'a> Unpacker<'a> {
             .help("if you trust it, unpack it yourself and name the folder"))
     }
 
-    fn add(&mut self, path: &str, size: u64, content: impl Read) -> Result<()> {
+    fn add(&mut self, path: MemberPath, size: u64, content: impl Read) -> Result<()> {
         self.meter.beat()?;
-        let Some(names) = self.visible(path)? else { return Ok(()) };
-        let name = format!("{}/{}", self.archive.name, names.join("/"));
+        let Some(name) = self.visible_name(&path)? else { return Ok(()) };
         // One byte more reaches the checksum, and shows a size that lied.
         let copy = self.copies.add(&name, content.take(size + 1), corrupt)?;
         let is_whole = copy.size == size;
-        self.insert(names, copy);
+        self.insert(path, copy);
         if is_whole {
             Ok(())
         } else {
@@ -150,37 +191,54 @@ impl<'a> Unpacker<'a> {
         }
     }
 
-    fn link(&mut self, path: &str, target: &str) -> Result<()> {
-        let Some(names) = self.visible(path)? else { return Ok(()) };
-        match self.members.get(&names_of(target)).cloned() {
-            Some(target) => {
-                // It takes no room, but it is read again.
-                self.count(target.size)?;
-                let name = format!("{}/{}", self.archive.name, names.join("/"));
-                self.insert(names, InputFile { name, ..target });
-            }
-            None => self.has_links = true,
-        }
+    fn link(&mut self, path: MemberPath, target: MemberPath) -> Result<()> {
+        let Some(name) = self.visible_name(&path)? else { return Ok(()) };
+        let Some(target) = self.members.get(&target).cloned() else {
+            let fault = Fault::input("a member is a hard link to one that is hidden or missing");
+            return Err(fault.detail(path.names.join("/")).help(UNPACK));
+        };
+        // It takes no room, but it is read again.
+        self.count(target.size)?;
+        self.insert(path, InputFile { name, ..target });
         Ok(())
     }
 
-    fn insert(&mut self, names: Vec<String>, member: InputFile) {
+    fn insert(&mut self, path: MemberPath, member: InputFile) {
         let mut folders = self.archive.folders.to_vec();
-        partition::extend(&mut folders, &names[..names.len() - 1].join("/"));
-        self.members.insert(names, InputFile { folders: folders.into(), ..member });
+        partition::extend(&mut folders, &path.names[..path.names.len() - 1].join("/"));
+        self.members.insert(path, InputFile { folders: folders.into(), ..member });
     }
 
-    /// The names in a member's path, unless one of them hides it.
-    fn visible(&self, path: &str) -> Result<Option<Vec<String>>> {
-        let names = names_of(path);
+    /// What a member is called, unless a name in its path hides it.
+    fn visible_name(&self, MemberPath { names, .. }: &MemberPath) -> Result<Option<String>> {
+        let path = names.join("/");
         let is_table = names.iter().any(|name| [DELTA_LOG, HUDI_FOLDER].contains(&name.as_str()));
-        if is_table || tables::iceberg(path).is_some() {
+        if is_table || tables::iceberg(&path).is_some() {
             let fault = Fault::input("the archive holds a Delta, Iceberg or Hudi table");
             return Err(fault.help("unpack it, and name the table's folder"));
         }
-        let is_visible = !names.is_empty() && hidden_in(&names.join("/")).next().is_none();
-        Ok(is_visible.then_some(names))
+        let is_visible = !names.is_empty() && hidden_in(&path).next().is_none();
+        Ok(is_visible.then(|| format!("{}/{path}", self.archive.name)))
     }
+}
+
+impl MemberPath {
+    fn in_tar(path: &[u8]) -> MemberPath {
+        let names = path.split(|&byte| byte == b'/').filter(|name| !matches!(name, [] | [b'.']));
+        MemberPath { names: names_of(&escaped(path)), stored: Vec::from_iter(names).join(&b'/') }
+    }
+}
+
+/// `path` with `%XX` for each byte that is not UTF-8, as in the name of a partition folder.
+fn escaped(path: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in path.utf8_chunks() {
+        text += chunk.valid();
+        text.extend(
+            chunk.invalid().iter().map(|&byte| percent_encoding::percent_encode_byte(byte)),
+        );
+    }
+    text
 }
 
 fn names_of(path: &str) -> Vec<String> {

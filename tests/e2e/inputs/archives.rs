@@ -117,3 +117,94 @@ fn other_formats_are_refused_by_name() {
     dir.write("a", "ORC is a word\n");
     assert_eq!(cat(&dir, "a").ok().text(), "ORC is a word\n");
 }
+
+/// A tar archive of members, each with its type, path and bytes. A hard link's are its target.
+fn tar(members: &[(u8, &[u8], &[u8])]) -> Vec<u8> {
+    let mut tar = tar::Builder::new(Vec::new());
+    for &(kind, path, mut bytes) in members {
+        let mut header = tar::Header::new_ustar();
+        header.as_old_mut().name[..path.len()].copy_from_slice(path);
+        header.set_entry_type(tar::EntryType::new(kind));
+        if kind == b'1' {
+            header.set_link_name_literal(std::mem::take(&mut bytes)).unwrap();
+        }
+        header.set_size(bytes.len() as u64);
+        header.set_cksum();
+        tar.append(&header, bytes).unwrap();
+    }
+    tar.into_inner().unwrap()
+}
+
+#[test]
+fn no_member_of_a_tar_archive_vanishes() {
+    let dir = Dir::new();
+    let members: [(u8, &[u8], &[u8]); 7] = [
+        (b'0', b"\xE0", b"first\n"),
+        (b'0', b"\xE1", b"second\n"),
+        (b'1', b"\xE2", b"./\xE0"),
+        (b'0', b"%E0", b"spelled\n"),
+        (b'7', b"c", b"contiguous\n"),
+        (b'0', b"../c", b"above\n"),
+        (b'D', b"d/", b"Ya\0\0"),
+    ];
+    let ran = cat(dir.write("a.tar", tar(&members)), "a.tar").ok();
+    assert_eq!(ran.sorted_lines(), ["above", "contiguous", "first", "first", "second", "spelled"]);
+
+    dir.write("bad.tar", tar(&[(b'0', b"\xE0.csv", b"k\na\nb,c\n")]));
+    refused(&dir, "select", "bad.tar", "bad.tar/%E0.csv", Some(3));
+    dir.write("volume.tar", tar(&[(b'M', b"a", b"the rest\n")]));
+    refused(&dir, "wc", "volume.tar", "volume.tar", None).says("type `M`");
+    dir.write("link.tar", tar(&[(b'0', b"_a", b"one\n"), (b'1', b"b", b"_a")]));
+    refused(&dir, "wc", "link.tar", "link.tar", None).says("hard link");
+}
+
+#[test]
+fn a_sparse_member_gives_its_data_and_its_holes() {
+    let sparse = |records: &str, path: &[u8], stored: &[u8]| {
+        let record = |text: &str| format!("{} GNU.sparse.{text}\n", text.len() + 15);
+        let records: String = records.split(' ').map(record).collect();
+        tar(&[(b'x', b"header", records.as_bytes()), (b'0', path, stored)])
+    };
+    let with_map = |map: &str| format!("{map:\0<512}a\nb\n").into_bytes();
+    let (dir, latest) = (Dir::new(), "major=1 minor=0 name=k=1/f realsize=9");
+    for archive in [
+        sparse("size=9 numblocks=2 offset=0 numbytes=2 offset=5 numbytes=2", b"k=1/f", b"a\nb\n"),
+        sparse("size=9 numblocks=2 name=k=1/f map=0,2,5,2", b"k=2/f", b"a\nb\n"),
+        sparse(latest, b"k=2/f", &with_map("3\n0\n2\n5\n2\n9\n0\n")),
+    ] {
+        assert_eq!(
+            cat(dir.write("a.tar", archive), "a.tar --where k=1").ok().text(),
+            "a\n\0\0\0b\n\0\0\n"
+        );
+    }
+    for map in ["2\n5\n2\n0\n2\n", "1\n8\n4\n", "1\n0\n2\n", "1\n0\n6\n", "9\n0\n", "x\n"] {
+        dir.write("a.tar", sparse(latest, b"f", &with_map(map)));
+        refused(&dir, "wc", "a.tar", "a.tar", None).says("corrupt");
+    }
+    dir.write("a.tar", sparse("size=9000000000 map=0,0", b"f", b""));
+    refused(&dir, "wc", "a.tar", "a.tar", None).says("limit");
+}
+
+#[test]
+fn no_member_of_a_zip_archive_vanishes() {
+    // The writer takes only distinct names in UTF-8, so they are changed afterwards.
+    let zip = |names: [&[u8; 5]; 2]| {
+        let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+        for name in ["name0", "name1"] {
+            zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+            zip.write_all(b"line\n").unwrap();
+        }
+        let mut bytes = zip.finish().unwrap().into_inner();
+        for at in Vec::from_iter(memchr::memmem::find_iter(&bytes, "name")) {
+            let name = names[usize::from(bytes[at + 4] - b'0')];
+            bytes[at..at + 5].copy_from_slice(name);
+        }
+        bytes
+    };
+    let dir = Dir::new();
+    for names in [[b"abcd\xE0", b"abcd\xE1"], [b"ab/cd", b"ab\\cd"], [b"abcde", b"abc\x95\\"]] {
+        assert_eq!(cat(dir.write("a.zip", zip(names)), "a.zip").ok().text(), "line\nline\n");
+    }
+    dir.write("a.zip", zip([b"twice"; 2]));
+    refused(&dir, "wc", "a.zip", "a.zip", None).says("two members of one name");
+}
