@@ -57,6 +57,8 @@ pub use data::{
 pub use error::{Error, Outcome, Result};
 pub use flow::{IntoMapped, Job, Mapped, Setup, Step, Values, round};
 pub use named_output::NamedOutput;
+#[doc(hidden)]
+pub use out::progress;
 pub use out::{Out, Place};
 pub use params::Params;
 pub use rows::{Cells, Field, Kind, Row};

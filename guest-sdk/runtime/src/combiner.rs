@@ -4,6 +4,7 @@ use crate::column::{self, Column};
 use crate::fold::{Fold, State};
 use crate::python::Object;
 use crate::table::{Key, Slot, Table};
+use mr_guest::progress;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -45,6 +46,7 @@ struct Spill<'py> {
 
 impl<'py> Combiner<'py> {
     pub fn new(py: Python<'py>, folds: Vec<Fold<'py>>) -> Self {
+        progress::show_to_host();
         let (spellings, states, scratch) = (column::empty(), Vec::new(), Vec::new());
         let spill = Spill { py, folds, spellings, states, object_bytes: 0, scratch };
         Combiner { table: Table::new(), waiting: Vec::with_capacity(WAITING), spill }
@@ -55,6 +57,7 @@ impl<'py> Combiner<'py> {
     pub fn queue(&mut self, key: &[u8], value: &Object<'py>) -> Option<PyResult<bool>> {
         let [fold] = &self.spill.folds[..] else { return None };
         self.waiting.push((Key::short(key)?, fold.start_with_number(value)?));
+        progress::note();
         Some(if self.waiting.len() < WAITING { Ok(false) } else { self.settle() })
     }
 
@@ -69,6 +72,7 @@ impl<'py> Combiner<'py> {
         if let Some(is_full) = spell.is_none().then(|| self.queue(key, value)).flatten() {
             return is_full;
         }
+        progress::note();
         let short = Key::short(key);
         // A key's values are folded in their order.
         let was_full = short.is_some() && !self.waiting.is_empty() && self.settle()?;

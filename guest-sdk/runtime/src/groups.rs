@@ -6,11 +6,14 @@ use crate::python::{self, Object};
 use crate::stages::Task;
 use crate::value::Decoder;
 use crate::{host, key};
+use mr_guest::progress;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 use std::ops::Range;
+use std::vec;
 
 pub fn read<'py>(shuffle: &Object<'py>, task: &mut Task<'py>) -> PyResult<()> {
+    progress::show_to_host();
     let py = shuffle.py();
     let is = |option: &str| shuffle.getattr(option)?.is_truthy();
     let folds = if is("finishes")? { Fold::all_of(shuffle)? } else { Vec::new() };
@@ -32,11 +35,12 @@ pub fn read<'py>(shuffle: &Object<'py>, task: &mut Task<'py>) -> PyResult<()> {
                     folder.add(&mut values, &more, 0..more.ends.len())?;
                 }
                 task.take(index, pair(key, folder.finish()?))?;
-            } else if groups.continues {
-                stream(task, key, values.list(&groups.values, own)?, values.sorted)?;
             } else {
-                let own = values.list(&groups.values, own)?.try_iter()?;
-                task.take(index, pair(key, own.into_any()))?;
+                let (unread, continues) = (values.decode(&groups.values, own)?, groups.continues);
+                let stream = Bound::new(py, ValueStream { unread, continues, sorted: values.sorted })?;
+                task.take(index, pair(key, stream.clone().into_any()))?;
+                // A reducer may stop early, and the rest of its values must not pass for another key.
+                while next_piece(&mut stream.borrow_mut().continues).is_some() {}
             }
         }
         task.end_batch(0)?;
@@ -64,42 +68,27 @@ fn next_piece(continues: &mut bool) -> Option<Column> {
     Some(groups.values)
 }
 
-/// Hands such a key to the reducer, which reads on from the host as it goes.
-fn stream<'py>(
-    task: &mut Task<'py>,
-    key: Object<'py>,
-    first: Bound<'py, PyList>,
-    sorted: bool,
-) -> PyResult<()> {
-    let py = key.py();
-    let pieces = Bound::new(py, Pieces { first: Some(first.unbind()), continues: true, sorted })?;
-    let chain = py.import("itertools")?.getattr("chain")?;
-    task.take(0, pair(key, chain.call_method1("from_iterable", (&pieces,))?))?;
-    // A reducer may stop early, and the rest of its values must not pass for another key.
-    while next_piece(&mut pieces.borrow_mut().continues).is_some() {}
-    Ok(())
-}
-
-/// A key's values, as a list for each batch.
-#[pyclass]
-struct Pieces {
-    first: Option<Py<PyList>>,
+/// A key's values, as its reducer gets them. It reads on from the host as it goes.
+#[pyclass(name = "values")]
+struct ValueStream {
+    unread: vec::IntoIter<Py<PyAny>>,
     continues: bool,
     sorted: bool,
 }
 
 #[pymethods]
-impl Pieces {
-    fn __iter__(pieces: PyRef<Self>) -> PyRef<Self> {
-        pieces
+impl ValueStream {
+    fn __iter__(stream: PyRef<Self>) -> PyRef<Self> {
+        stream
     }
 
-    fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
-        if let Some(first) = self.first.take() {
-            return Ok(Some(first.into_bound(py)));
+    fn __next__(&mut self, py: Python<'_>) -> PyResult<Option<Py<PyAny>>> {
+        while self.unread.len() == 0 {
+            let Some(more) = next_piece(&mut self.continues) else { return Ok(None) };
+            self.unread = Values::new(py, self.sorted).decode(&more, 0..more.ends.len())?;
         }
-        let list = |more: Column| Values::new(py, self.sorted).list(&more, 0..more.ends.len());
-        next_piece(&mut self.continues).map(list).transpose()
+        progress::note();
+        Ok(self.unread.next())
     }
 }
 
@@ -108,13 +97,11 @@ struct Values<'py> {
     py: Python<'py>,
     decoder: Decoder<'py>,
     sorted: bool,
-    /// Those of one list, so that it is made at its full size.
-    items: Vec<Object<'py>>,
 }
 
 impl<'py> Values<'py> {
     fn new(py: Python<'py>, sorted: bool) -> Self {
-        Values { py, decoder: Decoder::new(py), sorted, items: Vec::new() }
+        Values { py, decoder: Decoder::new(py), sorted }
     }
 
     /// The key's spelling, if value `index` has one, and the value's own bytes.
@@ -135,13 +122,13 @@ impl<'py> Values<'py> {
         self.open(values, first)?.0.map_or_else(|| key::read(self.py, key), Ok)
     }
 
-    fn list(&mut self, values: &Column, own: Range<usize>) -> PyResult<Bound<'py, PyList>> {
-        self.items.clear();
+    fn decode(&mut self, values: &Column, own: Range<usize>) -> PyResult<vec::IntoIter<Py<PyAny>>> {
+        let mut items = Vec::with_capacity(own.len());
         for index in own {
             let (_, mut bytes) = self.open(values, index)?;
-            self.items.push(self.decoder.read(&mut bytes)?);
+            items.push(self.decoder.read(&mut bytes)?.unbind());
         }
-        PyList::new(self.py, self.items.drain(..))
+        Ok(items.into_iter())
     }
 }
 
@@ -161,6 +148,7 @@ impl<'py> Folder<'py> {
         own: Range<usize>,
     ) -> PyResult<()> {
         for index in own {
+            progress::note();
             let (_, mut bytes) = values.open(column, index)?;
             for (fold, state) in self.folds.iter().zip(&mut self.states) {
                 fold.merge(self.py, state, fold.read(&mut bytes, &mut values.decoder)?)?;

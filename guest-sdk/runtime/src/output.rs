@@ -3,6 +3,7 @@
 use crate::column::{self, BATCH_BYTES, Field, Pairs};
 use crate::python::{self, Object, each, sdk};
 use crate::{host, key};
+use mr_guest::progress;
 use pyo3::prelude::*;
 use pyo3::types::{PyDate, PyDict, PyFloat, PyInt, PyString, PyTuple};
 
@@ -34,6 +35,7 @@ pub struct Output<'py> {
 
 impl<'py> Output<'py> {
     pub fn new(layout: &Object<'py>) -> PyResult<Self> {
+        progress::show_to_host();
         let py = layout.py();
         let any = sdk!(py, "_cells", "Any");
         let kinds = each(layout, "kinds", |kind| {
@@ -58,6 +60,7 @@ impl<'py> Output<'py> {
 
     #[inline(never)]
     pub fn add(&mut self, record: &Object<'py>) -> PyResult<()> {
+        progress::note();
         if !self.take_apart(record)? {
             self.values = self.cells.call1((record,))?.try_iter()?.collect::<PyResult<_>>()?;
         }

@@ -1,6 +1,7 @@
 //! A reduce task's input: keys, each with a stream of values.
 
 use crate::data::decode;
+use crate::out::progress;
 use crate::wit::Column;
 use crate::{Data, Out, Result, host};
 use std::marker::PhantomData;
@@ -29,6 +30,7 @@ impl Cursor {
     #[inline(always)]
     pub fn next(&mut self) -> Option<&[u8]> {
         self.peek()?;
+        progress::note();
         self.unread.start += 1;
         Some(self.values.get(self.unread.start - 1))
     }
@@ -73,6 +75,7 @@ impl<V: Data> Iterator for Values<'_, V> {
             let Cursor { values, unread, .. } = self.cursor;
             let (data, mut start) = (&values.data[..], values.range(unread.start).start);
             for &end in &values.ends[std::mem::replace(unread, unread.end..unread.end)] {
+                progress::note();
                 state = each(state, decode(&data[start + self.skip..end as usize]));
                 start = end as usize;
             }

@@ -4,6 +4,7 @@ mod column_keys;
 mod combiner;
 mod key;
 mod lanes;
+pub mod progress;
 mod render;
 mod sink;
 mod slots;
@@ -52,6 +53,7 @@ impl<K, V> Out<K, V> {
         K: Data,
         V: Data,
     {
+        progress::note();
         if self.combiner.has_room()
             && !needs_drop::<V>()
             && let Some(key) = key.verbatim().and_then(|bytes| self.window.key(bytes))
@@ -84,7 +86,10 @@ impl<K, V> Out<K, V> {
             #[inline(always)]
             |room, key| match key.verbatim().and_then(|bytes| window.key_if(bytes, room.left())) {
                 // SAFETY: some room is left, and the combiner has not been used since it gave it.
-                Some(key) => unsafe { room.put(key, value) },
+                Some(key) => unsafe {
+                    progress::note();
+                    room.put(key, value)
+                },
                 None => {
                     // SAFETY: this is the room that the combiner gave last.
                     unsafe { self.combiner.settle(room) };
@@ -196,6 +201,7 @@ impl<K, V> Out<K, V> {
 
 impl<K: Data, V: Data> Out<K, V> {
     pub(crate) fn new(sink: Sink, combiner: Combiner<V>) -> Self {
+        progress::show_to_host();
         Out {
             sink,
             combiner,

@@ -5,6 +5,7 @@ use super::declared_types::DeclaredTypes;
 use super::filesystem::OpenFiles;
 use super::limiter::{Exceeded, MemoryLimiter};
 use super::log::Log;
+use super::progress::RecordCount;
 use super::symbols::Symbols;
 use super::wasi_state::WasiState;
 use super::{engine, plan, trap};
@@ -123,6 +124,7 @@ pub struct Host {
     pub loops: Vec<Loop>,
     drained: bool,
     emitted: u64,
+    pub records: RecordCount,
     progressed: bool,
     /// This thread's CPU time when the app was last seen to make progress.
     progress_at: Duration,
@@ -172,6 +174,7 @@ impl Host {
             loops: Vec::new(),
             drained: false,
             emitted: 0,
+            records: RecordCount::default(),
             progressed: true,
             progress_at: Duration::ZERO,
             memory: MemoryLimiter::new(limit, environment.limits.ceiling),
@@ -182,7 +185,11 @@ impl Host {
         store.set_hostcall_fuel(one_call.min(limit as usize));
         store.set_max_component_handles(limits::HANDLES);
         store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|mut store| store.data_mut().tick());
+        store.epoch_deadline_callback(|mut store| {
+            let place = store.data().records.place.as_ref();
+            let count = place.map_or(0, |place| place.as_le_slice(&store)[0]);
+            store.data_mut().tick(count)
+        });
         let _ticking = engine::Ticking::start();
         let result = body(&mut store);
         let mut host = store.into_data();
@@ -333,6 +340,7 @@ impl Host {
     /// Restarts the timeout.
     pub fn progress(&mut self) {
         self.progressed = true;
+        self.records.begin_batch();
     }
 
     /// Counts `bytes` of output against the quota.
@@ -351,16 +359,21 @@ impl Host {
         Ok(())
     }
 
-    fn tick(&mut self) -> wasmtime::Result<UpdateDeadline> {
+    /// `count` is the app's [`RecordCount`].
+    fn tick(&mut self, count: u32) -> wasmtime::Result<UpdateDeadline> {
         let Environment { meter, limits, .. } = self.borrowed.environment;
         meter.beat().map_err(|cancelled| self.stop(cancelled))?;
         let now = thread_cpu_time();
         meter.note_cpu(now);
-        if std::mem::take(&mut self.progressed) {
+        let has_advanced = self.records.has_advanced(count);
+        if std::mem::take(&mut self.progressed) || has_advanced {
             self.progress_at = now;
         } else if now - self.progress_at > limits.timeout {
             let limit = humantime::format_duration(limits.timeout);
-            let did = format!("ran for {limit} without consuming or emitting a record");
+            let did = match self.records.is_endless() {
+                true => format!("kept emitting for {limit} without consuming a record"),
+                false => format!("ran for {limit} without consuming or emitting a record"),
+            };
             let fault = self.fault(ErrorKind::Timeout, &did);
             return Err(self.stop(fault.help("if it is slow and not stuck, raise --app-timeout")));
         }

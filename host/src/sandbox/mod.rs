@@ -20,6 +20,7 @@ mod log;
 mod memory;
 mod overhead;
 mod plan;
+mod progress;
 mod symbols;
 mod trap;
 mod wasi;

@@ -7,4 +7,5 @@ mod fixtures;
 mod library;
 mod machine;
 mod model;
+mod steady;
 mod tiers;

@@ -39,6 +39,9 @@ pub const CODE_CACHE_BYTES: u64 = 2 * GIB;
 pub const APP_MEMORY: u64 = 512 * MIB;
 /// The default of `--app-timeout`: CPU time without consuming or emitting a record.
 pub const APP_TIMEOUT: Duration = Duration::from_secs(10);
+/// The records that count as progress while no batch enters or leaves the app. A combiner would
+/// otherwise hide a loop that emits for ever.
+pub const RECORDS_WITHIN_BATCH: u64 = 1 << 24;
 /// The default of `--app-output` is a base plus a multiple of what the task has consumed, so that
 /// a flood ends early and a large honest task does not.
 pub const APP_OUTPUT: u64 = 512 * MIB;
