@@ -54,6 +54,7 @@ impl Fingerprint {
             flag("--comment", &read.comment),
             flag("--null", &read.nulls),
             flag("--union-by-name", &read.union_by_name),
+            flag("--prefer", &read.prefer),
             flag("--type", &read.types),
             flag("--where", &read.filter),
             flag("--first", &read.first),
