@@ -20,7 +20,6 @@ fn a_combiner_does_not_hide_a_loop_that_emits_for_ever() {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn a_script_that_keeps_yielding_or_reading_is_not_stuck() {
     let dir = crate::python::ready_dir();
     dir.write("in", "k\n");

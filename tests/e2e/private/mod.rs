@@ -102,7 +102,9 @@ fn parquet() -> Vec<u8> {
 /// Runs the app `spy` on a data set, and checks that nothing which it left holds the marker.
 #[track_caller]
 fn spy(dir: &Dir, data_set: &str, args: &str) -> Ran {
-    let args = format!("--catalog catalog.toml --work-dir work --param input={data_set} {args}");
+    let args = format!(
+        "--catalog catalog.toml --work-dir work --param input={data_set} --raw-text {args}"
+    );
     let ran = dir.run("spy", &args);
     let work = walkdir::WalkDir::new(dir.path("work")).into_iter().flatten();
     let files = work.map(walkdir::DirEntry::into_path).chain([dir.path("report.json")]);

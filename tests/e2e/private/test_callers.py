@@ -9,7 +9,7 @@ import sys
 import unittest
 from pathlib import Path
 
-from test_run import wait_for
+from waiting import wait_for
 
 import mr
 

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from mcp import ClientSession, StdioServerParameters, stdio_client
-from test_run import wait_for
+from waiting import wait_for
 
 ORDERS = """\
 id,customer,city,status,day,amount

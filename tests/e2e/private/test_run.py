@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import threading
-import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
@@ -12,6 +11,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import pyarrow
+from waiting import wait_for
 
 import mr
 
@@ -36,13 +36,6 @@ def read(path):
         return path.read_text().split()
     except OSError:
         return []
-
-
-def wait_for(event):
-    deadline = time.monotonic() + 120
-    while not event():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def is_running():
