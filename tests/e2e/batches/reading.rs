@@ -144,3 +144,34 @@ fn no_byte_of_a_hidden_row_or_field_reaches_the_app() {
     assert_eq!(copied(&dir, "--catalog catalog.toml --param input=u"), "{\"u\":{\"a\":1}}\n");
     columnar(&dir, "--catalog catalog.toml --param input=t --param fields=card=text").exits(4);
 }
+
+#[test]
+fn a_filter_keeps_the_same_rows_of_arrays_as_of_text() {
+    let dir = Dir::new();
+    let rows = "n,d,x,day,at,s,b\n\
+                -1,1.50,NaN,2024-02-29,2024-02-29T12:00:00Z,a,true\n\
+                0,-0.01,-0.0,1969-12-31,2024-02-29T12:00:00.5Z,b,false\n\
+                7,7.00,0.1,infinity,1960-01-01T00:00:00Z,7,true\n\
+                ,,,,,,\n\
+                ,2.00,,,,\"\",\n";
+    let (header, rows) = rows.split_once('\n').unwrap();
+    dir.write("t.csv", format!("{header}\n{}", rows.repeat(4)));
+    let types = "n=int32;d=decimal(5,2);x=float;day=date;at=timestamp(6,utc);s=text;b=boolean";
+    let stored = columnar(&dir, &format!("t.csv --param 'fields={types}' --output-format parquet"));
+    dir.write("t.parquet", stored.ok().stdout);
+    for condition in [
+        "n >= 0 and not d = 7",
+        "0 > n or s is null or d > 1.5",
+        "n not in (7, 0) or n > 0.5",
+        "n = '7' or x = 0 or x > 1",
+        "day <= '2024-02-29' and at <> '2024-02-29 14:00:00+02:00'",
+        "day > '2024-02-29' or at < '2024-02-29T12:00:00.0000001Z'",
+        "s in ('a', '') or (s > 'a') is not true",
+        "not b or s like '_'",
+    ] {
+        let args = format!("t.parquet --where \"{condition}\"");
+        let as_text = dir.run("select", &format!("{args} --output-format jsonl")).ok();
+        assert!(!as_text.stdout.is_empty(), "{condition}");
+        assert_eq!(copied(&dir, &args), as_text.text(), "{condition}");
+    }
+}

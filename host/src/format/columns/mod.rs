@@ -5,12 +5,14 @@
 //! | An array, typed or as Parquet stores it | [`Values`], a view of it | `values` |
 //! | That view | Text; JSON for nested values | `text`, `scalar`, `as_json`, `variant` |
 //! | That view | An array of a column type | `arrays` |
+//! | That view | A bit for each row, for `--where` | `compare` |
 //! | Text | An array of a column type | `parse`, `nested`, `builder`, `calendar` |
 
 mod arrays;
 mod as_json;
 mod builder;
 mod calendar;
+mod compare;
 mod nested;
 mod parse;
 pub mod scalar;
@@ -19,6 +21,7 @@ mod values;
 mod variant;
 
 pub use builder::uuid;
+pub use compare::compare;
 pub use nested::{Tally, Tree};
 pub use parse::{can_parse, parse};
 pub use text::{TextBatches, first_cells};

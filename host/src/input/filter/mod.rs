@@ -3,6 +3,7 @@
 //! One evaluator answers both, so that skipping cannot change a result. It is told what is known of
 //! each field, and gives every answer that is still possible.
 
+mod arrays;
 mod like;
 mod parse;
 mod scopes;
@@ -10,6 +11,7 @@ mod scopes;
 mod tests;
 mod value;
 
+pub use arrays::matching_rows;
 pub use parse::parse_filter;
 pub use scopes::Scopes;
 pub use value::kind_of;

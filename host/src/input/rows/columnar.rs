@@ -1,13 +1,15 @@
 //! Parquet's rows as arrays, for an app that takes typed batches.
 
-use super::binding::Binding;
+use super::binding::{Binding, Slot, Tested};
 use crate::format::columns::{self, Values};
 use crate::format::parquet::Form;
+use crate::input::filter::matching_rows;
 use crate::input::locate::MapInput;
 use crate::input::types;
 use crate::job::limits::RECORD_BYTES;
 use crate::job::{Column, ColumnSpec, ColumnType, Field, Result, TypedRows};
 use arrow_array::{ArrayRef, DictionaryArray, Int32Array, new_null_array};
+use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
 use std::sync::Arc;
 
@@ -33,6 +35,22 @@ pub fn choose_form(
         }
     }
     if input.options.policy.is_some() { Form::Arrays } else { Form::Dictionaries }
+}
+
+/// The places of the `parsed` rows that match, if that can be told from the arrays themselves.
+pub fn matching_places(binding: &Binding, parsed: &TypedRows) -> Option<Vec<usize>> {
+    let mut matches = binding.doubled.is_empty().then(|| BooleanBuffer::new_set(parsed.rows))?;
+    for Tested { condition, slots, stored } in &binding.conditions {
+        let array = |slot: &Slot| {
+            let index = slot.parsed.filter(|_| slot.is_as_parsed())?;
+            Some((&parsed.columns[index], &parsed.types[index]))
+        };
+        let arrays: Vec<_> = slots.iter().map(array).collect::<Option<_>>()?;
+        let is_as_stored = stored.iter().zip(slots).all(|(a, b)| a.compare_as == b.compare_as);
+        matches =
+            &matches & &is_as_stored.then(|| matching_rows(condition, &arrays, parsed.rows))??;
+    }
+    Some(matches.set_indices().collect())
 }
 
 /// A cell for each row of those parsed fields that are tested, and none for the others.

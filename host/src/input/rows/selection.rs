@@ -68,19 +68,24 @@ impl<'a> Selection<'a> {
             unreachable!("parsers list their ids");
         };
         (self.ids, self.done) = (ids, 0);
-        (self.parsed, self.arrays) = match batch.records {
-            Records::Rows(fields) => (fields, None),
-            Records::Typed(typed) => (columnar::tested_cells(&self.binding, &typed), Some(typed)),
+        match batch.records {
+            Records::Rows(fields) => self.parsed = fields,
+            Records::Typed(typed) => self.arrays = Some(typed),
             _ => unreachable!("parsers give rows"),
-        };
+        }
     }
 
     pub fn next(&mut self) -> Result<Found> {
         let is_tested = !(self.binding.conditions.is_empty() && self.binding.doubled.is_empty());
-        match self.arrays {
+        match &self.arrays {
+            _ if self.done > 0 => {}
             Some(_) if !is_tested => return self.take_arrays(None),
-            None if self.done == 0 && self.can_move_columns() => self.move_columns(),
-            _ => {}
+            Some(arrays) => match columnar::matching_places(&self.binding, arrays) {
+                Some(places) => return self.take_arrays(Some(&places)),
+                None => self.parsed = columnar::tested_cells(&self.binding, arrays),
+            },
+            None if self.can_move_columns() => self.move_columns(),
+            None => {}
         }
         while self.done < self.ids.len() && !self.rows.is_full() {
             let (row, id) = (self.done, self.ids[self.done]);
