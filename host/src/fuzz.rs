@@ -11,13 +11,14 @@ struct Target {
     seeds: fn() -> Vec<Vec<u8>>,
 }
 
-const TARGETS: [Target; 7] = [
+const TARGETS: [Target; 8] = [
     Target { name: "csv", run: input::fuzz::csv, seeds: input::fuzz::csv_seeds },
     Target { name: "jsonl", run: input::fuzz::jsonl, seeds: input::fuzz::jsonl_seeds },
     Target { name: "parquet", run: input::fuzz::parquet, seeds: output::fuzz::parquet_files },
     Target { name: "blocks", run: shuffle::fuzz::blocks, seeds: shuffle::fuzz::seeds },
     Target { name: "frames", run: protocol::fuzz::frames, seeds: protocol::fuzz::seeds },
     Target { name: "batches", run: output::fuzz::batches, seeds: noise },
+    Target { name: "arrays", run: output::fuzz::arrays, seeds: noise },
     Target { name: "plans", run: sandbox::fuzz::plans, seeds: noise },
 ];
 

@@ -183,7 +183,15 @@ impl<'a> PhaseKeys<'a> {
         let piece = |piece: &'a Piece| {
             let Piece { file, start, end } = piece;
             let content = *self.contents.hash(file, piece.hashed_end())?.as_bytes();
-            Some((&file.name, &file.folders, start, end, options.last_id(file.index), content))
+            Some((
+                &file.name,
+                &file.folders,
+                file.written_csv,
+                start,
+                end,
+                options.last_id(file.index),
+                content,
+            ))
         };
         Some(hash(&(
             source,

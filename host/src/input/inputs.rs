@@ -7,7 +7,9 @@ use super::filter::Scopes;
 use super::locate::{MapInput, is_bad_file};
 use crate::format::read::archive_by_name;
 use crate::job::limits::INPUT_FILES;
-use crate::job::{ColumnSpec, Fault, Files, InputFile, Meter, ReadOptions, Result, Source, Split};
+use crate::job::{
+    ColumnSpec, Fault, Files, InputFile, Meter, ReadOptions, Result, Source, Split, Written,
+};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -34,6 +36,8 @@ pub struct Input {
     pub(super) doubts: BTreeSet<&'static str>,
     /// The columns, where a table's log states them.
     pub(super) schema: Option<Vec<ColumnSpec>>,
+    /// What their markers say, if all its files are parts of outputs.
+    pub(super) written: Option<Written>,
     /// The names of the columns of all its Delta tables.
     pub(super) delta_names: BTreeSet<String>,
     /// Why its files give no lines or rows, though they may be read whole.

@@ -6,7 +6,7 @@
 use super::limits::BATCH_BYTES;
 use super::{
     AttemptId, Batch, Cells, During, Fault, InputFile, Items, Location, Receipt, Result, TaskId,
-    TaskResult,
+    TaskResult, TypedRows,
 };
 use serde::{Deserialize, Serialize};
 use std::io::{Read, Write};
@@ -146,6 +146,12 @@ pub trait Sink {
     /// With `routes`, pair `i` goes to partition `routes[i] % reducers`.
     fn pairs(&mut self, keys: Items, values: Items, routes: Option<&[u32]>) -> Result<()>;
     fn rows(&mut self, fields: &[Cells]) -> Result<()>;
+
+    /// Takes rows for the output with this index as they are, if it can, and says whether it did.
+    /// Otherwise they are given to it as cells.
+    fn arrays(&mut self, _output: usize, _rows: &TypedRows) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Rows for a named output, by its index in the plan.
     fn named_rows(&mut self, _output: usize, _fields: &[Cells]) -> Result<()> {

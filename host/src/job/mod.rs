@@ -23,6 +23,7 @@ mod statistics;
 mod task;
 mod totals;
 mod typed;
+mod written;
 
 pub use batch::*;
 pub use catalog::*;
@@ -45,3 +46,4 @@ pub use split::*;
 pub use statistics::*;
 pub use task::*;
 pub use typed::*;
+pub use written::*;

@@ -1,7 +1,7 @@
 //! Input files, and the shares of them that map tasks read.
 
-use super::ColumnKind;
 use super::limits::HASHED_CHUNK;
+use super::{ColumnKind, WrittenCsv};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::path::PathBuf;
@@ -58,11 +58,22 @@ pub struct InputFile {
     /// The fields that its folders give, from the argument down.
     #[serde(default)]
     pub folders: Arc<[FolderField]>,
+    /// For a part of an earlier job's output that is CSV.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written_csv: Option<WrittenCsv>,
 }
 
 impl InputFile {
     pub fn new(name: String, location: Location, size: u64, version: FileVersion) -> InputFile {
-        InputFile { name, index: 0, location, size, version, folders: Arc::default() }
+        InputFile {
+            name,
+            index: 0,
+            location,
+            size,
+            version,
+            folders: Arc::default(),
+            written_csv: None,
+        }
     }
 }
 
@@ -71,7 +82,7 @@ impl InputFile {
 pub struct FolderField {
     pub name: String,
     pub value: Option<String>,
-    /// Only a table's log states it.
+    /// Only a table's log or an output's marker states it.
     pub kind: Option<ColumnKind>,
 }
 

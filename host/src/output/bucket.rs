@@ -1,8 +1,8 @@
 //! An output on S3. Nothing can be renamed there, so `_SUCCESS` comes last and alone means whole.
 
-use super::layout::{OutputLayout, marked_folders};
+use super::layout::{OutputLayout, marked_folders, written_in};
 use super::{OUTPUT_MARKER, Part, SUCCESS_FILE, logged_tables};
-use crate::job::{ErrorKind, Fault, InputFile, Location, Result, Spec};
+use crate::job::{ErrorKind, Fault, InputFile, Location, Result, Spec, Written};
 use crate::storage::Storage;
 use std::collections::HashMap;
 
@@ -93,16 +93,18 @@ impl Prefix {
         }
         let bucket = storage.bucket(&self.bucket)?;
         // Another job may have found the prefix empty too. Only one can make the marker.
-        if !claimed && !bucket.put_if_absent(&self.key(OUTPUT_MARKER), &self.job_id)? {
+        let marker = |folder| Written::marker(written_in(folder, layouts));
+        if !claimed && !bucket.put_if_absent(&self.key(OUTPUT_MARKER), marker(""), &self.job_id)? {
             return Err(self.taken());
         }
         storage.abort(spare);
-        let put = |folder: &str, name| bucket.put_empty(&self.key(&format!("{folder}{name}")));
+        let put =
+            |folder: &str, name, bytes| bucket.put(&self.key(&format!("{folder}{name}")), bytes);
         let folders: Vec<_> = marked_folders(layouts).collect();
         let mut inner = folders.iter().filter(|folder| !folder.is_empty());
-        inner.try_for_each(|folder| put(folder, OUTPUT_MARKER))?;
+        inner.try_for_each(|folder| put(folder, OUTPUT_MARKER, marker(folder)))?;
         bucket.complete(&pending)?;
-        folders.iter().try_for_each(|folder| put(folder, SUCCESS_FILE))
+        folders.iter().try_for_each(|folder| put(folder, SUCCESS_FILE, Vec::new()))
     }
 
     /// The objects here, by name. A refusal is a fault of the kind `refused`: this is no input.

@@ -11,6 +11,8 @@ pub struct PartFormat {
     pub compress: Option<Compression>,
     pub separator: Option<String>,
     pub exact_csv: bool,
+    /// The parts go into an output that has a marker, and not to a stream.
+    pub is_marked: bool,
     pub raw_text: bool,
     /// What the files hold, which is not the columns that name their folders.
     pub shape: Shape,
@@ -39,6 +41,11 @@ impl PartFormat {
         self.shape.columns()
     }
 
+    /// For CSV.
+    pub fn delimiter(&self) -> u8 {
+        self.separator.as_deref().and_then(|it| it.bytes().next()).unwrap_or(b',')
+    }
+
     /// Names sort as their indexes do: past five digits, a letter that counts the digits leads.
     pub fn part_name(&self, index: usize) -> String {
         let digits = format!("{index:05}");
@@ -64,12 +71,13 @@ impl PartFormat {
 
     /// The writer for any format but Parquet.
     pub fn text_writer<W: Write>(&self, to: W) -> Result<write::Writer<W>> {
-        let separator = self.separator.as_deref();
         let syntax = match self.format {
-            OutputFormat::Csv => {
-                let delimiter = separator.and_then(|it| it.bytes().next()).unwrap_or(b',');
-                Syntax::Csv(Csv::new(self.columns(), delimiter, self.exact_csv))
-            }
+            OutputFormat::Csv => Syntax::Csv(Csv::new(
+                self.columns(),
+                self.delimiter(),
+                self.exact_csv,
+                self.is_marked,
+            )),
             OutputFormat::Jsonl => Syntax::JsonLines(JsonLines::new(self.columns())),
             _ => self.text_syntax(),
         };

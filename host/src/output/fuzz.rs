@@ -1,12 +1,16 @@
-//! The fuzz target for the batches that an app emits: the checks on them, then each format's writer.
+//! The fuzz targets for the batches that an app emits: the checks on them, then each format's writer.
 
 use super::format::PartFormat;
 use super::part::PartWriter;
+use crate::format::columns::TextBatches;
+use crate::format::parquet;
 use crate::job::{
     Cells, ColumnKind, ColumnSpec, Compression, ErrorKind, Field, Items, OutputFormat, Result,
     Shape, Sink, TaskOutput, TaskResult, Upload,
 };
-use arbitrary::Unstructured;
+use crate::job::{ColumnType, FlatArray, TypedRows};
+use arbitrary::{Arbitrary, Unstructured};
+use arrow_schema::DataType;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
@@ -55,6 +59,93 @@ pub fn batches(bytes: &[u8]) {
     }
 }
 
+/// The same for a typed batch, which is well formed but for a few bytes now and then.
+pub fn arrays(bytes: &[u8]) {
+    let from = &mut Unstructured::new(bytes);
+    let Ok((rows, of, flat)) = typed_batch(from) else { return };
+    let Ok(typed) = TypedRows::checked(rows, [of.clone()].into(), flat) else { return };
+    typed.columns[0].to_data().validate_full().expect("valid Arrow");
+    let text = |typed| TextBatches::new(typed).collect::<Result<Vec<_>, _>>().ok();
+    let again = TypedRows::checked(rows, typed.types.clone(), typed.flatten()).expect("sound");
+    assert_eq!(text(&typed), text(&again));
+    let columns = vec![ColumnSpec::typed("c", of)];
+    let mut writer = parquet::Writer::new(columns, None, io::sink()).expect("a schema");
+    if !writer.arrays(&typed).expect("no error of the engine") {
+        for cells in text(&typed).unwrap_or_default() {
+            let Err(fault) = writer.rows(&[cells[0].view()]) else { continue };
+            return assert_ne!(fault.kind, ErrorKind::Engine, "{fault}");
+        }
+    }
+    writer.finish().expect("no error of the engine");
+}
+
+fn typed_batch(from: &mut Unstructured) -> arbitrary::Result<(u32, ColumnType, Vec<FlatArray>)> {
+    const LEAVES: &str = "text bytes boolean int8 uint32 integer float decimal(5,2) decimal(30,0) \
+                          decimal(50,9) date timestamp(9,utc) time(3) uuid json null";
+    const SHAPES: [&str; 5] =
+        ["T", "list<T>", "map<text,T>", "struct<a:T,b:list<T>>", "list<struct<a:T>>"];
+    let leaves: Vec<_> = LEAVES.split_whitespace().collect();
+    let of = from.choose(&SHAPES)?.replace('T', from.choose(&leaves)?).parse().expect("a type");
+    let (rows, mut flat) = (*from.choose(&[0, 1, 9, 300])?, Vec::new());
+    add_arrays(from, &of, rows, &mut flat)?;
+    for _ in 0..from.int_in_range(0..=2)? {
+        let at = from.choose_index(flat.len())?;
+        let (array, mut offsets) = (&mut flat[at], Vec::new());
+        match from.int_in_range(0..=4)? {
+            0 => array.rows = from.int_in_range(0..=400)?,
+            1 => array.has_dictionary ^= true,
+            2 => array.validity = Vec::<u8>::arbitrary(from)?.into(),
+            3 => array.values = Vec::<u8>::arbitrary(from)?.into(),
+            _ => {
+                offsets.extend_from_slice(&array.offsets);
+                let at = from.choose_index(offsets.len())?;
+                offsets[at] = from.arbitrary()?;
+                array.offsets = offsets.into();
+            }
+        }
+    }
+    Ok((rows, of, flat))
+}
+
+/// Each string and each list has one item.
+fn add_arrays(
+    from: &mut Unstructured,
+    of: &ColumnType,
+    rows: u32,
+    flat: &mut Vec<FlatArray>,
+) -> arbitrary::Result<()> {
+    let (pattern, nulls, is_coded): ([u8; 3], Option<u8>, bool) = from.arbitrary()?;
+    let is_string = matches!(of.arrow_type(), DataType::Utf8 | DataType::Binary);
+    let bytes = |width: usize| pattern.iter().cycle().take(width * rows as usize);
+    let validity = nulls.map_or(Vec::new(), |byte| vec![byte; rows.div_ceil(8) as usize]);
+    let mut own = FlatArray {
+        rows,
+        validity: validity.into(),
+        offsets: (0..=rows as i32).collect(),
+        values: match of.arrow_type().primitive_width() {
+            Some(width) => bytes(width).copied().collect(),
+            None => bytes(1).map(|byte| byte % 128).collect(),
+        },
+        has_dictionary: false,
+    };
+    if is_string && is_coded {
+        flat.push(FlatArray {
+            values: (0..rows as i32).collect(),
+            has_dictionary: true,
+            ..own.clone()
+        });
+        own.validity = Default::default();
+    }
+    flat.push(own);
+    let inner: Vec<_> = match of {
+        ColumnType::List(item) => vec![&**item],
+        ColumnType::Map(entry) => entry.iter().collect(),
+        ColumnType::Struct(fields) => fields.iter().map(|(_, field)| field).collect(),
+        _ => Vec::new(),
+    };
+    inner.into_iter().try_for_each(|of| add_arrays(from, of, rows, flat))
+}
+
 fn batch(from: &mut Unstructured) -> arbitrary::Result<(Shape, Vec<Field>)> {
     let (rows, is_pairs) = (from.int_in_range(1..=4)?, from.arbitrary()?);
     let (mut columns, mut fields) = (Vec::new(), Vec::new());
@@ -96,6 +187,7 @@ fn write(
     cells: &[Cells],
 ) -> Result<Vec<u8>> {
     let format = PartFormat {
+        is_marked: false,
         format,
         compress,
         separator: None,
@@ -138,3 +230,11 @@ impl Write for InMemory {
 }
 
 impl Upload for InMemory {}
+
+#[test]
+fn no_typed_batch_breaks_the_host() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..2_000 {
+        arrays(&Vec::from_iter((0..64).map(|_| rng.u8(..))));
+    }
+}

@@ -1,12 +1,12 @@
 //! What the output flags make of each output of a plan: its format, and the folders of its parts.
 
 use super::format::{PART, PartFormat, is_part_name};
-use super::hive;
+use super::{hive, marker};
 use crate::format::write::cell;
 use crate::job::limits::{FOLDER_NAME_BYTES, FOLDER_PATH_BYTES, PARTITION_FOLDERS};
 use crate::job::{
     Cells, ColumnSpec, ErrorKind, Fault, JobConfig, Output, OutputFormat, REJECTS_PATH, Receipt,
-    Result, Shape, TaskId,
+    Result, Shape, TaskId, Written,
 };
 use std::collections::BTreeMap;
 
@@ -18,6 +18,8 @@ pub struct OutputLayout {
     pub keys: Vec<(usize, ColumnSpec)>,
     /// The indexes in a row of the other columns.
     pub stored: Vec<usize>,
+    /// What its marker says.
+    pub written: Option<Written>,
     is_main: bool,
 }
 
@@ -64,6 +66,7 @@ impl OutputLayout {
             compress: write.compress,
             separator: write.separator.clone().filter(|_| is_main),
             exact_csv: write.exact_csv,
+            is_marked: !config.to_stdout,
             raw_text: write.raw_text,
             shape: match keys.is_empty() {
                 true => shape.clone(),
@@ -72,7 +75,9 @@ impl OutputLayout {
         };
         parts.check()?;
         let root = if config.plan.outputs.len() > 1 { format!("{name}/") } else { String::new() };
-        Ok(OutputLayout { parts, root, keys, stored, is_main })
+        let key_columns: Vec<_> = keys.iter().map(|(_, column)| column.clone()).collect();
+        let written = marker::describe(config, &parts, &key_columns);
+        Ok(OutputLayout { parts, root, keys, stored, written, is_main })
     }
 
     /// Appends the folders that `row` belongs in, each with its slash.
@@ -187,4 +192,9 @@ pub fn are_files_of(config: &JobConfig, task: TaskId, files: &[Receipt]) -> bool
 /// and last the job's own, which is "".
 pub fn marked_folders(layouts: &[OutputLayout]) -> impl Iterator<Item = &str> {
     layouts.iter().map(|layout| layout.root.as_str()).filter(|root| !root.is_empty()).chain([""])
+}
+
+/// What the marker says in one of the [`marked_folders`].
+pub fn written_in<'a>(folder: &str, layouts: &'a [OutputLayout]) -> Option<&'a Written> {
+    layouts.iter().find(|layout| layout.root == folder)?.written.as_ref()
 }

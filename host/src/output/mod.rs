@@ -9,6 +9,7 @@ pub mod fuzz;
 mod hive;
 mod layout;
 mod logged_tables;
+mod marker;
 mod part;
 mod rejects;
 mod replace;

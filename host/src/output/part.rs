@@ -5,8 +5,8 @@ use super::layout::OutputLayout;
 use crate::format::write::{self, Warnings};
 use crate::format::{pairs, parquet};
 use crate::job::{
-    Cells, During, ErrorKind, Fault, Items, JobConfig, OutputFormat, Receipt, Result, Sink, TaskId,
-    TaskOutput, TaskResult, Upload,
+    Cells, During, ErrorKind, Fault, Items, JobConfig, Output, OutputFormat, Receipt, Result, Sink,
+    TaskId, TaskOutput, TaskResult, TypedRows, Upload,
 };
 
 /// Writes a task's part: in the output format, or for a later step as `format::pairs`.
@@ -79,6 +79,13 @@ impl Sink for PartWriter {
         match &mut self.encoder {
             Encoder::Pairs(writer) => writer.write(keys, values).during(|| "write a part"),
             _ => self.rows(&[keys, values].map(|values| Cells { values, nulls: &[] })),
+        }
+    }
+
+    fn arrays(&mut self, output: usize, rows: &TypedRows) -> Result<bool> {
+        match &mut self.encoder {
+            Encoder::Parquet(writer) if output == Output::MAIN => writer.arrays(rows),
+            _ => Ok(false),
         }
     }
 

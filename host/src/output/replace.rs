@@ -1,8 +1,8 @@
 //! `--overwrite-partitions`: replacing some partitions of a table, each all at once.
 
-use super::layout::{OutputLayout, marked_folders};
+use super::layout::{OutputLayout, marked_folders, written_in};
 use super::{Part, hive, logged_tables, tree};
-use crate::job::{During, Fault, Result};
+use crate::job::{During, Fault, Result, Written};
 use crate::storage::{OUTPUT_MARKER, SUCCESS_FILE};
 use std::collections::BTreeSet;
 use std::fs;
@@ -61,7 +61,8 @@ pub fn replace_partitions(
             let success = table.join(folder).join(SUCCESS_FILE);
             success.exists().then(|| fs::remove_file(success)).transpose()?;
         }
-        tree::mark(table, layouts, OUTPUT_MARKER)?;
+        marked_folders(layouts)
+            .try_for_each(|it| mark(&table.join(it), written_in(it, layouts)))?;
         for partition in partitions {
             let (new, path) = (staging.join(partition), table.join(partition));
             if path.exists() {
@@ -71,9 +72,20 @@ pub fn replace_partitions(
                 fs::rename(new, path)?;
             }
         }
-        tree::mark(table, layouts, SUCCESS_FILE)
+        tree::mark_whole(table, layouts)
     };
     replace().during(|| format!("replace the partitions of {}", table.display()))
+}
+
+/// Leaves in the marker of `folder` only what holds for its old parts and for the `new` ones.
+fn mark(folder: &Path, new: Option<&Written>) -> std::io::Result<()> {
+    let path = folder.join(OUTPUT_MARKER);
+    let old = fs::read(&path).ok().and_then(|marker| Written::parse(&marker));
+    let shared = match tree::parts_in(folder).next() {
+        Some(_) => new.zip(old).map(|(new, old)| new.shared_with(&old)),
+        None => new.cloned(),
+    };
+    fs::write(path, Written::marker(shared.as_ref()))
 }
 
 /// Refuses to follow a link, to delete what mr did not write, or to change what a log names.

@@ -2,9 +2,9 @@
 
 use super::Part;
 use super::format::is_part_name;
-use super::layout::{OutputLayout, marked_folders};
+use super::layout::{OutputLayout, marked_folders, written_in};
 use crate::job::limits::FILES_SYNCED_AT_ONCE;
-use crate::job::{Fault, Location};
+use crate::job::{Fault, Location, Written};
 use crate::storage::{OUTPUT_MARKER, SUCCESS_FILE};
 use rustix::fs::{CWD, RenameFlags};
 use rustix::io::Errno;
@@ -38,8 +38,13 @@ pub fn fill(folder: &Path, layouts: &[OutputLayout], parts: &[(String, &Part)]) 
             return Err(damaged().into());
         }
     }
-    mark(folder, layouts, OUTPUT_MARKER)?;
-    mark(folder, layouts, SUCCESS_FILE)
+    for inner in marked_folders(layouts) {
+        fs::write(
+            folder.join(inner).join(OUTPUT_MARKER),
+            Written::marker(written_in(inner, layouts)),
+        )?;
+    }
+    mark_whole(folder, layouts)
 }
 
 /// Waits until all that is in `folder` is on the disk.
@@ -60,9 +65,10 @@ pub fn sync(folder: &Path) -> io::Result<()> {
     })
 }
 
-/// Puts an empty file `name` in each output's folder, and then in the job's.
-pub fn mark(folder: &Path, layouts: &[OutputLayout], name: &str) -> io::Result<()> {
-    marked_folders(layouts).try_for_each(|inner| fs::write(folder.join(inner).join(name), ""))
+/// Puts `_SUCCESS` in each output's folder, and then in the job's.
+pub fn mark_whole(folder: &Path, layouts: &[OutputLayout]) -> io::Result<()> {
+    marked_folders(layouts)
+        .try_for_each(|inner| fs::write(folder.join(inner).join(SUCCESS_FILE), ""))
 }
 
 /// The first thing in `folder` that no job could have written, by its path from there.

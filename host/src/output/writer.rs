@@ -8,7 +8,7 @@ use crate::format::write::row_count;
 use crate::job::limits::PARTITION_FOLDERS;
 use crate::job::{
     AttemptFile, AttemptFiles, Cells, Items, JobConfig, Meter, Output, Result, Sink, TaskId,
-    TaskOutput, TaskResult,
+    TaskOutput, TaskResult, TypedRows,
 };
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -148,6 +148,10 @@ impl<O: TaskOutput> Sink for TaskWriter<'_, O> {
             Some(direct) => direct.rows(fields),
             None => self.hold(Output::MAIN, fields),
         }
+    }
+
+    fn arrays(&mut self, output: usize, rows: &TypedRows) -> Result<bool> {
+        self.direct.as_mut().map_or(Ok(false), |direct| direct.arrays(output, rows))
     }
 
     fn named_rows(&mut self, output: usize, fields: &[Cells]) -> Result<()> {

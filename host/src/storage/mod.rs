@@ -26,8 +26,8 @@ use std::sync::{Mutex, PoisonError};
 /// Says that an output is whole. It is empty, as Hadoop's is, so `cat out/*` gives the records.
 pub const SUCCESS_FILE: &str = "_SUCCESS";
 
-/// Says that `mr` wrote an output, and in which version of the layout. It is hidden and empty, so
-/// that other readers pass over it.
+/// Says that `mr` wrote an output, and in which version of the layout. It is hidden, so that other
+/// readers pass over it. It is empty, or holds a [`Written`](crate::job::Written).
 pub const OUTPUT_MARKER: &str = ".mr-output-v1";
 
 /// This machine's own disks, and S3. Cheap to make: a client starts only when S3 is first used.

@@ -2,6 +2,7 @@
 
 mod hostile;
 mod reading;
+mod round_trip;
 mod scans;
 
 use crate::support::{Dir, Ran};

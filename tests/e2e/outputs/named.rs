@@ -20,9 +20,9 @@ fn each_output_has_a_folder_and_flags_of_its_own() {
     dir.run("visits", &format!("log {flags} -o out")).ok();
     let mut files = texts(&dir, "out");
     for folder in ["", "visits/", "rejects/", "notes/"] {
-        for name in ["_SUCCESS", ".mr-output-v1"] {
-            assert_eq!(files.remove(&format!("{folder}{name}")).as_deref(), Some(""));
-        }
+        assert_eq!(files.remove(&format!("{folder}_SUCCESS")).as_deref(), Some(""));
+        let marker = files.remove(&format!("{folder}.mr-output-v1")).unwrap();
+        assert_eq!(marker.is_empty(), folder.is_empty());
     }
     let expected = [
         ("visits/day=2024-03-01/part-00000.csv", "user;hits\nann;3\n"),

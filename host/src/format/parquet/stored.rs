@@ -4,8 +4,8 @@ use crate::format::columns::uuid;
 use crate::job::{ColumnKind, ColumnType, LIST_ITEM, MAP_ENTRY, MAP_KEY, MAP_VALUE};
 use crate::job::{list_array, map_array, struct_array};
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Decimal128Type, Int64Type};
-use arrow_array::{Array, ArrayRef, FixedSizeBinaryArray, Int32Array};
+use arrow_array::types::{Decimal128Type, Int32Type, Int64Type};
+use arrow_array::{Array, ArrayRef, DictionaryArray, FixedSizeBinaryArray, Int32Array};
 use arrow_buffer::NullBuffer;
 use parquet::basic::{LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::errors::Result;
@@ -24,24 +24,29 @@ pub fn storable(of: &ColumnType) -> ColumnType {
     of.with_decimals_up_to(WIDE)
 }
 
-/// An array of a [`storable`] type, as the encoders of its [`parquet_type`] take it. `None` if a
-/// UUID is none.
-pub fn stored_array(array: &ArrayRef, of: &ColumnType) -> Option<ArrayRef> {
+/// An array of a [`storable`] type, as the encoders of its [`parquet_type`] take it. `None` if a value
+/// is not of the type, or if its dictionaries unpack to more than `room`.
+pub fn stored_array(array: &ArrayRef, of: &ColumnType, room: &mut usize) -> Option<ArrayRef> {
+    if let Some(coded) = array.as_dictionary_opt::<Int32Type>() {
+        return stored_array(&unpacked(coded, room)?, of, room);
+    }
     let nulls = array.nulls().cloned();
     match of {
         ColumnType::List(item) => {
             let list = array.as_list::<i32>();
-            list_array(list.offsets().clone(), stored_array(list.values(), item)?, nulls)
+            list_array(list.offsets().clone(), stored_array(list.values(), item, room)?, nulls)
         }
         ColumnType::Map(entry) => {
             let map = array.as_map();
-            let halves =
-                [stored_array(map.keys(), &entry[0])?, stored_array(map.values(), &entry[1])?];
+            let halves = [
+                stored_array(map.keys(), &entry[0], room)?,
+                stored_array(map.values(), &entry[1], room)?,
+            ];
             map_array(map.offsets().clone(), halves, nulls)
         }
         ColumnType::Struct(fields) => {
             let each = array.as_struct().columns().iter().zip(fields);
-            let arrays = each.map(|(array, (_, of))| stored_array(array, of));
+            let arrays = each.map(|(array, (_, of))| stored_array(array, of, room));
             struct_array(fields, arrays.collect::<Option<_>>()?, nulls)
         }
         ColumnType::Null => Some(Arc::new(Int32Array::new_null(array.len()))),
@@ -52,12 +57,34 @@ pub fn stored_array(array: &ArrayRef, of: &ColumnType) -> Option<ArrayRef> {
         }
         &ColumnType::Kind(ColumnKind::Decimal { precision, .. }) => {
             let decimals = array.as_primitive::<Decimal128Type>();
+            decimals.validate_decimal_precision(precision).ok()?;
             Some(match precision {
                 ..=NARROW => Arc::new(decimals.unary::<_, Int64Type>(|it| it as i64)),
                 _ => fixed(decimals.values().iter().map(|it| it.to_be_bytes()).collect(), nulls),
             })
         }
         _ => Some(array.clone()),
+    }
+}
+
+fn unpacked(coded: &DictionaryArray<Int32Type>, room: &mut usize) -> Option<ArrayRef> {
+    let entries = coded.values();
+    let offsets = entries
+        .as_string_opt()
+        .map_or_else(|| entries.as_binary::<i32>().offsets(), |it| it.offsets());
+    let length = |key: i32| (offsets[key as usize + 1] - offsets[key as usize]) as usize;
+    *room = room.checked_sub(coded.keys().iter().flatten().map(length).sum())?;
+    arrow_select::take::take(entries, coded.keys(), None).ok()
+}
+
+/// Whether [`stored_array`] checks all that there is to check of the values of this type.
+pub fn needs_no_text(of: &ColumnType) -> bool {
+    match of {
+        ColumnType::List(item) => needs_no_text(item),
+        ColumnType::Map(entry) => entry.iter().all(needs_no_text),
+        ColumnType::Struct(fields) => fields.iter().all(|(_, field)| needs_no_text(field)),
+        ColumnType::Time { .. } | ColumnType::Kind(ColumnKind::Json) => false,
+        leaf => storable(leaf) == *leaf,
     }
 }
 

@@ -1,11 +1,15 @@
-//! Rows to Parquet. Row groups end where the rows alone decide, however they were batched.
+//! Rows to Parquet. Row groups end where the rows alone decide, however cells were batched.
 
 use super::error::unwritable;
-use super::stored::{parquet_type, storable, stored_array};
+use super::stored::{needs_no_text, parquet_type, storable, stored_array};
 use crate::format::columns::{Tally, Tree};
 use crate::format::write::{Warnings, cell, row_count};
-use crate::job::limits::{ROW_GROUP_BYTES, WRITE_BLOCK_BYTES};
-use crate::job::{Cells, ColumnSpec, ColumnType, Compression, During, ErrorKind, Fault, Result};
+use crate::job::limits::{
+    DIRECT_BATCH_BYTES, DIRECT_BATCH_ROWS, ROW_GROUP_BYTES, WRITE_BLOCK_BYTES,
+};
+use crate::job::{
+    Cells, ColumnSpec, ColumnType, Compression, During, ErrorKind, Fault, Result, TypedRows,
+};
 use arrow_array::ArrayRef;
 use arrow_schema::{Field, Schema};
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
@@ -15,6 +19,7 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPrope
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::{Type, TypePtr};
 use std::io::{self, BufWriter, Write};
+use std::mem;
 use std::sync::Arc;
 
 /// The rows that are encoded at once.
@@ -26,6 +31,10 @@ const NANOSECONDS: &str = "Spark cannot read the timestamps in nanoseconds that 
 pub struct Writer<W: Write + Send> {
     file: SerializedFileWriter<BufWriter<W>>,
     held: Held,
+    /// For each column, the rows of the next row group that come before those that are `held`.
+    arrays: Vec<Vec<ArrayRef>>,
+    /// Whether there are rows after those.
+    holds_cells: bool,
 }
 
 impl<W: Write + Send> Writer<W> {
@@ -33,22 +42,53 @@ impl<W: Write + Send> Writer<W> {
     pub fn new(columns: Vec<ColumnSpec>, compression: Option<Compression>, to: W) -> Result<Self> {
         let to = BufWriter::with_capacity(WRITE_BLOCK_BYTES, to);
         let file = start(&columns, compression, to).map_err(unwritable)?;
+        let arrays = vec![Vec::new(); columns.len()];
         let mut held = Held::new(columns);
         let mut types = file.schema_descr().columns().iter().flat_map(|it| it.logical_type_ref());
         if types.any(|it| matches!(it, LogicalType::Timestamp(it) if it.unit == TimeUnit::NANOS)) {
             held.tally.warnings.insert(NANOSECONDS);
         }
-        Ok(Writer { file, held })
+        Ok(Writer { file, held, arrays, holds_cells: false })
     }
 
     pub fn rows(&mut self, fields: &[Cells]) -> Result<()> {
         for row in 0..row_count(fields) {
             self.held.push(fields, row)?;
+            self.holds_cells = true;
             if self.held.tally.bytes >= ROW_GROUP_BYTES {
                 self.write_group().map_err(unwritable)?;
             }
         }
         Ok(())
+    }
+
+    /// Takes `rows` as they are, and says so, unless they are few or large, or need a check that only
+    /// their text gets.
+    pub fn arrays(&mut self, rows: &TypedRows) -> Result<bool> {
+        if rows.rows < DIRECT_BATCH_ROWS || !rows.types.iter().all(needs_no_text) {
+            return Ok(false);
+        }
+        let (mut room, each) = (DIRECT_BATCH_BYTES, rows.columns.iter().zip(&*rows.types));
+        let stored: Option<Vec<_>> =
+            each.map(|(array, of)| stored_array(array, of, &mut room)).collect();
+        let Some(stored) = stored else { return Ok(false) };
+        self.settle_cells();
+        self.held.tally.bytes += rows.size() + DIRECT_BATCH_BYTES - room;
+        self.arrays.iter_mut().zip(stored).for_each(|(arrays, array)| arrays.push(array));
+        if self.held.tally.bytes >= ROW_GROUP_BYTES {
+            self.write_group().map_err(unwritable)?;
+        }
+        Ok(true)
+    }
+
+    /// Turns the cells that are held into arrays.
+    fn settle_cells(&mut self) {
+        if mem::take(&mut self.holds_cells) {
+            for ((column, tree), arrays) in self.held.columns.iter_mut().zip(&mut self.arrays) {
+                let array = stored_array(&tree.take(), &storable(&column.column_type()), &mut 0);
+                arrays.push(array.expect("each cell was checked"));
+            }
+        }
     }
 
     pub fn finish(mut self) -> Result<(W, Warnings)> {
@@ -63,10 +103,10 @@ impl<W: Write + Send> Writer<W> {
     fn write_group(&mut self) -> Encoded<()> {
         let schema = self.file.schema_descr().root_schema_ptr();
         let properties = self.file.properties().clone();
+        self.settle_cells();
         let mut group = self.file.next_row_group()?;
-        for ((column, tree), stored) in self.held.columns.iter_mut().zip(schema.get_fields()) {
-            let array = stored_array(&tree.take(), &storable(&column.column_type()));
-            for chunk in encode(array.expect("each cell was checked"), stored, &properties)? {
+        for (arrays, stored) in self.arrays.iter_mut().zip(schema.get_fields()) {
+            for chunk in encode(mem::take(arrays), stored, &properties)? {
                 chunk.append_to_row_group(&mut group)?;
             }
         }
@@ -122,17 +162,21 @@ fn refusal(column: &ColumnSpec, cell: &[u8], tally: &Tally) -> Fault {
 /// Encodes one column as if the file had no other. `ArrowWriter` would hold the encoders of all
 /// columns at once, each with its own dictionary and compressor.
 fn encode(
-    array: ArrayRef,
+    arrays: Vec<ArrayRef>,
     stored: &TypePtr,
     properties: &WriterPropertiesPtr,
 ) -> Encoded<Vec<ArrowColumnChunk>> {
     let schema = Type::group_type_builder("schema").with_fields(vec![stored.clone()]).build()?;
     let alone = SerializedFileWriter::new(io::sink(), schema.into(), properties.clone())?;
-    let field = Arc::new(Field::new(stored.name(), array.data_type().clone(), true));
+    let field = Arc::new(Field::new(stored.name(), arrays[0].data_type().clone(), true));
     let factory = ArrowRowGroupWriterFactory::try_new(&alone, Schema::new([field.clone()]).into())?;
     let mut encoders = factory.create_column_writers(0)?;
-    for start in (0..array.len()).step_by(STRIDE) {
-        let rows = array.slice(start, STRIDE.min(array.len() - start));
+    let strides = |array: ArrayRef| {
+        (0..array.len())
+            .step_by(STRIDE)
+            .map(move |at| array.slice(at, STRIDE.min(array.len() - at)))
+    };
+    for rows in arrays.into_iter().flat_map(strides) {
         for (encoder, leaf) in encoders.iter_mut().zip(compute_leaves(&field, &rows)?) {
             encoder.write(&leaf)?;
         }

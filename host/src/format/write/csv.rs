@@ -14,11 +14,13 @@ pub struct Csv {
     columns: Vec<ColumnSpec>,
     delimiter: u8,
     exact: bool,
+    /// An output's marker will say that this has guards.
+    is_marked: bool,
 }
 
 impl Csv {
-    pub fn new(columns: Vec<ColumnSpec>, delimiter: u8, exact: bool) -> Csv {
-        Csv { columns, delimiter, exact }
+    pub fn new(columns: Vec<ColumnSpec>, delimiter: u8, exact: bool, is_marked: bool) -> Csv {
+        Csv { columns, delimiter, exact, is_marked: is_marked && !exact }
     }
 
     pub(super) fn header(&self, out: &mut impl Put) {
@@ -28,7 +30,12 @@ impl Csv {
             }
             let name = column.name.as_bytes();
             let quote = self.needs_quotes(name) || holds_any_delimiter(name);
-            write_cell(name, quote, self.guards(name, ColumnKind::Text), out);
+            write_cell(
+                name,
+                quote,
+                self.guards(name, ColumnKind::Text) || quote && self.seems_guarded(name),
+                out,
+            );
         }
         out.put(b"\n");
     }
@@ -52,13 +59,25 @@ impl Csv {
                     out.put(&[self.delimiter]);
                 }
                 match cell::bare(field, row, column.kind) {
+                    // Bare quotes would be taken for the start of a row of nulls.
+                    Some(cell)
+                        if cell.is_empty()
+                            && index == 0
+                            && self.is_marked
+                            && self.are_null(fields, row, 1) =>
+                    {
+                        write_cell(&cell, true, true, out);
+                        guarded = true;
+                    }
                     Some(cell) => {
-                        let guard = self.guards(&cell, column.kind);
-                        write_cell(&cell, !plain[index] && self.needs_quotes(&cell), guard, out);
+                        let quote = !plain[index] && self.needs_quotes(&cell);
+                        let guard =
+                            self.guards(&cell, column.kind) || quote && self.seems_guarded(&cell);
+                        write_cell(&cell, quote, guard, out);
                         guarded |= guard;
                     }
                     // Readers skip a line that is empty, or holds only separators.
-                    None if index == 0 && self.is_all_null(fields, row) => out.put(b"\"\""),
+                    None if index == 0 && self.are_null(fields, row, 0) => out.put(b"\"\""),
                     None => {}
                 }
             }
@@ -68,14 +87,21 @@ impl Csv {
         Ok(())
     }
 
-    fn is_all_null(&self, fields: &[Cells], row: usize) -> bool {
-        fields.iter().zip(&self.columns).all(|(it, spec)| cell::bare(it, row, spec.kind).is_none())
+    /// Whether the cells of `row` are null from the column `first` on.
+    fn are_null(&self, fields: &[Cells], row: usize, first: usize) -> bool {
+        let mut each = fields.iter().zip(&self.columns).skip(first);
+        each.all(|(it, spec)| cell::bare(it, row, spec.kind).is_none())
     }
 
     fn needs_quotes(&self, bytes: &[u8]) -> bool {
         memchr3(self.delimiter, b'"', b'\n', bytes).is_some()
             || memchr(b'\r', bytes).is_some()
             || (self.columns.len() == 1 && holds_any_delimiter(bytes))
+    }
+
+    /// In quotes, such a cell needs a guard of its own, or a reader would take its `'` for one.
+    fn seems_guarded(&self, cell: &[u8]) -> bool {
+        !self.exact && looks_guarded(cell)
     }
 
     /// Goes by what the cell holds, since an app can claim any kind for it.
@@ -92,6 +118,13 @@ impl Csv {
                 _ => false,
             }
     }
+}
+
+/// Whether the `'` at the start of a quoted `cell` is a guard, in a file that has guards.
+pub fn looks_guarded(cell: &[u8]) -> bool {
+    let rest = &cell[cell.iter().take_while(|&&byte| byte == b'\'').count()..];
+    let is_formula = || matches!(rest.trim_ascii_start(), [b'=' | b'@' | b'+' | b'-', ..]);
+    cell == b"'" || rest.len() < cell.len() && (matches!(rest, [b'\t' | b'\r', ..]) || is_formula())
 }
 
 /// Readers guess the delimiter from the header or, if that has one field, from the rows.

@@ -6,7 +6,7 @@ mod csv;
 pub mod json;
 mod text;
 
-pub use csv::Csv;
+pub use csv::{Csv, looks_guarded};
 pub use json::JsonLines;
 pub use text::Text;
 

@@ -130,6 +130,11 @@ impl Finder<'_> {
         if let Some(folder) = folders(OUTPUT_MARKER).find(|folder| !whole.contains(folder)) {
             return Err(unfinished(folder));
         }
+        for marker in objects.iter().filter(|it| last_name(&it.name) == OUTPUT_MARKER) {
+            if !is_hidden(&marker.name[..last_name_start(&marker.name)]) {
+                self.add_output(marker);
+            }
+        }
         // A table counts if its log is below the argument, and nothing else hides it.
         let owners = |hidden| -> BTreeSet<String> {
             let names = objects.iter().map(|it| &it.name).chain(&hidden_folders);

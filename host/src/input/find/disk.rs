@@ -104,6 +104,11 @@ impl Finder<'_> {
         if has(OUTPUT_MARKER) && !has(SUCCESS_FILE) {
             return Err(unfinished(&name));
         }
+        if let Some(Ok(marker)) =
+            has(OUTPUT_MARKER).then(|| self.look_up(folder.join(OUTPUT_MARKER)))
+        {
+            self.add_output(&marker);
+        }
         if has(DELTA_LOG) && self.add_delta_table(&name, "", own_from)? {
             return Ok(());
         }

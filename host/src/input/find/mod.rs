@@ -5,6 +5,7 @@ mod delta;
 mod delta_log;
 mod disk;
 pub(super) mod names;
+mod outputs;
 pub(super) mod tables;
 
 use super::copies::Copies;
@@ -97,6 +98,7 @@ struct Finder<'a> {
     /// Whether the current argument has led to something, even if that is an empty table.
     has_matched: bool,
     delta: delta::Tables,
+    outputs: outputs::Outputs,
     /// Whether a file came from anywhere but a Delta table.
     has_plain_files: bool,
     /// The last folder that held a file, and its fields.
@@ -125,6 +127,7 @@ impl<'a> Finder<'a> {
             wants_sample: false,
             has_matched: false,
             delta: Default::default(),
+            outputs: Default::default(),
             has_plain_files: false,
             last_folder: Default::default(),
         }
@@ -142,6 +145,7 @@ impl<'a> Finder<'a> {
         }
         self.add_sample()?;
         self.adopt_schema();
+        self.adopt_written();
         self.input.number_files();
         Ok(self.input)
     }
@@ -191,7 +195,8 @@ impl<'a> Finder<'a> {
             self.input.refusal.get_or_insert(fault);
         }
         self.has_plain_files = true;
-        self.add_with_fields(InputFile { folders: self.last_folder.1.clone(), ..file })
+        let file = self.as_written(InputFile { folders: self.last_folder.1.clone(), ..file });
+        self.add_with_fields(file)
     }
 
     fn add_with_fields(&mut self, file: InputFile) -> Result<()> {

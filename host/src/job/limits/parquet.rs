@@ -7,6 +7,11 @@ use std::ops::RangeInclusive;
 /// of ten columns. Encoding them takes up to twice as much again.
 pub const ROW_GROUP_BYTES: usize = 8 << 20;
 
+/// A typed batch goes into a row group as it is if it has at least this many rows, and at most this
+/// many bytes once its dictionaries are unpacked. Any other is cut or gathered as text.
+pub const DIRECT_BATCH_ROWS: usize = 256;
+pub const DIRECT_BATCH_BYTES: usize = ROW_GROUP_BYTES / 2;
+
 /// The footer of a Parquet input, or one of its pages, packed or unpacked. Each is held whole;
 /// writers aim for pages of 1 MiB, and a few go to 100 MiB.
 pub const PARQUET_BLOCK_BYTES: u64 = 256 * MIB;

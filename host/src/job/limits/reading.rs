@@ -47,6 +47,9 @@ pub const CSV_SAMPLE_BYTES: usize = 8 << 20;
 pub const SMALL_TABLE_BYTES: usize = 1 << 20;
 pub const SMALL_TABLE_FILES: usize = 64;
 
+/// The marker of an output, which lists its columns. A larger one is not read.
+pub const MARKER_BYTES: u64 = 32 * MIB;
+
 /// A table's size is estimated from this many of its files, and from this much of them if they are text.
 pub const STATISTICS_FILES: usize = 8;
 pub const STATISTICS_TEXT_BYTES: usize = 1 << 20;

@@ -117,6 +117,14 @@ fn emit_batch(
     let name = args::name(&mut cx, &name)?;
     let (output, columns) = output_named(cx.data_mut(), &name)?;
     let typed = copy_out(&mut cx, &batch, &columns)?;
+    let size = typed.size() as u64;
+    if size <= limits::DIRECT_BATCH_BYTES as u64 {
+        cx.data_mut().count_output_copies(size)?;
+        let is_taken = Host::with_output(&mut cx, |_, sink| sink.arrays(output, &typed));
+        if is_taken.map_err(|fault| cx.data_mut().stop(fault))? {
+            return cx.data_mut().charge(size);
+        }
+    }
     for cells in TextBatches::new(&typed) {
         let cells =
             cells.map_err(|(column, flaw)| refuse(cx.data_mut(), &columns[column], flaw))?;

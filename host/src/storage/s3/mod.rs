@@ -50,18 +50,19 @@ impl Bucket {
         Some(object.ok()?.attributes.get(name)?.to_string())
     }
 
-    pub fn put_empty(&self, key: &str) -> Result<()> {
-        let put = self.runtime.block_on(self.store.put(&self.path(key)?, PutPayload::new()));
+    pub fn put(&self, key: &str, bytes: Vec<u8>) -> Result<()> {
+        let put = self.runtime.block_on(self.store.put(&self.path(key)?, bytes.into()));
         put.map(drop).map_err(|error| errors::unwritable(&self.url(key), &error))
     }
 
-    /// Makes an empty object with this label, and says whether it was the first to.
-    pub fn put_if_absent(&self, key: &str, label: &str) -> Result<bool> {
+    /// Makes a small object with this label, and says whether it was the first to.
+    pub fn put_if_absent(&self, key: &str, bytes: Vec<u8>, label: &str) -> Result<bool> {
+        let payload = PutPayload::from(bytes);
         let (path, token) = (self.path(key)?, RandomState::new().hash_one(key).to_string());
         let attributes = Attributes::from_iter([(LABEL, label.to_owned()), (TOKEN, token.clone())]);
         let put = |mode| {
             let options = PutOptions { mode, ..attributes.clone().into() };
-            self.runtime.block_on(self.store.put_opts(&path, PutPayload::new(), options))
+            self.runtime.block_on(self.store.put_opts(&path, payload.clone(), options))
         };
         let put = match put(PutMode::Create) {
             // `AWS_CONDITIONAL_PUT=disabled`, for a server that refuses the condition.

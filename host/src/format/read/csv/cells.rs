@@ -23,6 +23,10 @@ impl Picker {
     #[inline]
     pub fn pick(&self, row: Row, utf8: bool, fields: &mut [Field]) -> Result<()> {
         let dialect = &self.dialect;
+        if self.is_row_of_nulls(row.field(0), row.ends) {
+            fields.iter_mut().for_each(|field| field.push(None));
+            return Ok(());
+        }
         let (fields, stored) = fields.split_at_mut(self.picks.len());
         for (&place, field) in self.as_stored.iter().zip(stored) {
             // In `a, b, c`, one space is part of the delimiter.
@@ -56,6 +60,12 @@ impl Picker {
         Ok(())
     }
 
+    /// `mr` starts a row of only nulls with `""`, so that no reader skips it. `ends` are the row's.
+    #[inline]
+    fn is_row_of_nulls(&self, first: &[u8], ends: &[u32]) -> bool {
+        self.dialect.has_guards && first == b"\"\"" && ends.windows(2).all(|it| it[1] == it[0] + 1)
+    }
+
     /// Whether [`pick_even`](Self::pick_even) suits its fields.
     pub fn is_plain(&self) -> bool {
         let is_text = |(_, kind): &(_, _)| matches!(kind, ColumnKind::Text | ColumnKind::Bytes);
@@ -83,7 +93,12 @@ impl Picker {
             values.extend_with(cells.enumerate(), room, |(row, cell), data, end| {
                 match cell.first() {
                     None => nulls.push(first + row as u32),
-                    Some(&first) if first == quote => {
+                    Some(&opening) if opening == quote => {
+                        if place == 0 && self.is_row_of_nulls(&cell, &ends[row * width..][..width])
+                        {
+                            nulls.push(first + row as u32);
+                            return end;
+                        }
                         unquoted.clear();
                         self.dialect.unquote(cell.bytes(), &mut unquoted);
                         return Padded::from(&unquoted[..]).put(data, end);

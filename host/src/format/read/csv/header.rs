@@ -5,7 +5,7 @@ use super::head::{Head, Top};
 use super::row::{Dialect, Flaw};
 use crate::format::read::{Text, suffix};
 use crate::job::limits::HEADER_BYTES;
-use crate::job::{Fault, ReadOptions, Result};
+use crate::job::{Fault, InputFile, ReadOptions, Result};
 
 pub struct Header {
     pub(super) dialect: Dialect,
@@ -40,8 +40,12 @@ impl Header {
     /// that holds the `wanted`, if one does. `None` if there are no rows.
     pub fn read(text: &mut Text, wanted: &[&str], options: &ReadOptions) -> Result<Option<Header>> {
         let newline = newline(text, options)?;
-        let declared = declared_delimiter(text.bytes());
-        let dialects = dialects(&text.file.name, options.delimiter.or(declared), newline, options);
+        let written = text.file.written_csv.and_then(|it| u8::try_from(it.delimiter).ok());
+        let declared = declared_delimiter(text.bytes()).filter(|_| written.is_none());
+        let dialects =
+            dialects(&text.file, options.delimiter.or(written).or(declared), newline, options);
+        // A part of an output starts with its header.
+        let wanted = if written.is_some() { &[] } else { wanted };
         let mut skipped = options.skip_rows.max(declared.is_some().into());
         text.skip_lines(newline, skipped)?;
         while options.comment.is_some() && dialects[0].is_comment(text.peek()?) {
@@ -63,9 +67,9 @@ impl Header {
         }
         let header = Header {
             names: head.checked_names(&top).map_err(|fault| fault.on_line(line))?,
-            dialect: Dialect { spaced: head.is_spaced(&top), ..top.dialect },
+            dialect: Dialect { spaced: written.is_none() && head.is_spaced(&top), ..top.dialect },
             cells: top.fields,
-            doubt: doubt(head, &top),
+            doubt: doubt(head, &top).filter(|_| written.is_none()),
             line,
         };
         text.advance(top.end);
@@ -101,17 +105,30 @@ fn declared_delimiter(top: &[u8]) -> Option<u8> {
 }
 
 /// One for each delimiter that the file may have, the likeliest first.
-fn dialects(name: &str, delimiter: Option<u8>, newline: u8, options: &ReadOptions) -> Vec<Dialect> {
+fn dialects(
+    file: &InputFile,
+    delimiter: Option<u8>,
+    newline: u8,
+    options: &ReadOptions,
+) -> Vec<Dialect> {
     let delimiters = match &delimiter {
         Some(delimiter) => std::slice::from_ref(delimiter),
-        None if suffix::is_tsv(name) => b"\t,;|",
+        None if suffix::is_tsv(&file.name) => b"\t,;|",
         None => b",;\t|",
     };
     let (quote, comment) = (options.quote.0, options.comment);
     // A quote that is written twice is the default.
     let escape = options.escape.filter(|&escape| Some(escape) != quote);
-    let dialect =
-        |&delimiter| Dialect { delimiter, newline, spaced: false, quote, escape, comment };
+    let has_guards = file.written_csv.is_some_and(|it| it.guards);
+    let dialect = |&delimiter| Dialect {
+        delimiter,
+        newline,
+        spaced: false,
+        quote,
+        escape,
+        comment,
+        has_guards,
+    };
     delimiters.iter().map(dialect).collect()
 }
 

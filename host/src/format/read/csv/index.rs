@@ -293,6 +293,7 @@ mod tests {
     use super::*;
 
     const COMMAS: Dialect = Dialect {
+        has_guards: false,
         delimiter: b',',
         newline: b'\n',
         spaced: false,

@@ -1,5 +1,6 @@
 //! The rules of CSV, a row at a time. A quote is special only at the start of a field.
 
+use crate::format::write::looks_guarded;
 use crate::job::Column;
 use crate::job::limits::TABLE_FIELDS;
 use memchr::{memchr, memchr_iter, memchr2, memchr2_iter, memchr3};
@@ -15,6 +16,8 @@ pub struct Dialect {
     /// It acts within quotes, or anywhere if the dialect has none.
     pub escape: Option<u8>,
     pub comment: Option<u8>,
+    /// `mr` wrote the file, and put a `'` before each formula.
+    pub has_guards: bool,
 }
 
 /// Something wrong with the quotes of a row. The later is the worse.
@@ -228,6 +231,8 @@ impl Dialect {
                 if append_quoted(inside, quote, escape.unwrap_or(quote), value).is_none() {
                     value.truncate(before);
                     value.extend_from_slice(field);
+                } else if self.has_guards && looks_guarded(&value[before..]) {
+                    value.remove(before);
                 }
             }
             (_, None, Some(escape)) => self.append_escaped(field, escape, value),
