@@ -2,7 +2,7 @@
 
 #[cfg(target_family = "wasm")]
 pub(crate) use crate::wit::mr::app::{
-    column_types::*, job::*, loops::*, outputs::*, sizes::*, task::*,
+    batches::*, column_types::*, job::*, loops::*, outputs::*, sizes::*, task::*,
 };
 
 #[cfg(not(target_family = "wasm"))]

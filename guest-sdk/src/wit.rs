@@ -9,6 +9,7 @@ wit_bindgen::generate!({
     additional_derives: [PartialEq],
 });
 
+pub(crate) use mr::app::batches::{Array, Batch};
 pub(crate) use mr::app::description::{
     ColumnKind, ColumnSpec, Output, Param, Shuffle, Source, Table,
 };

@@ -19,7 +19,7 @@ def other_formats(folder: Path) -> None:
 
 
 def visits_as(name: str) -> Path:
-    return generated("visits-formats", other_formats) / name
+    return generated("visits-tables", other_formats) / name
 
 
 def one_gzip_file(folder: Path) -> None:
@@ -33,6 +33,7 @@ def jobs() -> Iterator[tuple[str, str, str, list[Path]]]:
     by_ip, by_date = (mr("groupby", f"--param key={it} --param sum=cents") for it in ("ip", "date"))
     yield "Parquet: sum by `ip`", by_ip, "ip", [visits_as("visits.parquet")]
     yield "Parquet: sum by `date`", by_date, "date", [visits_as("visits.parquet")]
+    yield "Parquet in no order: sum by `date`", by_date, "date", [visits_as("unordered.parquet")]
     yield "JSON Lines: sum by `ip`", by_ip, "ip", [visits_as("visits.jsonl")]
     packed = generated("visits-gzip", one_gzip_file) / "visits.csv.gz"
     yield "One gzip file of 500 MB of CSV: sum by `ip`", by_ip, "ip", [packed]

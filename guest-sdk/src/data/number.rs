@@ -29,6 +29,12 @@ impl Number {
         (self.0.scale() != FLOAT).then_some(self.0)
     }
 
+    /// As [`Decimal::in_registers`].
+    #[inline(always)]
+    pub(crate) fn in_registers(self) -> Number {
+        Number(self.0.in_registers())
+    }
+
     /// The nearest float.
     pub fn to_f64(self) -> f64 {
         self.exact().map_or(f64::from_bits(self.0.low), Decimal::to_f64)

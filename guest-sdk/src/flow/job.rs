@@ -43,9 +43,15 @@ impl Job {
         }
         let mut steps = self.steps.iter().map(|node| describe(node)).collect::<Result<Vec<_>>>()?;
         steps.last_mut().expect("a job has a step").output = self.output;
-        for source in self.steps.iter().flat_map(|node| &node.sources) {
-            if let Source::Loop(it) = source {
-                it.declare(&steps);
+        for node in &self.steps {
+            for (place, source) in (0..).zip(&node.sources) {
+                match source {
+                    Source::Input(_, Some(types)) => {
+                        host::declare_batches(node.index.get(), place, types)
+                    }
+                    Source::Loop(it) => it.declare(&steps),
+                    _ => {}
+                }
             }
         }
         Ok(steps)
@@ -78,7 +84,7 @@ fn list(node: &Rc<Node>, steps: &mut Vec<Rc<Node>>) {
     }
     for source in &node.sources {
         match source {
-            Source::Input(_) => {}
+            Source::Input(..) => {}
             Source::Step(earlier) => list(earlier, steps),
             Source::Loop(it) => {
                 [&it.state, &it.next].into_iter().chain(&it.pending).for_each(|it| list(it, steps))
@@ -95,7 +101,7 @@ fn describe(node: &Node) -> Result<wit::Step> {
         return Err(Error::new(flaw));
     }
     let sources = node.sources.iter().map(|source| match source {
-        Source::Input(input) => input.clone(),
+        Source::Input(input, _) => input.clone(),
         Source::Step(earlier) => wit::Source::Step(earlier.index.get()),
         Source::Loop(it) => wit::Source::Step(it.next.index.get()),
     });

@@ -130,7 +130,7 @@ impl<K: Data, V: Data> Mapped<K, V> {
     }
 
     /// As [`aggregate`](Mapped::aggregate), and `result` turns each total into the key's value.
-    pub(super) fn aggregate_to<V2: Data>(
+    pub(crate) fn aggregate_to<V2: Data>(
         self,
         combine: impl Fn(&mut V, V) + Clone + 'static,
         result: impl Fn(V) -> V2 + 'static,

@@ -30,7 +30,8 @@ use std::rc::Rc;
 /// What a map task reads.
 #[derive(Clone)]
 pub(crate) enum Source {
-    Input(wit::Source),
+    /// With its fields' types, if it is rows that come as typed batches.
+    Input(wit::Source, Option<Vec<String>>),
     Step(Rc<Node>),
     /// What the last round gave.
     Loop(Rc<repeat::Loop>),

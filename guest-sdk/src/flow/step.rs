@@ -2,7 +2,7 @@
 
 use super::{Mapped, Node, Setup, Source};
 use crate::data::decode;
-use crate::{Data, Out, Outcome, Result, host, wit};
+use crate::{Data, Kind, Out, Outcome, Result, host, wit};
 use std::marker::PhantomData;
 use std::rc::Rc;
 
@@ -11,18 +11,20 @@ use std::rc::Rc;
 /// It has the methods of [`Mapped`] too. They start another step, which reads these pairs.
 pub struct Step<K, V = ()> {
     pub(super) node: Rc<Node>,
+    /// What [`write`](Step::write) writes the values as.
+    pub(crate) value_kind: Kind,
     pairs: PhantomData<(K, V)>,
 }
 
 impl<K, V> Clone for Step<K, V> {
     fn clone(&self) -> Self {
-        Step { node: self.node.clone(), pairs: PhantomData }
+        Step { node: self.node.clone(), value_kind: self.value_kind, pairs: PhantomData }
     }
 }
 
 impl<K: Data, V: Data> Step<K, V> {
     pub(super) fn new(node: Node) -> Self {
-        Step { node: Rc::new(node), pairs: PhantomData }
+        Step { node: Rc::new(node), value_kind: V::KIND, pairs: PhantomData }
     }
 
     /// Starts another step, which calls `map` on each of these pairs.

@@ -9,7 +9,8 @@ use serde::de::DeserializeOwned;
 impl<K: Data, V: Data> Step<K, V> {
     /// Makes these pairs the job's output.
     pub fn write(self) -> Job {
-        self.write_as(K::KIND, V::KIND)
+        let value_kind = self.value_kind;
+        self.write_as(K::KIND, value_kind)
     }
 
     /// As [`write`](Step::write), with the kinds of the columns `key` and `value`: a

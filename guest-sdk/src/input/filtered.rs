@@ -16,6 +16,10 @@ impl<R: Records, F: Fn(&R::Record) -> bool + 'static> Records for Filtered<R, F>
         self.records.source(input)
     }
 
+    fn choose_types(&mut self, input: &str) -> Option<Vec<String>> {
+        self.records.choose_types(input)
+    }
+
     fn each<K: Data, V: Data>(
         &self,
         out: &mut Out<K, V>,

@@ -1,12 +1,13 @@
 //! One pair for each row, with a field as its key.
 
-use super::{Input, Records, Rows};
-use crate::flow::Source;
+use super::{Input, Rows};
+use crate::out::KeyCache;
 use crate::{Data, Mapped, NullableText, Out, Result, Row, Setup};
 
 impl Input<Rows> {
     /// Emits a pair for each row: the text of the field with this number, and what `value` makes of
-    /// the row. It is quicker than a [`map`](Input::map) that does the same.
+    /// the row. It is quicker than a [`map`](Input::map) that does the same. The rows are
+    /// [`typed`](Input::typed).
     ///
     /// ```
     /// use mr_guest::input;
@@ -19,14 +20,56 @@ impl Input<Rows> {
         field: usize,
         value: impl Fn(&Row) -> Result<V> + 'static,
     ) -> Mapped<NullableText, V> {
-        let source = Source::Input(self.records.source(self.name));
-        Mapped::new(source, Setup::new(|| Ok(())), move |(), out| {
-            self.records.each_batch(out, |row, out| emit_batch(row, field, &value, out))
+        let mut input = self.typed();
+        Mapped::new(input.source(), Setup::new(|| Ok(KeyCache::new())), move |keys, out| {
+            let mut batches = 0;
+            input.records.each_batch(out, |row, out| {
+                batches += 1;
+                let typed = row.typed_column(field).filter(|_| out.is_combining());
+                match typed.and_then(|column| column.codes(batches)) {
+                    Some(codes) => {
+                        emit_by_codes(row, (field, &codes[..row.batch_len()]), keys, &value, out)
+                    }
+                    None => emit_by_text(row, field, &value, out),
+                }
+            })
         })
     }
 }
 
-fn emit_batch<V: Data>(
+/// Keys that repeat are printed once.
+fn emit_by_codes<V: Data>(
+    row: &mut Row,
+    (field, codes): (usize, &[u64]),
+    keys: &mut KeyCache,
+    value: &impl Fn(&Row) -> Result<V>,
+    out: &mut Out<NullableText, V>,
+) -> Result {
+    let mut next = 0;
+    while next < codes.len() {
+        next = out.emit_known(
+            (codes, keys),
+            next,
+            #[inline(always)]
+            |index| {
+                // SAFETY: the index is that of a code, and the batch has a row for each.
+                unsafe { row.move_to(index) };
+                value(row).ok()
+            },
+        );
+        if let Some(&code) = codes.get(next) {
+            // SAFETY: as above.
+            unsafe { row.move_to(next) };
+            let column = row.typed_column(field).expect("it gave the codes");
+            let key = keys.text(code, |text| _ = column.print(next, text));
+            value(row).map(|value| out.emit(key, value)).or_else(|it| it.reject(next))?;
+            next += 1;
+        }
+    }
+    Ok(())
+}
+
+fn emit_by_text<V: Data>(
     row: &mut Row,
     field: usize,
     value: &impl Fn(&Row) -> Result<V>,

@@ -2,13 +2,17 @@
 
 mod content;
 mod filtered;
+mod grouped;
 mod keyed;
+mod table;
 
 pub use content::Content;
 pub use filtered::Filtered;
+pub use grouped::{Grouped, group_by};
+pub use table::Rows;
 
 use crate::flow::Source;
-use crate::rows::{self, Row};
+use crate::rows;
 use crate::{Data, Error, Field, Kind, Mapped, Out, Outcome, Result, Setup, host, wit};
 use serde::de::DeserializeOwned;
 use std::marker::PhantomData;
@@ -40,10 +44,10 @@ pub fn files() -> Input<Files> {
     Input::new(Files(()))
 }
 
-/// These fields of each CSV, JSON Lines or Parquet row, as a [`Row`]. A plain name is a field of
+/// These fields of each CSV, JSON Lines or Parquet row, as a [`Row`](crate::Row). A plain name is a field of
 /// text.
 pub fn rows(fields: impl IntoIterator<Item: Into<Field>>) -> Input<Rows> {
-    Input::new(Rows(fields.into_iter().map(Into::into).collect()))
+    Input::new(Rows::new(fields.into_iter().map(Into::into).collect()))
 }
 
 /// Each row as a struct, whose fields name the columns to read. A cell that does not fit its field
@@ -51,7 +55,7 @@ pub fn rows(fields: impl IntoIterator<Item: Into<Field>>) -> Input<Rows> {
 /// `None` too, except for an `Option<String>`.
 pub fn structs<T: DeserializeOwned + 'static>() -> Result<Input<Structs<T>>> {
     let reader = rows::StructReader::new()?;
-    Ok(Input::new(Structs { rows: Rows(reader.fields()), reader }))
+    Ok(Input::new(Structs { rows: Rows::new(reader.fields()), reader }))
 }
 
 /// All the fields that a table has. `input` is the name in `--input NAME=PATH`, or `""` for the
@@ -100,6 +104,11 @@ impl<R: Records> Input<R> {
         Input { name: String::new(), records }
     }
 
+    fn source(&mut self) -> Source {
+        let types = self.records.choose_types(&self.name);
+        Source::Input(self.records.source(self.name.clone()), types)
+    }
+
     /// Reads `--input NAME=PATH` in place of the job's arguments.
     pub fn named(self, name: &str) -> Self {
         Input { name: name.into(), ..self }
@@ -128,11 +137,11 @@ impl<R: Records> Input<R> {
 
     /// As [`map`](Input::map), with state that each task sets up first.
     pub fn map_with<S: 'static, K: Data, V: Data, O: Outcome>(
-        self,
+        mut self,
         setup: Setup<S>,
         mut map: impl FnMut(&mut S, &R::Record, &mut Out<K, V>) -> O + 'static,
     ) -> Mapped<K, V> {
-        Mapped::new(Source::Input(self.records.source(self.name)), setup, move |state, out| {
+        Mapped::new(self.source(), setup, move |state, out| {
             self.records.each(out, |record, out| map(state, record, out).into_result())
         })
     }
@@ -145,6 +154,12 @@ pub trait Records: 'static {
 
     #[doc(hidden)]
     fn source(&self, input: String) -> wit::mr::app::description::Source;
+
+    /// The type of each field, if the records are to come as typed batches.
+    #[doc(hidden)]
+    fn choose_types(&mut self, _input: &str) -> Option<Vec<String>> {
+        None
+    }
 
     #[doc(hidden)]
     fn each<K: Data, V: Data>(
@@ -268,52 +283,6 @@ impl Records for Files {
     ) -> Result {
         each_batch(host::next_file, out, |file, out| {
             map(file, out).or_else(|error| error.reject(0))
-        })
-    }
-}
-
-/// See [`rows()`].
-pub struct Rows(Vec<Field>);
-
-impl Rows {
-    #[inline(always)]
-    fn each_batch<K: Data, V: Data>(
-        &self,
-        out: &mut Out<K, V>,
-        mut each: impl FnMut(&mut Row, &mut Out<K, V>) -> Result,
-    ) -> Result {
-        let texts: Vec<_> = self.0.iter().map(|field| field.kind != Kind::Bytes).collect();
-        while let Some(fields) = host::next_rows() {
-            let mut row = Row::new(fields, &texts);
-            out.begin_batch(row.first_column());
-            each(&mut row, out)?;
-            out.end_batch();
-        }
-        Ok(())
-    }
-}
-
-impl Records for Rows {
-    type Record = Row;
-
-    fn source(&self, input: String) -> wit::Source {
-        wit::Source::Rows(wit::Table { input, fields: self.0.iter().map(Into::into).collect() })
-    }
-
-    fn each<K: Data, V: Data>(
-        &self,
-        out: &mut Out<K, V>,
-        mut map: impl FnMut(&Row, &mut Out<K, V>) -> Result,
-    ) -> Result {
-        self.each_batch(out, |row, out| {
-            for index in 0..row.batch_len() {
-                out.record = index;
-                // SAFETY: `index` is below the length.
-                if let Err(error) = unsafe { row.seek(index) }.and_then(|()| map(row, out)) {
-                    error.reject(index)?;
-                }
-            }
-            Ok(())
         })
     }
 }

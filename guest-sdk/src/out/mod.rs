@@ -3,6 +3,7 @@
 mod column_keys;
 mod combiner;
 mod key;
+mod key_cache;
 mod lanes;
 pub mod progress;
 mod render;
@@ -12,6 +13,7 @@ mod table;
 mod window;
 
 pub(crate) use combiner::Combiner;
+pub(crate) use key_cache::KeyCache;
 pub(crate) use render::render_as;
 pub(crate) use sink::{Format, Receiver, Route, Sink};
 

@@ -6,14 +6,19 @@ mod member;
 mod nested;
 mod probe;
 mod row;
+mod scalar;
 mod structs;
+mod texts;
+mod typed;
 mod writer;
 
 pub use cells::Cells;
 pub(crate) use member::fields_of;
 pub(crate) use nested::nested_types;
 pub use row::Row;
+pub(crate) use scalar::Scalar;
 pub(crate) use structs::StructReader;
+pub(crate) use typed::Typed;
 pub(crate) use writer::Writer;
 
 use crate::wit::{ColumnKind, ColumnSpec};

@@ -73,6 +73,17 @@ pub fn peek_kinds(_input: &str, wanted: &[String]) -> Option<Vec<ColumnSpec>> {
     Some(wanted.iter().map(|name| (&crate::Field::from(name)).into()).collect())
 }
 
+/// Tests write text, so no source takes batches.
+pub fn stored_types(_input: &str, fields: &[String]) -> Vec<Option<String>> {
+    vec![None; fields.len()]
+}
+
+pub fn declare_batches(_step: u32, _source: u32, _types: &[String]) {}
+
+pub fn next_batch() -> Option<crate::wit::Batch> {
+    None
+}
+
 /// As under `mr pipe`.
 pub fn table_is_small(_input: &str, _wanted: &[String]) -> bool {
     false

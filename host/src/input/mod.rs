@@ -38,6 +38,7 @@ mod scan;
 mod schema;
 mod settle;
 mod small;
+mod stored_types;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -238,6 +238,9 @@ pub struct ColumnQuery {
     /// It is `table-schema`: as `input-kinds`, but of all the columns.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub schema: bool,
+    /// It is `stored-types`: as `peek-kinds`, but only of the fields that all files store alike.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stored: bool,
 }
 
 /// An answer that the app got while it planned. Tasks get the same one, without the input.

@@ -140,6 +140,8 @@ impl Planner<'_> {
             let input = opened.and_then(|()| inputs.for_records(&query.input, planning));
             let columns = input.and_then(|input| match input {
                 Some(_) if query.if_small && must_shuffle => Ok(Vec::new()),
+                Some(_) if query.stored && spec.inputs_are_samples => Ok(Vec::new()),
+                Some(input) if query.stored => input.stored_types(&query.wanted, planning),
                 Some(input) if query.if_small => input.kinds_if_small(query, planning),
                 Some(input) if query.schema => input.schema(query, planning),
                 Some(input) if query.own_kinds => input.kinds(query, planning),

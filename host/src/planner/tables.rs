@@ -25,7 +25,7 @@ pub fn check(app: &str, tables: &[InputColumns]) -> Result<()> {
 /// Tells each field that an app reads what type it has across all the input's files, if the app asked.
 pub fn note_input_types(config: &mut JobConfig) -> Result<()> {
     let (mut types, mut bytes) = (HashMap::new(), 0);
-    let tables = config.settings.tables.iter().filter(|table| !table.query.if_small);
+    let tables = config.settings.tables.iter().filter(|it| !it.query.if_small && !it.query.stored);
     for InputColumns { query, columns } in tables {
         types.extend(columns.iter().map(|it| ((&query.input, &it.name), &it.exact)));
     }

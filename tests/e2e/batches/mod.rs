@@ -4,6 +4,7 @@ mod hostile;
 mod reading;
 mod round_trip;
 mod scans;
+mod sdk;
 
 use crate::support::{Dir, Ran};
 use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};

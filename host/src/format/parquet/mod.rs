@@ -42,5 +42,5 @@ pub use decoder::Form;
 pub use estimate::estimate;
 pub use join::join;
 pub use reader::{Reader, columns};
-pub use widen::widen;
+pub use widen::{shared_types, widen};
 pub use writer::{Writer, check};

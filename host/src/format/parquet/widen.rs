@@ -54,6 +54,16 @@ pub fn widen(
     Ok(())
 }
 
+/// The type of each of these columns, if every file of `input` is Parquet and has it in that type.
+pub fn shared_types(
+    files: &Arc<dyn Files>,
+    input: &[InputFile],
+    names: &[&str],
+) -> Result<Vec<Option<ColumnType>>> {
+    let found = Survey { files, names, by_statistics: false }.of(input)?;
+    Ok(found.into_iter().map(|it| (it.alike == input.len()).then_some(it.common)).collect())
+}
+
 struct Survey<'a> {
     files: &'a Arc<dyn Files>,
     names: &'a [&'a str],
@@ -63,6 +73,8 @@ struct Survey<'a> {
 /// What the files so far have for one column.
 struct Found<'a> {
     common: ColumnType,
+    /// How many have just that type, since it last changed.
+    alike: usize,
     /// Each file that widened it, with its own type.
     widened_by: Vec<(&'a InputFile, ColumnType)>,
     conflict: Option<Fault>,
@@ -70,7 +82,12 @@ struct Found<'a> {
 
 impl Survey<'_> {
     fn of<'a>(&self, input: &'a [InputFile]) -> Result<Vec<Found<'a>>> {
-        let empty = |_| Found { common: ColumnType::Null, widened_by: Vec::new(), conflict: None };
+        let empty = |_| Found {
+            common: ColumnType::Null,
+            alike: 0,
+            widened_by: Vec::new(),
+            conflict: None,
+        };
         let mut found: Vec<_> = self.names.iter().map(empty).collect();
         let is_remote = matches!(input[0].location, Location::S3 { .. });
         for some in input.chunks(if is_remote { PARQUET_FOOTERS } else { 1 }) {
@@ -147,12 +164,14 @@ fn fits_a_double(scalar: Scalar, chunk: &Chunk) -> bool {
 
 impl<'a> Found<'a> {
     fn add(&mut self, name: &str, file: &'a InputFile, own: ColumnType) {
+        self.alike += usize::from(own == self.common);
         if own == self.common || self.conflict.is_some() {
             return;
         }
         match common(&self.common, &own) {
             Some(wider) if wider == self.common => {}
             Some(wider) => {
+                self.alike = usize::from(own == wider);
                 self.common = wider;
                 self.widened_by.push((file, own));
             }

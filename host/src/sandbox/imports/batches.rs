@@ -9,6 +9,7 @@ use crate::job::{ColumnQuery, ColumnSpec, ColumnType, ErrorKind, Fault, FlatArra
 use crate::job::{Records, Shape, TypedRows, limits, most_arrays, quoted};
 use crate::sandbox::host::Host;
 use arrow_buffer::Buffer;
+use std::collections::HashMap;
 use std::sync::Arc;
 use wasmtime::component::{ComponentType, Lift, LinkerInstance, Lower, WasmList, WasmStr};
 
@@ -47,6 +48,10 @@ pub fn link(batches: &mut LinkerInstance<Host>) -> wasmtime::Result<()> {
         let (input, wanted) = args::input_and_fields(&mut cx, asked)?;
         Ok((table_schema(cx.data_mut(), input, wanted)?,))
     })?;
+    batches.func_wrap("stored-types", |mut cx: Context, asked: args::InputAndFields| {
+        let (input, fields) = args::input_and_fields(&mut cx, asked)?;
+        Ok((stored_types(cx.data_mut(), input, fields)?,))
+    })?;
     batches.func_wrap("declare-batches", declare_batches)?;
     batches.func_wrap("next-batch", |mut cx: Context, ()| Ok((next_batch(cx.data_mut())?,)))?;
     batches.func_wrap("emit-batch", emit_batch)
@@ -68,6 +73,19 @@ fn table_schema(
         doubt: None,
     };
     Ok(columns.map(|all| all.into_iter().map(typed).collect()))
+}
+
+fn stored_types(
+    host: &mut Host,
+    input: String,
+    wanted: Vec<String>,
+) -> wasmtime::Result<Vec<Option<String>>> {
+    let query = ColumnQuery { input, wanted, peeks: true, stored: true, ..Default::default() };
+    let columns = input_columns(host, &query).map_err(|fault| host.stop(fault))?;
+    let mut types: HashMap<_, _> =
+        columns.iter().flatten().filter_map(|it| Some((&it.name, it.exact.as_ref()?))).collect();
+    // A type may be long, and a name may be asked for many times: each type is given once.
+    Ok(query.wanted.iter().map(|name| Some(types.remove(name)?.in_batches().to_string())).collect())
 }
 
 fn declare_batches(

@@ -15,7 +15,7 @@ pub fn link(sizes: &mut LinkerInstance<Host>) -> wasmtime::Result<()> {
             own_kinds: true,
             peeks: true,
             if_small: true,
-            schema: false,
+            ..Default::default()
         };
         let host = cx.data_mut();
         let columns = input_columns(host, &query).map_err(|fault| host.stop(fault))?;

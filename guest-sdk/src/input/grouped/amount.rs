@@ -1,6 +1,6 @@
 //! Reads the numbers to add up. An empty cell adds nothing.
 
-use mr_guest::{Decimal, Error, Field, Kind, Number, Result, Row};
+use crate::{Decimal, Error, Field, Kind, Number, Result, Row};
 
 /// The places of [`Amounts::fields`] in a row.
 const AS_TEXT: usize = 1;
@@ -10,6 +10,8 @@ pub struct Amounts {
     pub field: Field,
     /// The decimal mark, if the user has named it.
     pub mark: Option<char>,
+    /// The parameter by which they can name it.
+    pub mark_param: Option<String>,
 }
 
 impl Amounts {
@@ -21,9 +23,14 @@ impl Amounts {
     }
 
     /// The cell of a column of floats.
-    #[inline]
+    #[inline(always)]
     pub fn float(&self, row: &Row) -> Result<f64> {
-        match row.text(AS_TEXT).parse() {
+        row.typed_float(AS_TEXT).map_or_else(|| self.parse_float(row), Ok)
+    }
+
+    #[inline(never)]
+    fn parse_float(&self, row: &Row) -> Result<f64> {
+        match row.text_unless_null(AS_TEXT).parse() {
             Ok(float) if self.mark_in(row) != Some(',') => Ok(float),
             _ => Ok(self.number(row)?.to_f64()),
         }
@@ -32,9 +39,23 @@ impl Amounts {
     /// The cell of any other column, exactly if it can be.
     #[inline(always)]
     pub fn number(&self, row: &Row) -> Result<Number> {
-        match row.decimal(AS_TEXT, self.mark_in(row)) {
+        let number = match row.quick_decimal(AS_TEXT, self.mark_in(row)) {
+            Some(exact) => exact.into(),
+            None => self.parse_number(row)?.in_registers(),
+        };
+        Ok(number)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn parse_number(&self, row: &Row) -> Result<Number> {
+        let cell = row.text_unless_null(AS_TEXT);
+        if cell.trim().is_empty() {
+            return Ok(Number::default());
+        }
+        match Decimal::parse(cell, self.mark_in(row)) {
             Ok(exact) => Ok(exact.into()),
-            Err(error) => Ok(self.not_exact(row, error)?.map_or(Number::default(), Number::from)),
+            Err(error) => self.not_exact(row, error).map(Number::from),
         }
     }
 
@@ -44,25 +65,25 @@ impl Amounts {
         if is_typed { Some('.') } else { self.mark }
     }
 
-    /// The cell as a float, or `None` if it is empty.
+    /// The cell as a float.
     #[cold]
-    fn not_exact(&self, row: &Row, error: Error) -> Result<Option<f64>> {
+    fn not_exact(&self, row: &Row, error: Error) -> Result<f64> {
         let (name, cell) = (&self.field.name, row.text(AS_TEXT).trim());
         let is_text =
             self.field.kind != Kind::Float && (self.field.kind == Kind::Text || row.is_csv());
         let has_points = self.mark_in(row) != Some(',');
         let advice = match cell.parse::<f64>() {
-            _ if cell.is_empty() => return Ok(None),
             Ok(float) if float.is_finite() && has_points && cell.contains(['e', 'E']) => {
-                return Ok(Some(float));
+                return Ok(float);
             }
             // As text, `NaN` often stands for a null.
-            Ok(float) if !float.is_finite() && !is_text => return Ok(Some(float)),
+            Ok(float) if !float.is_finite() && !is_text => return Ok(float),
             Ok(float) if !float.is_finite() => vec![format!("--type {name}=float")],
             _ => {
                 let marks = ['.', ','].into_iter();
                 let marks = marks.filter(|&mark| Decimal::parse(cell, Some(mark)).is_ok());
-                marks.map(|mark| format!("--param decimal={mark}")).collect()
+                let param = self.mark_param.as_ref();
+                marks.filter_map(|mark| Some(format!("--param {}={mark}", param?))).collect()
             }
         };
         let advice = match advice.is_empty() {
