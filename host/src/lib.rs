@@ -26,6 +26,7 @@ mod status;
 mod storage;
 mod task;
 mod toolchain;
+mod types;
 mod worker;
 
 // The fuzzer is built without these, which spares it most of the code.
@@ -33,8 +34,8 @@ mod worker;
 #[doc(hidden)]
 pub use cli::main;
 pub use job::{
-    Attempt, AttemptOutcome, Compression, Error, ErrorKind, InputFormat, InputPath, OutputFormat,
-    PhaseReport, Prefer, Report, ResultColumn, Status, WorkerLoss,
+    Attempt, AttemptOutcome, Compression, DateOrder, DecimalMark, Error, ErrorKind, InputFormat,
+    InputPath, OutputFormat, PhaseReport, Prefer, Report, ResultColumn, Status, WorkerLoss,
 };
 #[cfg(not(fuzzing))]
 pub use run::{Job, Stopper, Table};

@@ -23,6 +23,9 @@ VALUE_FLAGS = (
     "--type",
     "--where",
     "--skip-rows",
+    "--skip-footer",
+    "--decimal",
+    "--date-order",
     "--encoding",
     "--output-format",
     "--separator",
@@ -30,7 +33,7 @@ VALUE_FLAGS = (
     "--app-timeout",
     "--app-output",
 )
-SWITCHES = ("--no-header", "--union-by-name", "--exact-csv", "--raw-text", "--redact")
+SWITCHES = ("--header", "--no-header", "--union-by-name", "--exact-csv", "--raw-text", "--redact")
 
 # As for `mr run`.
 MOST_REDUCERS = 100_000

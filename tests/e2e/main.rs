@@ -16,3 +16,4 @@ mod sandbox;
 mod status;
 mod support;
 mod toolchain;
+mod types;

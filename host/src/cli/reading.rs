@@ -1,8 +1,11 @@
 //! The flags that say how inputs are read.
 
 use super::flags::{delimiter, separator};
-use crate::input::{parse_filter, parse_kind};
-use crate::job::{Fault, InputFormat, Prefer, Quote, ReadOptions, Result};
+use crate::input::parse_filter;
+use crate::job::{
+    DateOrder, DecimalMark, Fault, InputFormat, Prefer, Quote, ReadOptions, Result, Spelling,
+};
+use crate::types::parse_kind;
 
 #[derive(clap::Args)]
 pub struct Reading {
@@ -28,23 +31,35 @@ pub struct Reading {
     #[arg(long, help_heading = "Input", value_name = "C", value_parser = delimiter)]
     delimiter: Option<u8>,
     /// The quote of CSV input, or `none` if quotes are plain text [default: "]
-    #[arg(long, help_heading = "Input", value_name = "C", value_parser = quote)]
-    quote: Option<Quote>,
+    #[arg(long, help_heading = "Input", value_name = "C", value_parser = character_or_none)]
+    quote: Option<Mark>,
     /// What escapes a quote in CSV input [default: a second quote]
     #[arg(long, help_heading = "Input", value_name = "C", value_parser = character)]
     escape: Option<u8>,
-    /// Ignore the lines of CSV input that start with this
-    #[arg(long, help_heading = "Input", value_name = "C", value_parser = character)]
-    comment: Option<u8>,
+    /// Ignore the lines of CSV input that start with this, or `none` if no line is a comment
+    #[arg(long, help_heading = "Input", value_name = "C", value_parser = character_or_none)]
+    comment: Option<Mark>,
     /// An unquoted CSV cell that stands for null, such as NA
     #[arg(long = "null", help_heading = "Input", value_name = "TEXT", allow_hyphen_values = true)]
     nulls: Vec<String>,
     /// CSV input has no header row
     #[arg(long, help_heading = "Input")]
     no_header: bool,
+    /// The first row of CSV input is a header, even if it is like the others
+    #[arg(long, help_heading = "Input")]
+    header: bool,
     /// Ignore this many rows at the top of each file
     #[arg(long, help_heading = "Input", value_name = "N", default_value_t = 0)]
     skip_rows: u64,
+    /// Ignore this many rows at the end of each CSV file; 0 says that totals there are data
+    #[arg(long, help_heading = "Input", value_name = "N")]
+    skip_footer: Option<u64>,
+    /// The decimal mark of numbers in CSV input [default: the one that fits the table]
+    #[arg(long, help_heading = "Input", value_name = "MARK", ignore_case = true)]
+    decimal: Option<DecimalMark>,
+    /// How to read a date such as 01/02/2026 [default: the order that fits its column]
+    #[arg(long, help_heading = "Input", value_name = "ORDER", ignore_case = true)]
+    date_order: Option<DateOrder>,
     /// The encoding of text input, such as latin1 [default: UTF-8, or as a byte order mark says]
     #[arg(long, help_heading = "Input", value_name = "E")]
     encoding: Option<String>,
@@ -55,9 +70,13 @@ impl Reading {
         let mut options = ReadOptions {
             format: self.format,
             delimiter: self.delimiter,
-            quote: self.quote.unwrap_or_default(),
+            quote: self.quote.map_or_else(Quote::default, |it| Quote(it.0)),
             escape: self.escape,
-            comment: self.comment,
+            comment: self.comment.and_then(|it| it.0),
+            has_no_comments: self.comment.is_some_and(|it| it.0.is_none()),
+            has_header: self.header,
+            skip_footer: self.skip_footer,
+            spelling: Spelling { decimal: self.decimal, date_order: self.date_order },
             nulls: self.nulls.clone(),
             no_header: self.no_header,
             skip_rows: self.skip_rows,
@@ -94,9 +113,13 @@ fn character(text: &str) -> Result<u8, String> {
     }
 }
 
-fn quote(text: &str) -> Result<Quote, String> {
+/// A character, or the word `none`.
+#[derive(Clone, Copy)]
+struct Mark(Option<u8>);
+
+fn character_or_none(text: &str) -> Result<Mark, String> {
     match text.eq_ignore_ascii_case("none") {
-        true => Ok(Quote(None)),
-        false => character(text).map(|it| Quote(Some(it))).map_err(|help| help + ", or none"),
+        true => Ok(Mark(None)),
+        false => character(text).map(|it| Mark(Some(it))).map_err(|help| help + ", or none"),
     }
 }

@@ -186,6 +186,10 @@ impl JobState {
     pub fn dismiss(&mut self) -> Vec<Connection> {
         self.dismissed = true;
         self.peers.values().for_each(|peer| peer.order(Order::End));
+        self.connections()
+    }
+
+    pub fn connections(&self) -> Vec<Connection> {
         self.peers.values().map(|peer| peer.control.clone()).collect()
     }
 }

@@ -1,13 +1,14 @@
 //! All that decides a job's output. A job resumes only if none of it has changed.
 
 use super::PlannedJob;
-use crate::job::{Fault, FileVersion, InputFile, Result};
+use crate::job::{Fault, FileVersion, InputFile, ReadOptions, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 use twox_hash::XxHash3_128;
 
 const NOW: &str = "--now";
+const ALL_ROWS: &str = "the sample";
 
 /// What is left at its default is absent, so that a later release may add to the list.
 #[derive(Serialize, Deserialize)]
@@ -36,7 +37,10 @@ impl Fingerprint {
         // An app that asks which fields there are got other answers before folders gave any.
         let asks_for_folders = !job.config.settings.tables.is_empty()
             && job.inputs.files().any(|(_, file)| !file.folders.is_empty());
-        let data_sets: Vec<_> = job.config.read.iter().filter(|it| it.1.in_catalog).collect();
+        // Guesses follow from the rest, and the journals of earlier releases have none.
+        let as_given = |it: &ReadOptions| ReadOptions { guesses: Default::default(), ..it.clone() };
+        let data_sets = job.config.read.iter().filter(|it| it.1.in_catalog);
+        let data_sets: Vec<_> = data_sets.map(|(name, it)| (name, as_given(it))).collect();
         let all = [
             (Ingredient::App, Some(job.config.app_digest.clone())),
             (Ingredient::Inputs, Some(hash_files(job.inputs.files()))),
@@ -48,6 +52,12 @@ impl Fingerprint {
             flag("--delimiter", &read.delimiter),
             flag("--no-header", &read.no_header),
             flag("--skip-rows", &read.skip_rows),
+            flag("--header", &read.has_header),
+            flag("--comment none", &read.has_no_comments),
+            flag("--skip-footer", &read.skip_footer),
+            flag("--decimal", &read.spelling.decimal),
+            flag("--date-order", &read.spelling.date_order),
+            flag(ALL_ROWS, &spec.checks_all_rows),
             flag("--encoding", &read.encoding),
             flag("--quote", &read.quote),
             flag("--escape", &read.escape),
@@ -84,9 +94,15 @@ impl Fingerprint {
         humantime::parse_rfc3339(self.0.get(&Ingredient::Flag(NOW.into()))?).ok()
     }
 
-    /// It leaves out the clock, which for a script starts anew once the journal is gone.
+    /// Whether the job was planned on all rows of its inputs.
+    pub fn checks_all_rows(&self) -> bool {
+        self.0.contains_key(&Ingredient::Flag(ALL_ROWS.into()))
+    }
+
+    /// It leaves out what is known only from the journal, such as where a script's clock started.
     pub fn digest(mut self) -> String {
         self.0.remove(&Ingredient::Flag(NOW.into()));
+        self.0.remove(&Ingredient::Flag(ALL_ROWS.into()));
         blake3::hash(serde_json::json!(Vec::from_iter(self.0)).to_string().as_bytes()).to_string()
     }
 

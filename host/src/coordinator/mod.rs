@@ -18,7 +18,7 @@ mod sequence;
 mod state;
 mod step;
 
-pub use resume::recorded_now;
+pub use resume::recorded_start;
 
 use crate::input::Inputs;
 use crate::job::{
@@ -166,6 +166,15 @@ impl Coordinator {
         }
         connections.iter().for_each(|connection| connection.close(Close::Ended, "the job is over"));
         // The connections' drivers get a turn to send that.
+        tokio::task::yield_now().await;
+    }
+
+    /// Lets the workers go in such a way that they join again, for the job's second plan.
+    pub async fn release(&self) {
+        let connections = self.state().connections();
+        connections
+            .iter()
+            .for_each(|it| it.close(Close::Dropped, "the job is being planned again"));
         tokio::task::yield_now().await;
     }
 

@@ -78,12 +78,12 @@ pub fn open(job: &PlannedJob, stop: &CancellationToken) -> Result<(Journal, Earl
     Ok((journal, EarlierRuns { first_attempt: AttemptId(epoch << EPOCH_SHIFT), split_rule, steps }))
 }
 
-/// Where the clock started for the job whose journal is in `work`. It is needed to plan the job;
-/// [`open`] reports a journal that cannot be read.
-pub fn recorded_now(work: &Path) -> Option<SystemTime> {
+/// Where the clock started for the job whose journal is in `work`, and whether it was planned on all
+/// rows. They are needed to plan the job; [`open`] reports a journal that cannot be read.
+pub fn recorded_start(work: &Path) -> Option<(Option<SystemTime>, bool)> {
     let (_, entries) = journal::read(&work.join(JOURNAL_FILE)).ok()?;
     let JournalEntry::Run { job, .. } = entries.first()? else { return None };
-    job.now()
+    Some((job.now(), job.checks_all_rows()))
 }
 
 /// Marks each win whose files are still needed but not all whole, and removes every file that is

@@ -1,6 +1,7 @@
 //! Advising a flag only where it would help.
 
 use crate::job::{Batch, Records};
+use crate::types::is_null_word;
 
 pub(super) const SKIP_FILES: &str = "pass --max-bad-files N to skip such files";
 pub(super) const UNION: &str =
@@ -11,11 +12,12 @@ pub(super) const PREFER: &str = "a file and its folder give a field different va
 pub(super) const NULL: &str =
     "if a cell such as NA or \\N stands for no value, name it with --null, as in --null NA";
 
-/// How R, databases and spreadsheets write that there is no value.
-const NULLS: [&str; 9] = ["NA", "N/A", "#N/A", "\\N", "NULL", "None", "nil", "<NA>", "-"];
+/// These may stand for no value too, but less surely.
+const NULLS: [&str; 4] = ["None", "nil", "<NA>", "-"];
 
 pub(super) fn looks_null(cell: &[u8]) -> bool {
-    NULLS.iter().any(|null| cell.trim_ascii().eq_ignore_ascii_case(null.as_bytes()))
+    let text = cell.trim_ascii();
+    is_null_word(text) || NULLS.iter().any(|null| text.eq_ignore_ascii_case(null.as_bytes()))
 }
 
 /// For a row that an app failed on, which is the first of `batch`.

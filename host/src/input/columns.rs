@@ -1,11 +1,11 @@
 //! Which fields an input has, for an app that asks while it plans.
 
-use super::inputs::{Input, Planning};
+use super::given::Types;
+use super::inputs::{Extent, Input, Planning};
 use super::locate::{add_file_and_line, is_bad_file};
 use super::partition;
 use super::private::OwnRows;
 use super::table::{Content, Table};
-use super::types::Types;
 use crate::format::parquet;
 use crate::format::read::jsonl::Sample;
 use crate::format::read::names::Names;
@@ -17,14 +17,14 @@ use std::collections::HashMap;
 
 impl Input {
     /// The answer to an app's `input-columns`: the fields of the first file that has any, or for
-    /// JSON those of its first rows, or with `--union-by-name` those of all files. The fields of
+    /// JSON those of its first rows, or with `--union-by-name` or on a second plan those of all files. The fields of
     /// its folders follow.
     pub fn columns(&self, wanted: &[String], planning: Planning) -> Result<Vec<ColumnSpec>> {
         let wanted: Vec<_> = wanted.iter().map(String::as_str).collect();
         if let Some(policy) = &self.options.policy {
             return self.shown_columns(policy, &wanted, planning);
         }
-        let survey = Survey::new(self, &wanted, self.options.union_by_name);
+        let survey = Survey::new(self, &wanted, self.options.union_by_name, planning.extent);
         let mut columns = survey.run(planning).map_err(|mut fault| {
             let fields = wanted.iter().map(|&it| ColumnSpec::new(it, ColumnKind::Text)).collect();
             self.review_advice(&Source::rows(fields), &mut fault, planning);
@@ -40,7 +40,7 @@ impl Input {
         wanted: &[&str],
         planning: Planning,
     ) -> Result<Vec<ColumnSpec>> {
-        Survey::new(self, wanted, true).run(planning)
+        Survey::new(self, wanted, true, planning.extent).run(planning)
     }
 }
 
@@ -52,6 +52,8 @@ struct Survey<'a> {
     columns: Vec<(ColumnSpec, InputFormat)>,
     /// Those of the last file with a header or a footer. Most files repeat them.
     last: Vec<ColumnSpec>,
+    /// Those of the first such file.
+    first: Option<Vec<ColumnSpec>>,
     folders: Vec<FolderField>,
     json: Sample,
     /// The first record of JSON that was not an object.
@@ -59,15 +61,27 @@ struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    fn new(input: &'a Input, wanted: &'a [&'a str], may_lack: bool) -> Self {
+    fn new(input: &'a Input, wanted: &'a [&'a str], may_lack: bool, extent: Extent) -> Self {
         let (columns, last, folders) = Default::default();
-        let json = Sample::new(wanted);
-        Survey { input, wanted, may_lack, columns, last, folders, json, malformed: None }
+        let json = Sample::new(wanted, extent.bytes_for_keys());
+        Survey {
+            input,
+            wanted,
+            may_lack,
+            columns,
+            last,
+            first: None,
+            folders,
+            json,
+            malformed: None,
+        }
     }
 
     fn run(mut self, planning: Planning) -> Result<Vec<ColumnSpec>> {
         let Input { files, options, schema, .. } = self.input;
-        let reads_all = options.union_by_name && schema.is_none();
+        let is_whole = matches!(planning.extent, Extent::Whole { .. });
+        let adds_late = is_whole && options.policy.as_ref().is_none_or(|policy| policy.is_json);
+        let reads_all = (options.union_by_name || adds_late) && schema.is_none();
         let mut bad_files = 0;
         for file in files.iter().filter(|file| file.size > 0) {
             planning.meter.beat()?;
@@ -125,12 +139,20 @@ impl<'a> Survey<'a> {
         };
         let names = table.names();
         // Such a header may be a row of someone else's data.
-        let is_absent = |name| !names.has(name) && folder(name).is_none();
+        let is_absent = |name: &str| {
+            let folders = [&file.folders[..], &in_name];
+            !names.has(name) && folders.iter().all(|it| partition::find(it, name).is_none())
+        };
         if options.policy.is_some()
             && format == InputFormat::Csv
             && options.filter_fields().any(is_absent)
         {
             return Ok(false);
+        }
+        // Its task will refuse a file that lacks a column of the first, so it adds none.
+        let first = self.first.get_or_insert_with(|| table.columns.clone());
+        if !options.union_by_name && first.iter().any(|it| is_absent(&it.name)) {
+            return Ok(true);
         }
         // An app that names no field takes them all, and so needs to tell them apart.
         let all =
@@ -179,7 +201,7 @@ impl<'a> Survey<'a> {
     }
 
     fn finish(mut self) -> Vec<ColumnSpec> {
-        let json = std::mem::replace(&mut self.json, Sample::new(&[])).columns();
+        let json = std::mem::replace(&mut self.json, Sample::new(&[], 0)).columns();
         self.merge(&json, InputFormat::Jsonl);
         let mut columns: Vec<_> = self.columns.into_iter().map(|(column, _)| column).collect();
         if let Some(schema) = &self.input.schema {

@@ -5,13 +5,16 @@ use super::archives::Unpacker;
 use super::copies::Copies;
 use super::filter::Scopes;
 use super::locate::{MapInput, is_bad_file};
+use super::pruned::Pruned;
 use crate::format::read::archive_by_name;
-use crate::job::limits::INPUT_FILES;
+use crate::job::limits::{INPUT_FILES, JSON_SAMPLE_BYTES, SAMPLE_BYTES, WIDE_SAMPLE_BYTES};
 use crate::job::{
     ColumnSpec, Fault, Files, InputFile, Meter, ReadOptions, Result, Source, Split, Written,
 };
+use crate::types::Decision;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
@@ -22,6 +25,7 @@ pub struct Inputs {
     pub(super) copies: Copies,
     /// The job's `--where`.
     pub(super) scopes: Scopes,
+    pub(super) has_sampled: Arc<AtomicBool>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -44,6 +48,27 @@ pub struct Input {
     pub(super) refusal: Option<Fault>,
     /// Archives among its files have given way to their members.
     pub(super) is_unpacked: bool,
+    pub(super) pruned: Pruned,
+    pub(super) guessed: Guessed,
+}
+
+/// What an app has been told of an input on the strength of a sample.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Guessed {
+    pub decisions: BTreeMap<String, Decision>,
+    /// The fields that it was told of, if there may be more.
+    pub listed: Option<Listed>,
+    /// Whether any answer about any of the job's inputs rests on only a part of that.
+    pub has_sampled: Arc<AtomicBool>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Listed {
+    /// With those that a policy hides.
+    pub names: BTreeSet<String>,
+    /// Another field matters to an app that reads this many: one that named a few, only if it goes
+    /// on to read them all.
+    pub matters_from: usize,
 }
 
 /// What it takes to look into an input's files while a job is planned.
@@ -52,6 +77,33 @@ pub struct Planning<'a> {
     pub files: &'a Arc<dyn Files>,
     pub max_bad_files: u64,
     pub meter: &'a Meter,
+    pub extent: Extent,
+}
+
+/// How much of an input is read to find its fields and their types.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Extent {
+    /// Little: if it misleads, the job is planned again.
+    Quick,
+    /// As much as takes no noticeable time.
+    Wide,
+    Whole {
+        threads: usize,
+    },
+}
+
+impl Extent {
+    pub(super) fn bytes_for_keys(self) -> u64 {
+        match self {
+            Extent::Quick => SAMPLE_BYTES,
+            Extent::Wide => JSON_SAMPLE_BYTES,
+            Extent::Whole { .. } => u64::MAX,
+        }
+    }
+
+    pub(super) fn bytes_for_types(self) -> u64 {
+        if self == Extent::Wide { WIDE_SAMPLE_BYTES } else { SAMPLE_BYTES }
+    }
 }
 
 impl<'a> Planning<'a> {
@@ -80,6 +132,7 @@ impl Inputs {
     pub fn for_records(&mut self, name: &str, planning: Planning) -> Result<Option<&mut Input>> {
         let Some(input) = self.named.get_mut(name) else { return Ok(None) };
         input.make_records(&mut self.copies, planning)?;
+        input.guessed.has_sampled.clone_from(&self.has_sampled);
         Ok(Some(input))
     }
 }

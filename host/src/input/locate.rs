@@ -48,7 +48,7 @@ impl MapInput<'_> {
 
 /// Whether a reader's fault is one of the file as a whole, which `--max-bad-files` may leave out.
 pub(super) fn is_bad_file(fault: &Fault) -> bool {
-    fault.kind == ErrorKind::Input && fault.record_id.is_none()
+    fault.kind == ErrorKind::Input && fault.record_id.is_none() && !fault.wrong_guess
 }
 
 /// For a fault that stopped the reading of `piece`.

@@ -3,9 +3,9 @@
 //! | When | What | Files |
 //! |---|---|---|
 //! | Planning | From arguments to files | `find`, `copies`, `archives`, `inputs` |
-//! | Planning | Fitting each input to what the app reads | `columns`, `kinds`, `schema`, `small`, `settle`, `first`, `cut` |
+//! | Planning | Fitting each input to what the app reads | `columns`, `kinds`, `sample`, `pruned`, `guesses`, `schema`, `small`, `settle`, `first`, `cut` |
 //! | In a task | From a split to batches | `reader`, `table`, `rows`, `typed`, `last_record` |
-//! | Both | `--where`, `--type` and Hive's folders | `filter`, `types`, `number`, `time`, `partition` |
+//! | Both | `--where`, `--type` and Hive's folders | `filter`, `given`, `partition` |
 //! | Both | Skipping what an app's own condition rules out | `scan` |
 //! | Both | Data sets, and keeping from an app what is not its share | `catalog`, `private`, `describe` |
 //! | After a fault | Its line, and what to advise | `locate`, `advice`, `review`, `whole_records` |
@@ -22,18 +22,21 @@ mod find;
 mod first;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod given;
+mod guesses;
 #[cfg(any(test, fuzzing))]
 mod in_memory;
 mod inputs;
 mod kinds;
 mod last_record;
 mod locate;
-mod number;
 mod partition;
 mod private;
+mod pruned;
 mod reader;
 mod review;
 mod rows;
+mod sample;
 mod scan;
 mod schema;
 mod settle;
@@ -42,9 +45,7 @@ mod stored_types;
 mod table;
 #[cfg(test)]
 mod tests;
-mod time;
 mod typed;
-mod types;
 mod whole_records;
 
 pub use advice::advise_on_row;
@@ -53,8 +54,7 @@ pub use cut::{SplitCount, can_divide, content_size, cut};
 pub use describe::Description;
 pub use filter::parse_filter;
 pub use find::find;
-pub use inputs::{Inputs, Planning};
+pub use inputs::{Extent, Inputs, Planning};
 pub use locate::MapInput;
 pub use reader::Reader;
-pub use types::parse_kind;
 pub use whole_records::row_as_json;

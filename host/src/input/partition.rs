@@ -1,12 +1,40 @@
 //! Hive's folders, such as `day=2026-01-31`, each of which gives a field to the rows below it.
 
 use super::filter::{Form, Known, evaluate, kind_of};
-use super::types::{self, Types};
+use super::given::Types;
 use crate::format::read::names::loose;
-use crate::job::{Condition, FolderField, InputFile, Prefer, ReadOptions, ValueKind};
+use crate::job::{
+    ColumnKind, Condition, Fault, FolderField, InputFile, Prefer, ReadOptions, Result, Spelling,
+    ValueKind,
+};
+use crate::types;
 use percent_encoding::percent_decode_str;
 
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+
+/// What DuckDB names the folder of nulls, and other writers that of this very text.
+pub const NULL_WORD: &str = "NULL";
+
+/// The value of a folder's `field`, which `--type` may have `given` a kind. `nulls` are `--null`.
+pub fn value<'a>(
+    field: &'a FolderField,
+    given: Option<ColumnKind>,
+    nulls: &[String],
+) -> Result<Option<&'a [u8]>> {
+    match field.value.as_deref() {
+        Some(NULL_WORD) if field.kind.is_none() && nulls.iter().any(|it| it == NULL_WORD) => {
+            Ok(None)
+        }
+        Some(NULL_WORD) if field.kind.or(given).is_none() => {
+            let name = &field.name;
+            Err(Fault::input(format!(
+                "the folder `{name:.100}=NULL` is ambiguous: it may hold nulls, or the text NULL"
+            ))
+            .help(format!("pass --null NULL for nulls, or --type {name:.100}=text for the text")))
+        }
+        value => Ok(value.map(str::as_bytes)),
+    }
+}
 
 /// The field that a folder of this name gives, if any.
 pub fn field_of(folder: &str) -> Option<FolderField> {
@@ -68,12 +96,13 @@ pub struct FolderFilter<'a> {
     /// In a job of several inputs, a condition applies only to those that have all its fields.
     is_shared: bool,
     prefers_files: bool,
+    options: &'a ReadOptions,
 }
 
 impl<'a> FolderFilter<'a> {
     pub fn new(options: &'a ReadOptions, is_shared: bool) -> Self {
         let (types, prefers_files) = (Types::of(options), options.prefer == Some(Prefer::File));
-        FolderFilter { conditions: &options.filter, types, is_shared, prefers_files }
+        FolderFilter { conditions: &options.filter, types, is_shared, prefers_files, options }
     }
 
     /// Whether no row with these fields can match.
@@ -122,14 +151,21 @@ impl<'a> FolderFilter<'a> {
     }
 
     fn known<'b>(&self, field: &FolderField, form: Form) -> Known<'b> {
-        let Some(value) = field.value.as_deref().map(str::as_bytes) else { return Known::Null };
         let given = self.types.get(&field.name).filter(|_| form == Form::Read);
+        let value = match form {
+            Form::Read => value(field, given, &self.options.nulls),
+            Form::Stored => Ok(field.value.as_deref().map(str::as_bytes)),
+        };
+        let Ok(value) = value else { return Known::Unknown };
+        let Some(value) = value else { return Known::Null };
+        let spelling =
+            if field.kind.is_some() { Spelling::default() } else { self.options.spelling };
         let Some(kind) = given.or(field.kind) else {
             return Known::Cell(value.to_vec().into(), ValueKind::Untyped);
         };
         let mut cell = Vec::new();
-        match types::convert(value, kind, &mut cell) {
-            _ if types::is_blank(value, kind) => Known::Null,
+        match types::convert(value, kind, spelling, &mut cell) {
+            _ if types::is_null(value, kind) => Known::Null,
             Some(()) => Known::cell(cell.into(), kind_of(kind)),
             None => Known::Unknown,
         }

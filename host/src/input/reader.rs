@@ -21,8 +21,7 @@ pub struct Reader<'a> {
     /// The index of the piece being read, and its reader once it is open.
     piece: usize,
     open: Option<Open<'a>>,
-    /// For an app that takes typed batches.
-    typing: Option<Typing<'a>>,
+    typing: Typing<'a>,
     /// The piece has given the last record that `--first` lets in.
     is_over: bool,
     /// The stored bytes of the pieces before it.
@@ -69,7 +68,7 @@ impl<'a> Reader<'a> {
             left_out,
             piece: 0,
             open: None,
-            typing: input.source.takes_batches().then(|| Typing::new(input.source.fields())),
+            typing: Typing::new(input),
             is_over: false,
             bytes_before: 0,
             span,
@@ -104,12 +103,9 @@ impl<'a> Reader<'a> {
     }
 
     fn read(&mut self, piece: &'a Piece) -> Result<Option<Found>> {
-        let found = match self.typing.as_mut().map(Typing::take_waiting) {
-            None => self.parse(piece)?,
-            Some(None) => {
-                self.parse(piece)?.zip(self.typing.as_mut()).map(|(it, typing)| typing.apply(it))
-            }
-            Some(waiting) => waiting,
+        let found = match self.typing.take_waiting() {
+            None => self.parse(piece)?.map(|found| self.typing.apply(found)).transpose()?,
+            waiting => waiting,
         };
         Ok(match (found, self.input.options.last_id(piece.file.index)) {
             (Some(found), Some(last)) => {
@@ -148,30 +144,32 @@ impl<'a> Reader<'a> {
             return Ok(self.open_to_check(piece).map_or(Open::Single(None), Open::Rows));
         }
         if let Some(policy) = &self.input.options.policy {
-            let Source::Rows { fields, .. } = self.input.source else {
-                return Err(policy.only_rows());
-            };
+            let Source::Rows { .. } = self.input.source else { return Err(policy.only_rows()) };
+            let fields = &self.typing.begin(piece)?;
             let reader = ShownRows::open(self.input, piece, fields, policy)?;
             return Ok(reader.map_or(Open::Single(None), |reader| Open::Shown(Box::new(reader))));
         }
         Ok(match self.input.source {
             Source::Lines(_) => Open::Lines(Box::new(self.open_lines(piece)?)),
             Source::Files(_) => Open::Single(Some(whole::read(files, file)?)),
-            Source::Rows { fields, .. } => match RowReader::open(self.input, piece, fields)? {
-                Some(reader) => Open::Rows(Box::new(reader)),
-                None => Open::Single(None),
-            },
+            Source::Rows { .. } => {
+                match RowReader::open(self.input, piece, &self.typing.begin(piece)?)? {
+                    Some(reader) => Open::Rows(Box::new(reader)),
+                    None => Open::Single(None),
+                }
+            }
             Source::Step(_) => Open::Pairs(Box::new(pairs::Reader::open(files, file)?)),
         })
     }
 
     /// A file that its folders rule out, if it has a column that may contradict them. Otherwise a
     /// `--where` that is meant for the column would find no row, without a word.
-    fn open_to_check(&self, piece: &'a Piece) -> Option<Box<RowReader<'a>>> {
-        let Source::Rows { fields, .. } = self.input.source else { return None };
+    fn open_to_check(&mut self, piece: &'a Piece) -> Option<Box<RowReader<'a>>> {
+        let Source::Rows { .. } = self.input.source else { return None };
         let is_in_doubt =
             self.input.options.policy.is_none() && self.input.options.prefer.is_none();
-        let reader = is_in_doubt.then(|| RowReader::open(self.input, piece, fields))?.ok()??;
+        let fields = is_in_doubt.then(|| self.typing.begin(piece))?.ok()?;
+        let reader = RowReader::open(self.input, piece, &fields).ok()??;
         reader.has_column_of_folder().then(|| Box::new(reader))
     }
 
@@ -233,6 +231,7 @@ impl<'a> Reader<'a> {
         match self.open.take() {
             Some(Open::Rows(reader)) => {
                 reader.mark_seen(&mut self.seen);
+                self.typing.notice = self.typing.notice.or(reader.notice());
                 self.misread = self.misread.take().or_else(|| reader.warning(name));
                 if reader.has_more() {
                     self.wider_file.get_or_insert_with(|| piece.file.clone());
@@ -313,7 +312,8 @@ impl<'a> Reader<'a> {
                 None => format!("{} {does}", file.name),
             }
         });
-        self.misread.clone().into_iter().chain(wider).chain(self.for_operator.clone())
+        let notice = self.typing.notice.map(String::from);
+        self.misread.clone().into_iter().chain(wider).chain(notice).chain(self.for_operator.clone())
     }
 
     /// The indexes, among the fields of the app and then of the filter, of those that no row had.

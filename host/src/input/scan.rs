@@ -2,10 +2,11 @@
 //! the rows itself.
 
 use super::filter::{Known, evaluate, kind_of};
+use super::given::{self, Types};
 use super::partition;
 use super::private::is_wholly_shown;
-use super::types::{self, Types};
 use crate::job::{ColumnKind, ColumnSpec, Condition, InputFile, Prefer, ReadOptions, Source};
+use crate::types;
 
 pub struct ScanFilter<'a> {
     condition: &'a Condition,
@@ -53,11 +54,15 @@ impl<'a> ScanFilter<'a> {
             };
             let kind = types.get(&field.name).or(folder.kind).unwrap_or(field.kind);
             let value = folder.value.as_deref().map(str::as_bytes);
-            let Some(value) = value.filter(|it| !types::is_blank(it, kind)) else {
+            if value == Some(partition::NULL_WORD.as_bytes()) {
+                return Known::Unknown;
+            }
+            let Some(value) = value.filter(|it| !types::is_null(it, kind)) else {
                 return Known::Null;
             };
             let mut cell = Vec::new();
-            let converted = types::convert_for(value, kind, field.kind, &mut cell);
+            let converted =
+                given::convert_for(value, (kind, Default::default()), field.kind, &mut cell);
             converted.map_or(Known::Unknown, |()| Known::cell(cell.into(), kind_of(field.kind)))
         })
     }

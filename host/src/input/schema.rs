@@ -1,21 +1,14 @@
-//! A table's schema and its size, for an app that asks while it plans.
+//! A table's size, for an app that asks while it plans.
 
 use super::inputs::{Input, Planning};
 use super::reader::Reader;
 use super::table::Format;
 use crate::format::parquet;
 use crate::job::limits::{STATISTICS_FILES, STATISTICS_TEXT_BYTES};
-use crate::job::{ColumnKind, ColumnQuery, ColumnSpec, ColumnStatistics, Found, InputFile, Piece};
+use crate::job::{ColumnKind, ColumnSpec, ColumnStatistics, Found, InputFile, Piece};
 use crate::job::{ErrorKind, ReadOptions, Records, Result, Source, Split, TableStatistics};
 
 impl Input {
-    /// The answer to `table-schema`.
-    pub fn schema(&self, query: &ColumnQuery, planning: Planning) -> Result<Vec<ColumnSpec>> {
-        let all = self.columns(&query.wanted, planning)?;
-        let wanted = all.into_iter().map(|column| column.name).collect();
-        self.kinds(&ColumnQuery { wanted, ..query.clone() }, planning)
-    }
-
     /// The answer to `table-statistics`, from a few files that are spread over the input. There is
     /// none for a restricted data set: it would tell of the rows that are withheld.
     pub fn statistics(

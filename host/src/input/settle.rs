@@ -42,6 +42,7 @@ impl Inputs {
                 return Err(Fault::usage(what).help("unpack the archives, and name the folder"));
             }
         }
+        self.note_guesses(sources);
         self.share_filter(&read, planning)?;
         self.check_types(&read, planning)?;
         read.iter().try_for_each(|(&name, own)| {

@@ -5,6 +5,7 @@ use crate::format::parquet;
 use crate::format::read::names::Names;
 use crate::format::read::{Text, csv, format_by_name, jsonl};
 use crate::job::{ColumnKind, ColumnSpec, Fault, Files, InputFormat, Piece, ReadOptions, Result};
+use crate::types::Stored;
 use std::sync::Arc;
 
 pub(super) enum Format {
@@ -29,6 +30,23 @@ impl Format {
                 text if is_parquet(&text) => Format::Parquet,
                 text if jsonl::looks_like(text.bytes()) => Format::Json(text),
                 text => Format::Csv(text),
+            },
+        })
+    }
+
+    /// How the file stores its cells, unless it is Parquet. It is opened only if nothing else tells.
+    pub fn stored(
+        files: &Arc<dyn Files>,
+        piece: &Piece,
+        options: &ReadOptions,
+    ) -> Result<Option<Stored>> {
+        Ok(match options.format.or(format_by_name(&piece.file.name)) {
+            Some(InputFormat::Csv) => Some(Stored::Text),
+            Some(InputFormat::Jsonl | InputFormat::Json) => Some(Stored::Json),
+            _ => match Format::of(files, piece, options)? {
+                Format::Csv(_) => Some(Stored::Text),
+                Format::Json(_) => Some(Stored::Json),
+                Format::Parquet => None,
             },
         })
     }

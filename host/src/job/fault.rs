@@ -94,6 +94,9 @@ pub struct FaultDetails {
     /// It came from a worker's own cap, so other workers or more `--memory` could finish the job.
     #[serde(default)]
     pub capped: bool,
+    /// The input is not as its first rows made it seem, so the job should be planned again.
+    #[serde(default)]
+    pub wrong_guess: bool,
 }
 
 impl Fault {
@@ -113,6 +116,7 @@ impl Fault {
             repeat: None,
             help: Vec::new(),
             capped: false,
+            wrong_guess: false,
         }))
     }
 
@@ -126,6 +130,12 @@ impl Fault {
 
     pub fn input(what: impl Into<String>) -> Self {
         Self::new(ErrorKind::Input, what)
+    }
+
+    pub fn wrong_guess(what: impl Into<String>) -> Self {
+        let mut fault = Self::input(what);
+        fault.wrong_guess = true;
+        fault
     }
 
     pub fn interrupted() -> Self {

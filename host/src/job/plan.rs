@@ -204,15 +204,18 @@ pub struct ColumnSpec {
     /// Its type in a Parquet input, or the one that the app declared for a batch or an output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exact: Option<ColumnType>,
+    /// In a table's schema: why it is text, if it may be meant as something else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
 }
 
 impl ColumnSpec {
     pub fn new(name: impl Into<String>, kind: ColumnKind) -> ColumnSpec {
-        ColumnSpec { name: name.into(), kind, exact: None }
+        ColumnSpec { name: name.into(), kind, exact: None, doubt: None }
     }
 
     pub fn typed(name: impl Into<String>, exact: ColumnType) -> ColumnSpec {
-        ColumnSpec { name: name.into(), kind: exact.kind(), exact: Some(exact) }
+        ColumnSpec { name: name.into(), kind: exact.kind(), exact: Some(exact), doubt: None }
     }
 
     pub fn column_type(&self) -> ColumnType {

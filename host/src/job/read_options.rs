@@ -1,6 +1,7 @@
 //! How one input is read.
 
-use super::{ColumnKind, Condition};
+use super::guess::is_default;
+use super::{ColumnKind, Condition, Guesses, Spelling};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -42,7 +43,19 @@ pub struct ReadOptions {
     /// The unquoted CSV cells that are null, beside the empty one.
     pub nulls: Vec<String>,
     pub no_header: bool,
+    /// `--header`: the first row is one, even if it is like the others.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_header: bool,
+    /// `--comment none`: a short row that starts with `#` is data.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_no_comments: bool,
     pub skip_rows: u64,
+    /// Without it, rows at the end of CSV that seem to be totals or notes are an error.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub skip_footer: Option<u64>,
+    /// `--decimal` and `--date-order`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub spelling: Spelling,
     /// A WHATWG label such as `latin1`.
     pub encoding: Option<String>,
     /// A field that a file lacks is null there.
@@ -57,6 +70,9 @@ pub struct ReadOptions {
     pub types: BTreeMap<String, ColumnKind>,
     /// `--where`. A data set's own conditions come first.
     pub filter: Vec<Condition>,
+    /// What planning has told the app, and tasks are to check.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub guesses: Guesses,
     /// `--first`.
     pub first: Option<u64>,
     /// The last record that `first` lets in. Planning finds it, so that tasks need not count.
@@ -104,6 +120,11 @@ impl ReadOptions {
     /// The id past which the file with this index gives no records, if there is one.
     pub fn last_id(&self, file: u32) -> Option<u64> {
         self.last_record.filter(|last| last.file == file).map(|last| last.id)
+    }
+
+    /// Whether the field `name` is null in a file that lacks it, and no error.
+    pub fn may_lack(&self, name: &str) -> bool {
+        self.union_by_name || self.guesses.late_fields.contains(name)
     }
 
     /// The fields of each condition of the filter in turn.

@@ -23,6 +23,8 @@ pub struct Spec {
     pub inputs: BTreeMap<String, Vec<String>>,
     /// They only show which columns the real inputs have.
     pub inputs_are_samples: bool,
+    /// Types and fields follow from all rows of the inputs, and not from a sample.
+    pub checks_all_rows: bool,
     pub params: BTreeMap<String, String>,
     /// `--file NAME=PATH`.
     pub files: BTreeMap<String, String>,

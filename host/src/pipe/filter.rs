@@ -95,7 +95,9 @@ impl<'a> Filter<'a> {
         let files = &self.planner.files();
         let PipeTask { inputs, position, .. } = self.task;
         let paths = if inputs.is_empty() { vec!["-".into()] } else { inputs.clone() };
-        let (found, planning) = (self.planner.find(&paths)?, self.planner.planning(files));
+        let (mut found, planning) = (self.planner.find(&paths)?, self.planner.planning(files));
+        let guesses = &self.config.read_options(source).guesses;
+        found.named.values_mut().for_each(|input| input.options.guesses.clone_from(guesses));
         let input = MapFiles::new(source, found, position, inputs.is_empty(), planning)?;
         let mut batches = input.read();
         let counters = self.call_app(&mut batches, sink).map_err(|fault| batches.locate(fault))?;

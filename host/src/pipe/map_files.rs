@@ -95,7 +95,10 @@ impl<'a> MapFiles<'a> {
             let what = "the members of an archive would take the --index of other files";
             return Err(Fault::usage(what).help("unpack the archive, or use `mr run`"));
         }
-        if *offset > 0 {
+        if *offset > 0 && input.options.skip_footer.is_some_and(|count| count > 0) {
+            let what = "--skip-footer needs whole files, but this map has only a part of one";
+            return Err(Fault::usage(what).help("give each map whole files, or use `mr run`"));
+        } else if *offset > 0 {
             input.options.skip_rows = 0;
         }
         let first = position.first_index();
@@ -138,6 +141,10 @@ impl<'a> MapFiles<'a> {
 
     /// Lines are counted from the start of what the map is given, which must not pass for the file's.
     fn qualify(&self, mut fault: Fault) -> Fault {
+        let cannot_plan = "`mr run` would plan the job again, which `mr pipe` and Spark cannot";
+        if fault.wrong_guess {
+            fault.help.push(cannot_plan.into());
+        }
         fault.file = fault.file.take().map(|file| self.name.as_deref().map_or(file, String::from));
         if let Some(file) = fault.file.as_mut().filter(|_| self.offset > 0) {
             *file += &format!(" (after byte {})", self.offset);

@@ -52,8 +52,10 @@ fn with_plan(
     app.warning().map(Notice::Warning).into_iter().for_each(stderr::tell);
     let planner = Planner { spec, app, storage, work: work.path(), meter: &Meter::default() };
     // Every task must get the same plan, so none may go by the input that it happens to have.
-    let (config, _) =
+    let (mut config, mut samples) =
         planner.plan(&|query| Err(no_columns(app, &query.input)), &mut String::new())?;
+    samples.note_guesses(&Vec::from_iter(config.plan.steps.iter().flat_map(|step| &step.sources)));
+    config.read = samples.named.into_iter().map(|(name, it)| (name, it.options)).collect();
     if !config.plan.loops.is_empty() {
         let what =
             format!("app `{}` has a loop, and `mr pipe` and Spark run each step once", app.name());

@@ -11,7 +11,7 @@ pub use load::{load, load_announcing};
 
 pub use describe::describe_input;
 
-use crate::input::{self, Inputs, Planning};
+use crate::input::{self, Extent, Inputs, Planning};
 use crate::job::{
     ColumnQuery, ErrorKind, Fault, Files, InputColumns, JobConfig, Manifest, Meter, Rejects,
     Result, Settings, Spec,
@@ -52,8 +52,17 @@ impl Planner<'_> {
     /// `not_given` answers an app that asks for the columns of an input that the spec lacks. Even
     /// if planning fails, `log` gets what the app printed: bounded, not yet escaped.
     pub fn plan(&self, not_given: &ColumnLookup, log: &mut String) -> Result<(JobConfig, Inputs)> {
-        let Planner { spec, app, storage, work, .. } = *self;
-        let mut inputs = input::find(spec, storage, work)?;
+        self.plan_on(input::find(self.spec, self.storage, self.work)?, not_given, log)
+    }
+
+    /// The same, on inputs that have been found already: a stream can be read only once.
+    pub fn plan_on(
+        &self,
+        mut inputs: Inputs,
+        not_given: &ColumnLookup,
+        log: &mut String,
+    ) -> Result<(JobConfig, Inputs)> {
+        let Planner { spec, app, .. } = *self;
         input::check_flags(spec, &inputs)?;
         let mut settings = self.settings(&inputs);
         let manifest = self.describe_with(&settings, &mut inputs, not_given)?;
@@ -106,7 +115,22 @@ impl Planner<'_> {
     }
 
     pub fn planning<'a>(&'a self, files: &'a Arc<dyn Files>) -> Planning<'a> {
-        Planning { files, max_bad_files: self.spec.max_bad_files, meter: self.meter }
+        Planning {
+            files,
+            max_bad_files: self.spec.max_bad_files,
+            meter: self.meter,
+            extent: Extent::Wide,
+        }
+    }
+
+    /// How much of an input is read to answer `query`.
+    fn extent(&self, query: &ColumnQuery) -> Extent {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        match self.spec.checks_all_rows {
+            true => Extent::Whole { threads: self.spec.threads.unwrap_or_else(cores).max(1) },
+            false if query.own_kinds && !self.spec.inputs_are_samples => Extent::Quick,
+            false => Extent::Wide,
+        }
     }
 
     /// All but the parameters and the columns. A script's clock starts with its job, in whole seconds.
@@ -143,9 +167,10 @@ impl Planner<'_> {
                 Some(_) if query.stored && spec.inputs_are_samples => Ok(Vec::new()),
                 Some(input) if query.stored => input.stored_types(&query.wanted, planning),
                 Some(input) if query.if_small => input.kinds_if_small(query, planning),
-                Some(input) if query.schema => input.schema(query, planning),
-                Some(input) if query.own_kinds => input.kinds(query, planning),
-                Some(input) => input.columns(&query.wanted, planning),
+                Some(input) if query.peeks => input.kinds(query, planning),
+                Some(input) => {
+                    input.answer(query, Planning { extent: self.extent(query), ..planning })
+                }
                 None => not_given(query),
             });
             let columns = columns.or_else(|fault| match fault.kind {

@@ -17,7 +17,10 @@ pub fn check(app: &str, tables: &[InputColumns]) -> Result<()> {
     }
     let wanted =
         tables.iter().flat_map(|table| &table.query.wanted).map(|name| PER_NAME + name.len());
-    let column = |it: &ColumnSpec| PER_NAME + it.name.len() + it.exact.as_ref().map_or(0, size);
+    let column = |it: &ColumnSpec| {
+        let doubt = it.doubt.as_ref().map_or(0, String::len);
+        PER_NAME + it.name.len() + it.exact.as_ref().map_or(0, size) + doubt
+    };
     let columns = tables.iter().flat_map(|table| &table.columns).map(column);
     within_limit(app, wanted.chain(columns).sum())
 }

@@ -10,6 +10,7 @@ use futures_util::future::{join_all, join3};
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::process::{ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use tokio::io::AsyncWriteExt;
@@ -17,11 +18,13 @@ use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
 /// Runs every step, commits the output, and only then lets the workers go. Blocks, on a runtime of
-/// its own. `stop` makes it an `Interrupted` fault.
+/// its own. `stop` makes it an `Interrupted` fault. If a step fails, `runs_again` says whether the
+/// workers will be needed for another plan.
 pub fn execute(
     job: Arc<PlannedJob>,
     stop: CancellationToken,
     stdout: &mut dyn Write,
+    runs_again: impl FnOnce(&Fault) -> bool,
 ) -> Result<()> {
     let (spec, monitor, runtime) = (job.spec.clone(), job.monitor.clone(), net::runtime()?);
     let (keys, worker_keys) = match &spec.keys {
@@ -57,12 +60,15 @@ pub fn execute(
 
     let (parts, won) = mpsc::channel();
     let (over, dismissed) = (CancellationToken::new(), CancellationToken::new());
-    let (coordinator, over) = (&coordinator, &over);
+    let (coordinator, over, again) = (&coordinator, &over, &AtomicBool::new(false));
     let network = async move {
         let coordinate = async {
             let _ = parts.send(coordinator.run(&endpoint, &stop).await);
             over.cancelled().await;
-            coordinator.dismiss(&endpoint).await;
+            match again.load(SeqCst) {
+                true => coordinator.release().await,
+                false => coordinator.dismiss(&endpoint).await,
+            }
             dismissed.cancel();
         };
         let children = run_children(&spec, &embedded, coordinator, over, &dismissed);
@@ -72,7 +78,8 @@ pub fn execute(
         let _over = over.drop_guard_ref();
         let thread = std::thread::Builder::new().name("network".into());
         thread.spawn_scoped(scope, || runtime.block_on(network)).during(|| "start the network")?;
-        let parts = won.recv().map_err(|_| Fault::engine("a bug in mr ended the job"))??;
+        let parts = won.recv().map_err(|_| Fault::engine("a bug in mr ended the job"))?;
+        let parts = parts.inspect_err(|fault| again.store(runs_again(fault), SeqCst))?;
         let (rejects, parts): (Vec<_>, Vec<_>) =
             parts.into_iter().partition(|part| part.receipt.path.as_deref() == Some(REJECTS_PATH));
         if let Some(path) = &job.spec.rejects {

@@ -1,5 +1,6 @@
 //! A job from its spec to its report.
 
+mod again;
 mod api;
 mod author;
 mod cluster;
@@ -15,10 +16,11 @@ pub use repeat::repeat;
 pub use table::Table;
 
 use crate::coordinator::PlannedJob;
-use crate::input::Planning;
+use crate::input::{Extent, Planning};
 use crate::job::{ErrorKind, Fault, InputPath, Meter, Monitor, Report, Result, Spec, Status};
 use crate::output::{self, Destination};
 use crate::storage::{Storage, WorkDir};
+use plan::{Planned, Preparation, Watch};
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
@@ -34,6 +36,12 @@ pub struct Caller<'a> {
     pub on_terminal: bool,
     /// The words that run this app again, such as `mr run --app wc.wasm`.
     pub command: Vec<String>,
+}
+
+impl Caller<'_> {
+    fn watch(&self) -> Watch<'_> {
+        Watch { monitor: &self.monitor, began: self.began, stop: &self.stop }
+    }
 }
 
 /// A monitor for a job that is about to begin.
@@ -75,18 +83,41 @@ pub fn run(spec: Spec, caller: &mut Caller) -> Result<()> {
     let destination = Destination::check(&spec, &storage, caller.on_terminal)?;
     spec.rejects.as_deref().map_or(Ok(()), output::check_rejects)?;
     let work = WorkDir::open(&spec)?;
-    let mut result = plan::plan(&spec, storage, destination, work.path(), caller).and_then(|job| {
-        caller.monitor.report().now = job.config.settings.now_text();
-        let mut stdout = Stoppable { to: caller.stdout, stop: &caller.stop };
-        let job = Arc::new(job);
-        let result = cluster::execute(job.clone(), caller.stop.clone(), &mut stdout);
-        result.map_err(|fault| review_advice(&job, fault))
-    });
+    let mut result = Preparation::new(&spec, storage, work.path(), caller)
+        .and_then(|prepared| plan_and_execute(&spec, &prepared, &destination, &work, caller));
     if let (Err(fault), false) = (&mut result, spec.for_author) {
         repeat::offer(fault, &work, &caller.command, spec.redact);
     }
     work.close(result.as_ref().is_err_and(|fault| fault.leaves_job_resumable(&spec)));
     result
+}
+
+/// A job whose guesses about its input hold goes through the loop once, and any other twice.
+fn plan_and_execute(
+    spec: &Spec,
+    prepared: &Preparation,
+    destination: &Destination,
+    work: &WorkDir,
+    caller: &mut Caller,
+) -> Result<()> {
+    let (before, mut listen) = (caller.monitor.report().clone(), None);
+    let mut planned = prepared.first_plan(&prepared.as_begun(spec), caller.watch())?;
+    loop {
+        let job = Arc::new(prepared.job(planned, listen, destination.clone(), caller)?);
+        let (mut stdout, mut second) = (Stoppable { to: caller.stdout, stop: &caller.stop }, None);
+        let watch = Watch { monitor: &caller.monitor, began: caller.began, stop: &caller.stop };
+        let result = cluster::execute(job.clone(), caller.stop.clone(), &mut stdout, |fault| {
+            second = prepared.second_plan((&job.spec, &job.config), fault, watch);
+            matches!(second, Some(Ok(Planned { outcome: Ok(_), .. })))
+        });
+        let Some(second) = second else {
+            return result.map_err(|fault| review_advice(&job, fault));
+        };
+        planned = second?;
+        listen = caller.monitor.report().listen.as_ref().and_then(|address| address.parse().ok());
+        again::forget_run(&mut caller.monitor.report(), &before);
+        work.forget_run();
+    }
 }
 
 /// Drops advice about a bad file that would not help, given the input's other files.
@@ -95,7 +126,11 @@ fn review_advice(job: &PlannedJob, mut fault: Fault) -> Fault {
     let (files, meter) = (&(job.storage.clone() as _), &Meter::default());
     for source in &job.config.plan.step(task.step).sources {
         if let Some(input) = source.input().and_then(|name| job.inputs.named.get(name)) {
-            input.review_advice(source, &mut fault, Planning { files, max_bad_files: 0, meter });
+            input.review_advice(
+                source,
+                &mut fault,
+                Planning { files, max_bad_files: 0, meter, extent: Extent::Wide },
+            );
         }
     }
     fault

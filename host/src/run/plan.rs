@@ -2,81 +2,146 @@
 
 use super::{Caller, memory};
 use crate::coordinator::{self, PlannedJob};
+use crate::input::{self, Inputs};
 use crate::job::{
-    ColumnSpec, ErrorKind, Fault, Meter, Notice, Result, ResultColumn, Source, Spec, Step, limits,
+    ColumnQuery, ColumnSpec, ErrorKind, Fault, JobConfig, Meter, Monitor, Notice, Result,
+    ResultColumn, Source, Spec, Step, limits,
 };
 use crate::output::Destination;
 use crate::planner::{self, Planner, argument};
 use crate::sandbox::App;
 use crate::storage::Storage;
+use bytes::Bytes;
 use bytesize::ByteSize;
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use tokio_util::sync::CancellationToken;
 
 /// How soon planning notices that the job has been stopped.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-pub fn plan(
-    spec: &Arc<Spec>,
+/// A [`Caller`], less the stream that gets the result.
+#[derive(Clone, Copy)]
+pub struct Watch<'a> {
+    pub monitor: &'a Monitor,
+    pub began: Instant,
+    pub stop: &'a CancellationToken,
+}
+
+/// What a job has before it is planned, and keeps if it is planned again.
+#[derive(Clone)]
+pub struct Preparation {
+    app: App,
+    wasm: Bytes,
+    pub inputs: Arc<Inputs>,
     storage: Arc<Storage>,
-    destination: Destination,
-    work: &Path,
-    caller: &Caller,
-) -> Result<PlannedJob> {
-    if spec.memory.is_some_and(|memory| memory < limits::WORKER_MEMORY_FLOOR) {
-        let floor = ByteSize(limits::WORKER_MEMORY_FLOOR);
-        caller.monitor.post(Notice::Warning(format!(
-            "a worker may need {floor}: a --memory below that only makes it spill sooner"
-        )));
+    work: PathBuf,
+}
+
+/// The app's answer, and what it printed.
+pub struct Planned {
+    spec: Spec,
+    pub outcome: Result<(JobConfig, Inputs)>,
+    log: String,
+}
+
+impl Preparation {
+    /// Compiles the app, and finds the inputs.
+    pub fn new(
+        spec: &Arc<Spec>,
+        storage: Arc<Storage>,
+        work: &Path,
+        caller: &Caller,
+    ) -> Result<Self> {
+        if spec.memory.is_some_and(|memory| memory < limits::WORKER_MEMORY_FLOOR) {
+            let floor = ByteSize(limits::WORKER_MEMORY_FLOOR);
+            caller.monitor.post(Notice::Warning(format!(
+                "a worker may need {floor}: a --memory below that only makes it spill sooner"
+            )));
+        }
+        let (owned, work, monitor) = (spec.clone(), work.to_owned(), caller.monitor.clone());
+        stoppable(spec, caller.watch(), move |_| {
+            let announce = |line: &str| monitor.post(Notice::Info(line.into()));
+            let (app, wasm) = planner::load_announcing(&owned, &announce)?;
+            app.warning().into_iter().for_each(|it| monitor.post(Notice::Warning(it)));
+            let inputs = input::find(&owned, &storage, &work)?.into();
+            Ok(Preparation { app, wasm, inputs, storage, work })
+        })
     }
-    let owned = (spec.clone(), storage.clone(), work.to_owned(), caller.monitor.clone());
-    let (app, wasm, planned, log) = stoppable(spec, caller, move |meter| {
-        let (spec, storage, work, monitor) = &owned;
-        let announce = |line: &str| monitor.post(Notice::Info(line.into()));
-        let (app, wasm) = planner::load_announcing(spec, &announce)?;
-        // A script that resumes goes on with the clock that it began with.
-        let began = || app.is_script().then(|| coordinator::recorded_now(work))?;
-        let spec = &Spec { now: spec.now.or_else(began), ..Spec::clone(spec) };
-        let planner = Planner { spec, app: &app, storage, work, meter };
-        let mut log = String::new();
-        let planned = planner.plan(&|query| Err(missing(&app, spec, &query.input)), &mut log);
-        let planned = planned.and_then(|(mut config, mut inputs)| {
-            match_inputs(&app, &config.plan.steps, spec)?;
-            planner.settle(&mut config, &mut inputs).map(|()| (config, inputs))
-        });
-        Ok((app, wasm, planned, log))
-    })?;
-    if let Some(warning) = app.warning() {
-        caller.monitor.post(Notice::Warning(warning));
+
+    /// `spec`, with what a job that resumes must go on with: its clock, and the rows that gave its types.
+    pub fn as_begun(&self, spec: &Spec) -> Spec {
+        let (began, checks_all_rows) = coordinator::recorded_start(&self.work).unwrap_or_default();
+        let now = spec.now.or(began.filter(|_| self.app.is_script()));
+        Spec { now, checks_all_rows, ..spec.clone() }
     }
-    if !log.is_empty() && !spec.redact {
-        caller.monitor.post(Notice::Log { task: "plan".into(), text: log });
+
+    pub fn plan(&self, spec: &Spec, caller: Watch) -> Result<Planned> {
+        let (Preparation { app, inputs, storage, work, .. }, owned) = (self.clone(), spec.clone());
+        stoppable(spec, caller, move |meter| {
+            let (spec, mut log) = (&owned, String::new());
+            let planner = Planner { spec, app: &app, storage: &storage, work: &work, meter };
+            let not_given = |query: &ColumnQuery| Err(missing(&app, spec, &query.input));
+            let outcome = planner.plan_on(Inputs::clone(&inputs), &not_given, &mut log);
+            let outcome = outcome.and_then(|(mut config, mut inputs)| {
+                match_inputs(&app, &config.plan.steps, spec)?;
+                planner.settle(&mut config, &mut inputs).map(|()| (config, inputs))
+            });
+            Ok(Planned { spec: owned, outcome, log })
+        })
     }
-    let (config, inputs) = planned?;
-    memory::check(&config, spec)?;
-    destination.suits(&config)?;
-    let columns = config.plan.outputs.iter().take(1).flat_map(|output| output.shape.columns());
-    let column =
-        |it: ColumnSpec| ResultColumn { kind: it.column_type().to_string(), name: it.name };
-    caller.monitor.report().columns = columns.map(column).collect();
-    let (spec, config, work) = (spec.clone(), Arc::new(config), work.into());
-    let (monitor, began) = (caller.monitor.clone(), caller.began);
-    let mut job =
-        PlannedJob { spec, config, app, wasm, inputs, destination, storage, work, monitor, began };
-    job.destination.claim(job.id(), &job.storage)?;
-    Ok(job)
+
+    /// Makes the plan the job's. Its workers are to `listen` where those of an earlier plan did.
+    pub fn job(
+        &self,
+        Planned { spec, outcome, log }: Planned,
+        listen: Option<SocketAddr>,
+        destination: Destination,
+        caller: &Caller,
+    ) -> Result<PlannedJob> {
+        if !log.is_empty() && !spec.redact {
+            caller.monitor.post(Notice::Log { task: "plan".into(), text: log });
+        }
+        let (config, inputs) = outcome?;
+        memory::check(&config, &spec)?;
+        destination.suits(&config)?;
+        let columns = config.plan.outputs.iter().take(1).flat_map(|output| output.shape.columns());
+        let column =
+            |it: ColumnSpec| ResultColumn { kind: it.column_type().to_string(), name: it.name };
+        caller.monitor.report().columns = columns.map(column).collect();
+        caller.monitor.report().now = config.settings.now_text();
+        let Preparation { app, wasm, storage, work, .. } = self.clone();
+        let (spec, config) =
+            (Arc::new(Spec { listen: listen.or(spec.listen), ..spec }), Arc::new(config));
+        let (monitor, began) = (caller.monitor.clone(), caller.began);
+        let mut job = PlannedJob {
+            spec,
+            config,
+            app,
+            wasm,
+            inputs,
+            destination,
+            storage,
+            work,
+            monitor,
+            began,
+        };
+        job.destination.claim(job.id(), &job.storage)?;
+        Ok(job)
+    }
 }
 
 /// Runs `work` on a thread that is left behind if the job is stopped or runs out of time: it may be
 /// waiting for standard input, or for the compiler.
 pub fn stoppable<T: Send + 'static>(
     spec: &Spec,
-    caller: &Caller,
+    caller: Watch,
     work: impl FnOnce(&Meter) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let ((done, result), meter) = (mpsc::channel(), Arc::new(Meter::default()));

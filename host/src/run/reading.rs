@@ -1,8 +1,9 @@
 //! The library's settings for how inputs are read.
 
 use super::api::Job;
-use crate::input::{parse_filter, parse_kind};
-use crate::job::{InputFormat, Prefer, Quote};
+use crate::input::parse_filter;
+use crate::job::{DateOrder, DecimalMark, InputFormat, Prefer, Quote};
+use crate::types::parse_kind;
 
 impl Job {
     /// How to parse the inputs. By default each file's name decides.
@@ -28,6 +29,31 @@ impl Job {
     /// Ignores the lines of CSV input that start with `comment`.
     pub fn comment(self, comment: u8) -> Job {
         self.with(|spec| spec.read.comment = Some(comment))
+    }
+
+    /// `--comment none`: a short line that starts with `#` is data, and no error.
+    pub fn no_comments(self, no_comments: bool) -> Job {
+        self.with(|spec| spec.read.has_no_comments = no_comments)
+    }
+
+    /// The first row of CSV input is a header, even if it is like the others.
+    pub fn header(self, header: bool) -> Job {
+        self.with(|spec| spec.read.has_header = header)
+    }
+
+    /// Ignores `count` rows at the end of each CSV file. With 0, totals and notes there are data.
+    pub fn skip_footer(self, count: u64) -> Job {
+        self.with(|spec| spec.read.skip_footer = Some(count))
+    }
+
+    /// The decimal mark of numbers in CSV input. By default, the one that fits the table.
+    pub fn decimal(self, mark: DecimalMark) -> Job {
+        self.with(|spec| spec.read.spelling.decimal = Some(mark))
+    }
+
+    /// How to read a date such as `01/02/2026`. By default, in the order that fits its column.
+    pub fn date_order(self, order: DateOrder) -> Job {
+        self.with(|spec| spec.read.spelling.date_order = Some(order))
     }
 
     /// Adds an unquoted CSV cell that stands for null, such as `NA`.

@@ -38,7 +38,8 @@ pub fn offer(fault: &mut Fault, work: &WorkDir, command: &[String], redact: bool
 pub fn repeat(spec: Spec, record: &Path, caller: &Caller) -> Result<()> {
     let (saved, owned) = (SavedRecord::load(record)?, spec.clone());
     let (task, file, line) = (saved.id, saved.file.clone(), saved.line);
-    let (result, usage) = plan::stoppable(&spec, caller, |meter| replay(owned, saved, meter))?;
+    let (result, usage) =
+        plan::stoppable(&spec, caller.watch(), |meter| replay(owned, saved, meter))?;
     if !spec.redact {
         caller.monitor.report().counters = usage.counters;
         if !usage.log.is_empty() {

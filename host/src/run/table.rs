@@ -1,8 +1,12 @@
 //! The library's data sets.
 
 use super::api::Job;
-use crate::input::{check_data_set, load_catalog, one_of, parse_filter, parse_kind};
-use crate::job::{Catalog, DataSet, Fault, InputFormat, Literal, Prefer, Quote, Result, ValueKind};
+use crate::input::{check_data_set, load_catalog, one_of, parse_filter};
+use crate::job::{
+    Catalog, DataSet, DateOrder, DecimalMark, Fault, InputFormat, Literal, Prefer, Quote, Result,
+    ValueKind,
+};
+use crate::types::parse_kind;
 use std::path::Path;
 
 /// A data set: some files, how they are read, and which of their rows and fields an app may see.
@@ -88,6 +92,31 @@ impl Table {
     /// As [`Job::comment`].
     pub fn comment(self, comment: u8) -> Table {
         self.with(|set| set.read.comment = Some(comment))
+    }
+
+    /// As [`Job::no_comments`].
+    pub fn no_comments(self, no_comments: bool) -> Table {
+        self.with(|set| set.read.has_no_comments = no_comments)
+    }
+
+    /// As [`Job::header`].
+    pub fn header(self, header: bool) -> Table {
+        self.with(|set| set.read.has_header = header)
+    }
+
+    /// As [`Job::skip_footer`].
+    pub fn skip_footer(self, count: u64) -> Table {
+        self.with(|set| set.read.skip_footer = Some(count))
+    }
+
+    /// As [`Job::decimal`].
+    pub fn decimal(self, mark: DecimalMark) -> Table {
+        self.with(|set| set.read.spelling.decimal = Some(mark))
+    }
+
+    /// As [`Job::date_order`].
+    pub fn date_order(self, order: DateOrder) -> Table {
+        self.with(|set| set.read.spelling.date_order = Some(order))
     }
 
     /// As [`Job::null`].

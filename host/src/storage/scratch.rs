@@ -54,6 +54,12 @@ impl WorkDir {
         &self.path
     }
 
+    /// Removes the journal and the parts, so that the job can start afresh on the same inputs.
+    pub fn forget_run(&self) {
+        let _ = fs::remove_file(self.path.join(JOURNAL_FILE));
+        let _ = fs::remove_dir_all(self.path.join(PARTS_DIR));
+    }
+
     /// Makes and gives the folder for saved records, which outlives `close`.
     pub fn bad_dir(&self) -> Result<PathBuf> {
         let path = self.path.join(SAVED);

@@ -174,9 +174,9 @@ fn fields_that_only_later_files_have_are_not_dropped_in_silence() {
     let dir = Dir::new();
     dir.write("a.csv", "a,b\n1,2\n").write("b.csv", "a,b,c\n3,4,5\n");
     dir.write("c.jsonl", "{\"a\":6,\"z\":7}\n");
-    dir.run("select", "a.csv b.csv").ok().says("b.csv has fields");
-    dir.run("select", "a.csv c.jsonl").ok().says("c.jsonl has fields");
-    assert!(!dir.run("select", "a.csv b.csv --param fields=a").ok().stderr.contains("warning"));
+    assert_eq!(dir.run("select", "a.csv b.csv").ok().text(), "a,b,c\n1,2,\n3,4,5\n");
+    assert_eq!(dir.run("select", "a.csv c.jsonl").ok().text(), "a,b,z\n1,2,\n6,,7\n");
+    assert!(!dir.run("select", "a.csv b.csv --param fields=a").ok().stderr.contains("again"));
 }
 
 #[test]

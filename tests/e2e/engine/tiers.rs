@@ -8,7 +8,7 @@ use std::path::Path;
 const TIERS: &[&[&str]] = &[
     &["job", "platform"],
     &["net"],
-    &["protocol"],
+    &["protocol", "types"],
     &["format", "storage"],
     &["scheduler", "sandbox", "shuffle", "input", "output"],
     &["cache", "task", "status", "toolchain"],

@@ -76,20 +76,20 @@ fn every_column_gets_a_name_of_its_own() {
 }
 
 #[test]
-fn a_column_that_later_files_add_needs_the_flag() {
+fn a_column_that_later_files_add_needs_the_flag_only_if_it_is_named() {
     let dir = Dir::new();
     dir.write("in/a.csv", "k\na\n").write("in/b.csv", "K,extra\nb,1\n");
     dir.write("in/c.jsonl", "{\"k\":\"c\",\"more\":true}\n");
     for splits in SPLITS {
         let args = format!("in --param fields=k,extra {splits}");
         refused(&dir, "select", &args, "in/a.csv", Some(1)).says("--union-by-name");
-        dir.run("select", &format!("in {splits}")).ok().says("--union-by-name");
         let rows = json!([
             {"k": "a", "extra": null, "more": null},
             {"k": "b", "extra": "1", "more": null},
             {"k": "c", "extra": null, "more": true},
         ]);
         assert_eq!(select(&dir, &format!("in --union-by-name {splits}")), rows);
+        assert_eq!(select(&dir, &format!("in {splits}")), rows);
     }
     let ran = dir.run("groupby", "in --param key=typo --union-by-name").ok();
     ran.says("no row has the field `typo`");

@@ -42,10 +42,10 @@ fn a_where_that_cannot_be_answered_says_why() {
     dir.run("select", "t.csv --where 'city = Oslo'").exits(4).says("single quotes");
     dir.run("select", "t.jsonl --where 'typo = 1'").ok().says("no row has the field `typo`");
     dir.run("select", "t.parquet --where \"cost = 'x'\"").exits(2).says("another kind");
-    dir.write("na.csv", "id,cost\n1,NA\n2,3\n");
+    dir.write("na.csv", "id,cost\n1,None\n3,NA\n2,3\n");
     refused(&dir, "select", "na.csv --where 'cost > 1'", "na.csv", Some(2)).says("--null");
     assert_eq!(ids(&dir, "na.csv --where 'cost > 1' --max-bad-records 1"), "2");
-    assert_eq!(ids(&dir, "na.csv --where 'cost > 1' --null NA"), "2");
+    assert_eq!(ids(&dir, "na.csv --where 'cost > 1' --null None"), "2");
 }
 
 #[test]

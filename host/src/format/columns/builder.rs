@@ -2,8 +2,9 @@
 
 use super::calendar::{date, time, timestamp};
 use crate::format::write::Warnings;
-use crate::format::write::cell::{self, Number};
+use crate::format::write::cell;
 use crate::job::{ColumnKind, ColumnType};
+use crate::types::{Number, is_non_finite};
 use arrow_array::{ArrayRef, BooleanArray, NullArray, make_array};
 use arrow_buffer::{Buffer, NullBufferBuilder, i256};
 use arrow_data::ArrayData;
@@ -107,7 +108,7 @@ impl Builder {
                 number(cell).filter(|number| (least..least + (1 << bits)).contains(number))?
             }
             ColumnType::Float32 => {
-                let fits = |number: &f32| number.is_finite() || cell::is_non_finite(cell);
+                let fits = |number: &f32| number.is_finite() || is_non_finite(cell);
                 number(cell).filter(fits)?.to_bits().into()
             }
             ColumnType::Time { digits } => time(text(cell)?, digits, warnings)?,

@@ -1,9 +1,8 @@
 //! Dates and timestamps, from an app's text to the numbers that Parquet stores.
-//!
-//! The usual forms are read by position: `chrono`'s general parser took a sixth of a copy's time.
 
 use crate::format::write::Warnings;
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
+use crate::types::{instant, time_of_day};
+use chrono::{NaiveTime, Timelike};
 
 const ROUNDED: &str = "timestamps had more digits than their Parquet column holds, and were cut \
                        short; --output-format jsonl or csv keeps them all";
@@ -13,7 +12,10 @@ pub fn date(text: &str) -> Option<i32> {
     match text {
         "infinity" => Some(i32::MAX),
         "-infinity" => Some(-i32::MAX),
-        _ => Some(day(text)?.to_epoch_days()),
+        _ => {
+            let midnight = instant(text.as_bytes()).filter(|it| it.time() == NaiveTime::MIN)?;
+            Some(midnight.date().to_epoch_days())
+        }
     }
 }
 
@@ -22,8 +24,7 @@ pub fn timestamp(text: &str, digits: u8, warnings: &mut Warnings) -> Option<i64>
     let time = match text {
         "infinity" => return Some(i64::MAX),
         "-infinity" => return Some(-i64::MAX),
-        _ => without_offset(text)
-            .or_else(|| Some(DateTime::parse_from_rfc3339(text).ok()?.naive_utc()))?,
+        _ => instant(text.as_bytes())?,
     };
     let (seconds, nanos) = (time.and_utc().timestamp(), time.and_utc().timestamp_subsec_nanos());
     in_units(seconds, nanos, digits, warnings)
@@ -33,7 +34,8 @@ pub fn timestamp(text: &str, digits: u8, warnings: &mut Warnings) -> Option<i64>
 pub fn time(text: &str, digits: u8, warnings: &mut Warnings) -> Option<i64> {
     let (seconds, nanos) = match text {
         "24:00:00" => (86_400, 0),
-        _ => clock(text).map(|time| (time.num_seconds_from_midnight(), time.nanosecond()))?,
+        _ => time_of_day(text.as_bytes())
+            .map(|time| (time.num_seconds_from_midnight(), time.nanosecond()))?,
     };
     in_units(seconds.into(), nanos, digits, warnings)
 }
@@ -44,33 +46,6 @@ fn in_units(seconds: i64, nanos: u32, digits: u8, warnings: &mut Warnings) -> Op
         warnings.insert(ROUNDED);
     }
     (i128::from(seconds) * 10i128.pow(digits.into()) + i128::from(nanos / step)).try_into().ok()
-}
-
-fn without_offset(text: &str) -> Option<NaiveDateTime> {
-    let (date, time) = text.strip_suffix('Z').unwrap_or(text).split_once(['T', ' '])?;
-    Some(day(date)?.and_time(clock(time)?))
-}
-
-fn day(text: &str) -> Option<NaiveDate> {
-    let &[a, b, c, d, b'-', e, f, b'-', g, h] = text.as_bytes() else { return text.parse().ok() };
-    NaiveDate::from_ymd_opt(number(&[a, b, c, d])? as i32, number(&[e, f])?, number(&[g, h])?)
-}
-
-fn clock(text: &str) -> Option<NaiveTime> {
-    let &[a, b, b':', c, d, b':', e, f, ref fraction @ ..] = text.as_bytes() else { return None };
-    let nanos = match fraction {
-        [] => 0,
-        [b'.', digits @ ..] if (1..=9).contains(&digits.len()) => {
-            number(digits)? * 10u32.pow(9 - digits.len() as u32)
-        }
-        _ => return None,
-    };
-    NaiveTime::from_hms_nano_opt(number(&[a, b])?, number(&[c, d])?, number(&[e, f])?, nanos)
-}
-
-/// Up to nine digits.
-fn number(digits: &[u8]) -> Option<u32> {
-    digits.iter().try_fold(0, |value, &digit| Some(10 * value + char::from(digit).to_digit(10)?))
 }
 
 #[cfg(test)]
@@ -87,7 +62,7 @@ mod tests {
             assert_eq!(micros(text), Some(86_401_500_000), "{text}");
         }
         for text in
-            ["1970-01-02", "1970-01-02T24:00:00", "1970-01-02T00:00:0x", "1970-01-02T00:00:00."]
+            ["01/02/1970", "1970-01-02T24:00:00", "1970-01-02T00:00:0x", "1970-01-02T00:00:00."]
         {
             assert_eq!(micros(text), None, "{text}");
         }

@@ -25,6 +25,9 @@ use crate::job::{Batch, Fault, Found, Ids, InputFile, Origin, ReadOptions, Recor
 /// Refuses options by which no file could be read.
 pub fn check_options(options: &ReadOptions) -> Result<()> {
     encoding(options)?;
+    if options.has_header && options.no_header {
+        return Err(Fault::usage("--header and --no-header contradict each other"));
+    }
     // A quote that escapes itself is the default.
     let escape = options.escape.filter(|&escape| Some(escape) != options.quote.0);
     let flags = ["--delimiter", "--quote", "--escape", "--comment"];

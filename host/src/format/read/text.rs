@@ -42,6 +42,8 @@ pub struct Text {
     stored: Arc<AtomicU64>,
     /// The stream is the stored bytes themselves, so it can start anywhere.
     plain: bool,
+    /// `--encoding`.
+    named: Option<&'static Encoding>,
     /// This reader's records are those that start here. A decoded stream cannot be entered in the
     /// middle, so all of it belongs to the file's first piece.
     pub(super) share: Range<u64>,
@@ -57,6 +59,19 @@ pub struct Text {
 impl Text {
     /// Opens a window at the top of the file, past any BOM.
     pub fn open(files: &Arc<dyn Files>, piece: &Piece, options: &ReadOptions) -> Result<Text> {
+        Text::open_as(files, piece, encoding(options)?)
+    }
+
+    /// Another window at the top of the same file, whose share is all of it.
+    pub(super) fn reopen(&self) -> Result<Text> {
+        Text::open_as(&self.files, &Piece::whole(InputFile::clone(&self.file)), self.named)
+    }
+
+    fn open_as(
+        files: &Arc<dyn Files>,
+        piece: &Piece,
+        named: Option<&'static Encoding>,
+    ) -> Result<Text> {
         let (file, stored) = (Arc::new(piece.file.clone()), Arc::default());
         let likely_end = if piece.start == 0 { piece.end + MARGIN } else { MARGIN };
         let mut text = Text {
@@ -65,6 +80,7 @@ impl Text {
             file,
             stored,
             plain: true,
+            named,
             share: piece.start..piece.end,
             buffer: Vec::new(),
             held: 0..0,
@@ -74,7 +90,7 @@ impl Text {
         };
         text.fill(GLANCE)?;
         text.decompress()?;
-        text.decode(encoding(options)?)?;
+        text.decode(named)?;
         if !text.plain {
             text.give_all_to_first_piece();
         }

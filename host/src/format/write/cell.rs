@@ -51,61 +51,6 @@ pub fn is_json(cell: &[u8]) -> bool {
     text(cell).is_some_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok())
 }
 
-/// Whether `cell` is one of the floats that have no digits.
-pub fn is_non_finite(cell: &[u8]) -> bool {
-    let word = split_sign(cell).1;
-    [&b"nan"[..], b"inf", b"infinity"].iter().any(|name| word.eq_ignore_ascii_case(name))
-}
-
-/// A number in decimal, of any size.
-pub struct Number<'a> {
-    pub negative: bool,
-    /// Without leading zeros, so it may be empty.
-    pub whole: &'a [u8],
-    pub fraction: &'a [u8],
-    /// Empty, or all from the `e` on.
-    pub exponent: &'a [u8],
-}
-
-impl<'a> Number<'a> {
-    pub fn parse(cell: &'a [u8]) -> Option<Self> {
-        let (negative, rest) = split_sign(cell);
-        let (whole, rest) = split_digits(rest);
-        let (fraction, exponent) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
-        let ends_well = match exponent {
-            [] => true,
-            [b'e' | b'E', power @ ..] => matches!(split_digits(split_sign(power).1), ([_, ..], [])),
-            _ => false,
-        };
-        let has_digits = !whole.is_empty() || !fraction.is_empty();
-        let whole = &whole[whole.iter().take_while(|&&digit| digit == b'0').count()..];
-        (ends_well && has_digits).then_some(Number { negative, whole, fraction, exponent })
-    }
-
-    /// The number times `10^scale`, if that is whole and has at most `precision` (up to 38) digits.
-    pub fn scaled(&self, precision: u8, scale: u8) -> Option<i128> {
-        let scale = usize::from(scale);
-        let (kept, dropped) = self.fraction.split_at(self.fraction.len().min(scale));
-        let exact = self.exponent.is_empty() && dropped.iter().all(|&digit| digit == b'0');
-        (exact && self.whole.len() + scale <= precision.into()).then(|| {
-            let digits = self.whole.iter().chain(kept);
-            let value = digits.fold(0, |value, digit| value * 10 + i128::from(digit - b'0'));
-            value * 10i128.pow((scale - kept.len()) as u32) * if self.negative { -1 } else { 1 }
-        })
-    }
-}
-
-fn split_sign(text: &[u8]) -> (bool, &[u8]) {
-    match text {
-        [sign @ (b'-' | b'+'), rest @ ..] => (*sign == b'-', rest),
-        _ => (false, text),
-    }
-}
-
-fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
-    text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
-}
-
 /// The start of `cell` in quotes, for a message.
 pub fn shown(cell: &[u8]) -> String {
     let start = String::from_utf8_lossy(&cell[..cell.len().min(4 * SHOWN)]);

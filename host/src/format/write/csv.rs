@@ -2,9 +2,10 @@
 //!
 //! The `csv` crate's writer cannot quote an empty string yet leave a null bare.
 
-use super::cell::{self, Number};
+use super::cell;
 use super::{Put, Warnings, row_count};
 use crate::job::{Cells, ColumnKind, ColumnSpec, Result};
+use crate::types::{Number, is_non_finite};
 use memchr::{memchr, memchr3};
 
 const GUARDED: &str = "cells that a spreadsheet would run as formulas were written with a ' \
@@ -113,7 +114,7 @@ impl Csv {
                 _ if matches!(cell, [b'\t' | b'\r', ..]) => true,
                 [b'=' | b'@', _, ..] => true,
                 signed @ [b'+' | b'-', _, ..] => {
-                    !is_number(signed) && (is_text || !cell::is_non_finite(signed))
+                    !is_number(signed) && (is_text || !is_non_finite(signed))
                 }
                 _ => false,
             }

@@ -1,8 +1,9 @@
 //! JSON Lines, and cells as JSON values.
 
-use super::cell::{self, Number};
+use super::cell;
 use super::{Put, Warnings, row_count};
 use crate::job::{Cells, ColumnKind, ColumnSpec, Result};
+use crate::types::{Number, is_non_finite};
 use serde::Serializer as _;
 use serde_json::ser::{Formatter, Serializer};
 use std::io::{self, Write};
@@ -60,7 +61,7 @@ pub fn value(cell: &[u8], kind: ColumnKind, out: &mut impl Put) -> Option<bool> 
             string(cell, out).then_some(())?
         }
         ColumnKind::Boolean => cell::boolean(cell).map(|_| out.put(cell))?,
-        ColumnKind::Float if cell::is_non_finite(cell) => string(cell, out).then_some(())?,
+        ColumnKind::Float if is_non_finite(cell) => string(cell, out).then_some(())?,
         ColumnKind::Float | ColumnKind::Decimal { .. } => number(&Number::parse(cell)?, out),
         ColumnKind::Integer | ColumnKind::Unsigned => {
             let parsed = Number::parse(cell)?;

@@ -3,10 +3,14 @@
 use super::filter::one_of;
 use crate::format::read::check_options;
 use crate::input::find::names::WILDCARDS;
-use crate::input::{parse_filter, parse_kind};
+use crate::input::parse_filter;
 use crate::job::limits::CATALOG_BYTES;
-use crate::job::{Catalog, DataSet, Fault, InputFormat, Literal, Prefer, Quote, Result, ValueKind};
+use crate::job::{
+    Catalog, DataSet, DateOrder, DecimalMark, Fault, InputFormat, Literal, Prefer, Quote, Result,
+    ValueKind,
+};
 use crate::storage;
+use crate::types::parse_kind;
 use clap::ValueEnum;
 use std::fs::File;
 use std::io::Read;
@@ -14,7 +18,7 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-const KEYS: [&str; 18] = [
+const KEYS: [&str; 22] = [
     "path",
     "about",
     "where",
@@ -27,7 +31,11 @@ const KEYS: [&str; 18] = [
     "comment",
     "null",
     "no-header",
+    "header",
     "skip-rows",
+    "skip-footer",
+    "decimal",
+    "date-order",
     "encoding",
     "union-by-name",
     "prefer",
@@ -152,6 +160,9 @@ impl Parser<'_> {
             "quote" if text(key, value)?.eq_ignore_ascii_case("none") => read.quote = Quote(None),
             "quote" => read.quote = Quote(Some(character(key, value)?)),
             "escape" => read.escape = Some(character(key, value)?),
+            "comment" if text(key, value)?.eq_ignore_ascii_case("none") => {
+                read.has_no_comments = true
+            }
             "comment" => read.comment = Some(character(key, value)?),
             "null" => {
                 read.nulls =
@@ -164,6 +175,16 @@ impl Parser<'_> {
                 read.prefer = Some(whose.or(Err(takes(key, "folder or file")))?)
             }
             "skip-rows" => read.skip_rows = count(key, value)?,
+            "header" => read.has_header = switch(key, value)?,
+            "skip-footer" => read.skip_footer = Some(count(key, value)?),
+            "decimal" => {
+                let mark = DecimalMark::from_str(text(key, value)?, true);
+                read.spelling.decimal = Some(mark.or(Err(takes(key, "point or comma")))?)
+            }
+            "date-order" => {
+                let order = DateOrder::from_str(text(key, value)?, true);
+                read.spelling.date_order = Some(order.or(Err(takes(key, "dmy, mdy or ymd")))?)
+            }
             "first" => read.first = Some(count(key, value)?),
             "encoding" => {
                 read.encoding = Some(text(key, value)?.into());

@@ -3,8 +3,8 @@
 
 use super::value::kind_of;
 use crate::format::columns;
-use crate::input::types;
 use crate::job::{ColumnType, Comparison, Condition, Field, Literal, Operand, Test, ValueKind};
+use crate::types;
 use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
 use std::cmp::Ordering;
@@ -105,8 +105,14 @@ impl Tester<'_> {
         };
         // The value must be exactly one of the field's type.
         let mut cell = Field::default();
-        is_comparable
-            .then(|| types::convert(literal.text.as_bytes(), of.kind(), &mut cell.values.data))??;
+        is_comparable.then(|| {
+            types::convert(
+                literal.text.as_bytes(),
+                of.kind(),
+                Default::default(),
+                &mut cell.values.data,
+            )
+        })??;
         cell.values.close();
         let holds = columns::compare(array, wanted, &columns::parse(cell, of).ok()?, of)?;
         let validity = self.validity(field);

@@ -1,7 +1,8 @@
 use super::parse_filter;
-use crate::input::{MapInput, Reader, cut, find, parse_kind};
+use crate::input::{MapInput, Reader, cut, find};
 use crate::job::*;
 use crate::storage::Storage;
+use crate::types::parse_kind;
 use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;

@@ -1,8 +1,7 @@
 //! Comparing two values that are held as text.
 
-use crate::input::number::{Exact, float};
-use crate::input::{time, types};
 use crate::job::{ColumnKind, Literal, ValueKind};
+use crate::types::{self, Number as Exact, float};
 use std::cmp::Ordering;
 
 #[derive(Clone, Copy)]
@@ -14,7 +13,7 @@ pub struct Value<'a> {
 /// Why two values have no order.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unordered {
-    /// One is blank text, which as a number or a date is null.
+    /// One is blank text or a word such as `NA`, which as a number or a date is null.
     Blank,
     /// One cannot be read as the kind of the other.
     Mismatch,
@@ -43,15 +42,20 @@ pub fn kind_of(column: ColumnKind) -> ValueKind {
 pub fn compare(a: Value, b: Value) -> Result<Ordering, Unordered> {
     use ValueKind::{Boolean, Float, Json, Number, Text, Time, Untyped};
     let order = match (a.kind, b.kind) {
+        (Untyped, Text) if types::is_other_date(a.text, b.text) => both(a, b, types::instant),
+        (Text, Untyped) if types::is_other_date(b.text, a.text) => both(a, b, types::instant),
         (Text, Text | Untyped) | (Untyped, Text) => Some(a.text.cmp(b.text)),
         (Text | Untyped | Json, Text | Untyped | Json) => {
             numbers(a, b).or_else(|| Some(a.text.cmp(b.text)))
         }
         (Boolean, _) | (_, Boolean) => both(a, b, |text| types::boolean(text.trim_ascii())),
-        (Time, _) | (_, Time) => both(a, b, time::parse_for_order),
+        (Time, _) | (_, Time) => both(a, b, types::instant),
         (Number | Float, _) | (_, Number | Float) => numbers(a, b),
     };
-    let is_blank = |value: Value| value.text.trim_ascii().is_empty();
+    let is_blank = |value: Value| {
+        let text = value.text.trim_ascii();
+        text.is_empty() || matches!(value.kind, Untyped | Text) && types::is_null_word(text)
+    };
     order.ok_or_else(|| match is_blank(a) || is_blank(b) {
         true => Unordered::Blank,
         false => Unordered::Mismatch,

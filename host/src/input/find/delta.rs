@@ -71,6 +71,9 @@ impl Finder<'_> {
                 .in_file(name)
                 .help("restore it, or have the table's writer repair the log")
             })?;
+            if fields.iter().any(lacks_zone) && !self.input.doubts.contains(NO_ZONE) {
+                self.input.warn(name, NO_ZONE);
+            }
             self.add_with_fields(InputFile { folders: fields.into(), ..file })?;
         }
         Ok(true)
@@ -154,4 +157,13 @@ fn above_partitions(mut folder: &str) -> &str {
         }
         folder = above;
     }
+}
+
+const NO_ZONE: &str = "is in a Delta partition whose time is ambiguous: the log gives it no zone, so \
+                       it is read as UTC, though its writer may have meant local time";
+
+fn lacks_zone(field: &crate::job::FolderField) -> bool {
+    let is_instant =
+        matches!(field.kind, Some(crate::job::ColumnKind::Timestamp { utc: true, .. }));
+    is_instant && field.value.as_ref().is_some_and(|time| crate::types::lacks_zone(time.as_bytes()))
 }

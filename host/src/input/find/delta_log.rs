@@ -2,12 +2,12 @@
 
 use crate::input::locate::MapInput;
 use crate::input::reader::Reader;
-use crate::input::types;
 use crate::job::limits::INPUT_FILES;
 use crate::job::{
     ColumnKind, ColumnSpec, Fault, Files, FolderField, Found, InputFile, ReadOptions, Records,
     Result, Source, Split,
 };
+use crate::types;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};

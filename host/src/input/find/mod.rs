@@ -206,16 +206,29 @@ impl<'a> Finder<'a> {
         }
         if self.wants_sample || !self.filter.excludes(&file.folders) {
             self.input.files.push(file);
-        } else if file.size > 0 && !matches!(self.skipped.last(), Some(Skipped::File(_))) {
+            return self.input.check_file_count();
+        }
+        if !self.input.options.in_catalog {
+            self.input.pruned.add(&file.folders);
+        }
+        if file.size > 0 && !matches!(self.skipped.last(), Some(Skipped::File(_))) {
             self.skipped.push(Skipped::File(file));
         }
-        self.input.check_file_count()
+        Ok(())
     }
 
     /// Whether `--where` rules out all that is in `folder`, which is then noted.
     fn skips(&mut self, folder: &str, own_from: usize) -> bool {
         let own = folder.get(own_from..).unwrap_or_default();
-        let skips = !self.wants_sample && self.filter.excludes(&partition::fields_of(own));
+        let fields = partition::fields_of(own);
+        let skips = !self.wants_sample && self.filter.excludes(&fields);
+        // What a data set's own `where` rules out must not show in its types.
+        if skips && !self.input.options.in_catalog {
+            self.input.pruned.add(&fields);
+            if storage::parse_s3(folder).is_none() {
+                self.input.pruned.add_unlisted(folder);
+            }
+        }
         if skips {
             self.has_matched = true;
             self.skipped.push(Skipped::Folder(folder.into(), own_from));

@@ -15,7 +15,7 @@ pub fn conceal(policy: &Policy, fault: Fault, part: &str) -> Fault {
     let what = format!("data set `{}` has a {part} that cannot be read", policy.data_set);
     let mut concealed = Fault::new(fault.kind, what).help(FOR_OWNER);
     concealed.help.extend(fault.help.iter().filter(|help| *help == PREFER).cloned());
-    concealed.capped = fault.capped;
+    (concealed.capped, concealed.wrong_guess) = (fault.capped, fault.wrong_guess);
     concealed
 }
 

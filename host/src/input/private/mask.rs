@@ -70,7 +70,7 @@ impl<'a> Mask<'a> {
 
 /// The name under which the files are asked for the app's field `name`, and how that is seen. An app
 /// may spell a listed field loosely, but a file must not match that spelling with another field.
-pub fn resolve<'a>(policy: &'a Policy, name: &'a str) -> (&'a str, View<'a>) {
+pub fn resolve<'a: 'b, 'b>(policy: &'a Policy, name: &'b str) -> (&'b str, View<'a>) {
     let listed = policy.fields.as_ref().filter(|_| !policy.is_json).and_then(|fields| {
         let is_exact = fields.iter().any(|field| field == name);
         (!is_exact).then(|| Some(fields[Names::new(fields).find(name).ok()??].as_str()))?

@@ -32,14 +32,14 @@ impl<'a> ShownRows<'a> {
     pub fn open(
         input: MapInput<'a>,
         piece: &'a Piece,
-        fields: &'a [ColumnSpec],
+        fields: &[ColumnSpec],
         policy: &'a Policy,
     ) -> Result<Option<Self>> {
         if input.split.guesses {
             return Err(Fault::engine("a guess may take the inside of a hidden cell for rows"));
         }
         // A hidden field is not even parsed. It is null in JSON, as one that no row has would be.
-        let to_read = |field: &'a ColumnSpec| match resolve(policy, &field.name) {
+        let to_read = |field: &ColumnSpec| match resolve(policy, &field.name) {
             (_, View::Hidden) => (ColumnSpec::new("", field.kind), View::Hidden),
             (name, View::Whole) => (ColumnSpec { name: name.into(), ..field.clone() }, View::Whole),
             (name, part) => (ColumnSpec::new(name, field.kind), part),

@@ -2,13 +2,14 @@
 
 use crate::format::read::names::Names;
 use crate::input::filter::kind_of;
+use crate::input::given::{self, Types};
 use crate::input::partition::{self, FolderFilter};
 use crate::input::table::{Content, Table};
-use crate::input::types::{self, Types};
 use crate::job::{
     ColumnKind, ColumnSpec, Condition, Fault, FolderField, InputFile, Prefer, ReadOptions, Result,
-    ValueKind,
+    Spelling, ValueKind,
 };
+use crate::types;
 use std::collections::HashSet;
 
 #[derive(Default)]
@@ -54,6 +55,7 @@ pub struct Slot {
     pub parsed: Option<usize>,
     /// The `--type` that a parsed cell has yet to be given.
     pub convert: Option<ColumnKind>,
+    pub spelling: Spelling,
     /// The cell of a row that has none, from a folder.
     pub constant: Option<Vec<u8>>,
     /// The form that the cell is wanted in.
@@ -139,7 +141,7 @@ impl<'a> Binder<'a, '_> {
         own.map_or(Ok(()), |own| self.check_inner_folders(own))?;
         let folder = own.or(find(&self.all_folders, name)).cloned();
         let is_json = matches!(self.table.content, Content::Json(_));
-        let may_lack = is_json || folder.is_some() || self.options.union_by_name;
+        let may_lack = is_json || folder.is_some() || self.options.may_lack(name);
         let is_exact = own.is_some_and(|own| own.name == name);
         let column = match is_exact {
             true => self.names.exactly(name),
@@ -229,9 +231,17 @@ impl<'a> Binder<'a, '_> {
             }
             None => slot.parsed,
         };
-        let constant = place.constant(None, kind)?;
+        let constant = place.constant(None, kind, None)?;
         let compare_as = stored.map_or(ValueKind::Untyped, kind_of);
-        Ok(Slot { name: slot.name.clone(), parsed, convert: None, constant, kind, compare_as })
+        Ok(Slot {
+            name: slot.name.clone(),
+            parsed,
+            convert: None,
+            spelling: Spelling::default(),
+            constant,
+            kind,
+            compare_as,
+        })
     }
 
     /// Has the parser read the file's own values of a field that its folder gives.
@@ -251,7 +261,7 @@ impl<'a> Binder<'a, '_> {
         let (stored, Place { column, is_parsed, .. }) = (self.stored_kind(&place), &place);
         let given = self.types.get(name);
         let kind = field.map(|it| it.kind).or(given).or(stored).unwrap_or(ColumnKind::Text);
-        let constant = place.constant(given, kind)?;
+        let constant = place.constant(given, kind, Some(self.options))?;
         let convert = given.filter(|&given| Some(given) != stored);
         let parsed_as = match (convert, field) {
             (None, Some(field)) => field.clone(),
@@ -263,6 +273,8 @@ impl<'a> Binder<'a, '_> {
         };
         let is_final = convert == Some(parsed_as.kind) && kind == parsed_as.kind;
         let has_folder = place.folder.is_some();
+        // A number in JSON or Parquet has a point.
+        let decimal = self.options.spelling.decimal.filter(|_| self.binding.is_csv);
         let parsed = is_parsed.then(|| self.parse(parsed_as, *column, field.is_none()));
         if let Some(folder) = place.folder.filter(|_| place.is_doubled) {
             self.add_doubled(name, folder, place.column);
@@ -272,6 +284,7 @@ impl<'a> Binder<'a, '_> {
             name: name.into(),
             parsed,
             convert: convert.filter(|_| !is_final),
+            spelling: Spelling { decimal, ..self.options.spelling },
             constant,
             kind,
             compare_as: given.or(stored).map_or(ValueKind::Untyped, kind_of),
@@ -309,10 +322,15 @@ impl<'a> Binder<'a, '_> {
 }
 
 impl Place {
-    /// The cell of a row that has none.
-    fn constant(&self, given: Option<ColumnKind>, wanted: ColumnKind) -> Result<Option<Vec<u8>>> {
+    /// The cell of a row that has none. Without `options`, it is as stored.
+    fn constant(
+        &self,
+        given: Option<ColumnKind>,
+        wanted: ColumnKind,
+        options: Option<&ReadOptions>,
+    ) -> Result<Option<Vec<u8>>> {
         let folder = self.folder.as_ref().filter(|_| !self.is_parsed || self.column.is_none());
-        folder.map_or(Ok(None), |folder| constant(folder, given, wanted))
+        folder.map_or(Ok(None), |folder| constant(folder, given, wanted, options))
     }
 }
 
@@ -321,13 +339,19 @@ fn constant(
     folder: &FolderField,
     given: Option<ColumnKind>,
     wanted: ColumnKind,
+    options: Option<&ReadOptions>,
 ) -> Result<Option<Vec<u8>>> {
     let declared = if wanted == ColumnKind::Json { ColumnKind::Text } else { wanted };
     let kind = given.or(folder.kind).unwrap_or(declared);
-    let value = folder.value.as_deref().map(str::as_bytes);
-    let Some(value) = value.filter(|value| !types::is_blank(value, kind)) else { return Ok(None) };
+    let value = match options {
+        Some(options) => partition::value(folder, given, &options.nulls)?,
+        None => folder.value.as_deref().map(str::as_bytes),
+    };
+    let spelling =
+        options.filter(|_| folder.kind.is_none()).map(|it| it.spelling).unwrap_or_default();
+    let Some(value) = value.filter(|value| !types::is_null(value, kind)) else { return Ok(None) };
     let mut cell = Vec::new();
-    match types::convert_for(value, kind, wanted, &mut cell) {
+    match given::convert_for(value, (kind, spelling), wanted, &mut cell) {
         Some(()) => Ok(Some(cell)),
         None => {
             Err(types::not_of_kind(&folder.name, value, kind)

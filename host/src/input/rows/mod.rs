@@ -13,8 +13,10 @@ use super::locate::MapInput;
 use super::scan::ScanFilter;
 use super::table::{Content, Table};
 use crate::format::parquet;
+use crate::format::read::names::Names;
 use crate::format::read::{Text, csv, jsonl};
-use crate::job::{Batch, Column, ColumnSpec, Fault, Found, Piece, Result};
+use crate::job::{Batch, Column, ColumnSpec, Fault, Found, Ids, Piece, ReadOptions, Result};
+use crate::types::NULL_NOTICE;
 use binding::Binding;
 pub use binding::{folders_rule_out, wanted_in_file};
 use selection::Selection;
@@ -33,6 +35,8 @@ pub struct RowReader<'a> {
     header_doubt: Option<(u64, &'static str)>,
     /// The id and fault of the first malformed row that was left out as another tenant's.
     pub withheld: Option<(u64, Fault)>,
+    /// The id of the last row that it has given.
+    last_id: Option<u64>,
 }
 
 enum Parser {
@@ -52,6 +56,7 @@ impl<'a> RowReader<'a> {
         let wanted = wanted_in_file(&piece.file, fields, options);
         let Some(table) = Table::open(files, piece, &wanted, options)? else { return Ok(None) };
         let mut binding = Binding::new(&table, &piece.file, fields, options)?;
+        check_for_late_columns(&binding.other_columns, options)?;
         let has_column_of_folder = !binding.doubled.is_empty() && !table.columns.is_empty();
         let mut header_doubt = None;
         let parser = match table.content {
@@ -91,6 +96,7 @@ impl<'a> RowReader<'a> {
             has_column_of_folder,
             header_doubt,
             withheld: None,
+            last_id: None,
         }))
     }
 
@@ -98,6 +104,23 @@ impl<'a> RowReader<'a> {
         let mut found = self.select()?;
         if let Some(Found::Batch(Batch { origin: Some(origin), .. })) = &mut found {
             origin.is_csv = self.csv().is_some();
+            let Ids::Listed(ids) = &origin.ids else { unreachable!("parsers list their ids") };
+            self.last_id = ids.last().copied();
+            if let Parser::Json(reader) = &self.parser
+                && let Some(&id) =
+                    reader.with_late_keys.iter().find(|id| ids.binary_search(id).is_ok())
+            {
+                let mut fault = late_field("the row has a key that the first rows lack");
+                fault.record_id = Some(id);
+                return Err(fault);
+            }
+        } else if let (None, Parser::Csv(reader)) = (&found, &mut self.parser)
+            && self.last_id.is_some()
+            && let Some((last, fault)) = reader.doubtful_end()?
+            // A row that the filter leaves out does no harm.
+            && self.last_id == Some(last)
+        {
+            return Err(fault);
         }
         Ok(found)
     }
@@ -133,10 +156,14 @@ impl<'a> RowReader<'a> {
         }
     }
 
-    /// Whether the file has fields beside those that were asked for.
+    /// Whether the file lists fields beside those that were asked for.
     pub fn has_more(&self) -> bool {
         !self.other_columns.is_empty()
-            || matches!(&self.parser, Parser::Json(reader) if reader.has_more())
+    }
+
+    /// What its task should say of the cells that `--type` has converted.
+    pub fn notice(&self) -> Option<&'static str> {
+        self.selection.as_ref()?.has_met_null_word.then_some(NULL_NOTICE)
     }
 
     /// Whether the file lists a wanted field that its folder gives too, so that the two may differ.
@@ -175,6 +202,24 @@ impl<'a> RowReader<'a> {
         };
         text.bytes_read(piece)
     }
+}
+
+/// `others` are the file's columns that the app does not read.
+fn check_for_late_columns(others: &[String], options: &ReadOptions) -> Result<()> {
+    let Some(all) = &options.guesses.all_fields else { return Ok(()) };
+    let mut unlisted = others.iter().filter(|name| !all.contains(*name)).peekable();
+    let names = unlisted.peek().map(|_| Names::new(all));
+    match unlisted.find(|name| !names.as_ref().is_some_and(|names| names.has(name))) {
+        Some(name) => Err(late_field("the file has a field that the first lacks")
+            .detail(format!("that is `{name:.100}`"))),
+        None => Ok(()),
+    }
+}
+
+fn late_field(what: &str) -> Fault {
+    Fault::wrong_guess(what).help(
+        "give --columns a file that has every field, or have the app name those that it reads",
+    )
 }
 
 impl Parser {

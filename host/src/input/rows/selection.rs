@@ -6,13 +6,14 @@ use super::columnar;
 use crate::format::read::{self, rows::Rows};
 use crate::input::advice::{NULL, PREFER, looks_null};
 use crate::input::filter::{Form, Known, agrees_with_folder, evaluate, kind_of, may_hold_among};
+use crate::input::given;
 use crate::input::scan::ScanFilter;
-use crate::input::types;
 use crate::job::limits::batch_bytes;
 use crate::job::{
     Batch, Bounds, Column, ColumnKind, ColumnSpec, ColumnType, ErrorKind, Fault, Field, Found, Ids,
     InputFile, Records, Result, TypedRows, ValueKind, quoted,
 };
+use crate::types;
 use std::mem;
 use std::sync::Arc;
 
@@ -30,6 +31,8 @@ pub struct Selection<'a> {
     matched: Vec<usize>,
     /// Of the app's fields.
     types: Arc<[ColumnType]>,
+    /// Whether `--type` has made a null of a cell such as `NA`.
+    pub has_met_null_word: bool,
 }
 
 impl<'a> Selection<'a> {
@@ -55,6 +58,7 @@ impl<'a> Selection<'a> {
             arrays,
             matched,
             types,
+            has_met_null_word: false,
         })
     }
 
@@ -215,9 +219,19 @@ impl<'a> Selection<'a> {
             match (slot.cell(&self.parsed, row), slot.convert) {
                 (None, _) => field.push(slot.constant.as_deref()),
                 (Some(cell), None) => field.values.push(cell),
-                (Some(cell), Some(kind)) if types::is_blank(cell, kind) => field.push(None),
+                (Some(cell), Some(kind)) if types::is_null(cell, kind) => {
+                    self.has_met_null_word |= !cell.trim_ascii().is_empty();
+                    field.push(None)
+                }
                 (Some(cell), Some(kind)) => {
-                    if types::convert_for(cell, kind, slot.kind, &mut field.values.data).is_none() {
+                    if given::convert_for(
+                        cell,
+                        (kind, slot.spelling),
+                        slot.kind,
+                        &mut field.values.data,
+                    )
+                    .is_none()
+                    {
                         let fault = types::not_of_kind(&slot.name, cell, kind);
                         return Err(advise(fault, cell, self.binding.is_csv));
                     }
@@ -302,10 +316,10 @@ impl Slot {
             (Some(cell), None | Some(ColumnKind::Text)) => {
                 Known::cell(cell.into(), self.compare_as)
             }
-            (Some(cell), Some(kind)) if types::is_blank(cell, kind) => Known::Null,
+            (Some(cell), Some(kind)) if types::is_null(cell, kind) => Known::Null,
             (Some(cell), Some(kind)) => {
                 let mut converted = Vec::new();
-                let valid = types::convert(cell, kind, &mut converted);
+                let valid = types::convert(cell, kind, self.spelling, &mut converted);
                 valid.map_or(Known::Unknown, |()| Known::cell(converted.into(), self.compare_as))
             }
         }

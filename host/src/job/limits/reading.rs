@@ -36,11 +36,45 @@ pub const HEADER_BYTES: usize = 16 << 20;
 /// Fields in a CSV row, and distinct keys in a sample of JSON Lines. A spreadsheet has 16,384.
 pub const TABLE_FIELDS: usize = 100_000;
 
-/// How much JSON Lines is read, before the job starts, to list its fields.
-pub const JSON_SAMPLE_BYTES: u64 = 32 * MIB;
+/// How much of an input is read, before the job starts, to guess its types and its JSON keys. It takes
+/// a few milliseconds. Tasks check the guess, so a larger sample would only spare some jobs a rerun.
+pub const SAMPLE_BYTES: u64 = MIB;
 
-/// How much of a CSV input is read, before the job starts, to guess the kinds of its fields.
-pub const CSV_SAMPLE_BYTES: usize = 8 << 20;
+/// The same where a job cannot be planned again, for JSON keys and for types. The first is also for an
+/// app that asks for no types: the kinds that it gets depend on it.
+pub const JSON_SAMPLE_BYTES: u64 = 32 * MIB;
+pub const WIDE_SAMPLE_BYTES: u64 = 8 * MIB;
+
+/// A sample ends after this many files too. Once a filter has let any row in, it also ends when this
+/// many times its size has been searched.
+pub const SAMPLE_FILES: usize = 64;
+pub const SAMPLE_STORED_RATIO: u64 = 8;
+
+/// A column is in doubt if fewer than one cell in this many keeps it from having a type. A sample errs
+/// toward doubt, since a job that fails on that is checked against all rows.
+pub const STRAY_CELLS: u64 = 100;
+pub const STRAY_CELLS_IN_SAMPLE: u64 = 10;
+
+/// JSON objects with more distinct keys than this are a map, and not a struct.
+pub const STRUCT_FIELDS: usize = 256;
+
+/// A JSON value that is nested deeper, or whose type would have more parts, has the type `json`.
+pub const NESTED_DEPTH: usize = 32;
+pub const NESTED_FIELDS: usize = 10_000;
+
+/// How much of a cell a message shows.
+pub const SHOWN_CELL_BYTES: usize = 100;
+
+/// The rows at the end of a CSV file that may be notes, and the bytes that `--skip-footer` may drop.
+pub const FOOTER_ROWS: usize = 16;
+pub const FOOTER_BYTES: usize = 64 << 10;
+
+/// A last row with no word such as "Total" is compared with the others' sums only in a file of up to
+/// this size, as a spreadsheet saves. The comparison may take a second pass.
+pub const UNLABELLED_TOTALS_BYTES: u64 = 64 * MIB;
+
+/// The folders, among those that `--where` rules out, that are listed to find the type of a field.
+pub const PRUNED_FOLDERS: usize = 10_000;
 
 /// A table is small enough for every task to hold if its cells take this many bytes. To tell, it is
 /// read before the job starts, so it may also have only this many files.

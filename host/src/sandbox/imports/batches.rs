@@ -70,7 +70,7 @@ fn table_schema(
     let typed = |column: ColumnSpec| TypedColumn {
         column_type: column.column_type().in_batches().to_string(),
         name: column.name,
-        doubt: None,
+        doubt: column.doubt,
     };
     Ok(columns.map(|all| all.into_iter().map(typed).collect()))
 }

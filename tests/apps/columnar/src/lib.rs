@@ -137,6 +137,11 @@ impl Guest for Columnar {
         if show == "schema" {
             fields()?.iter().for_each(|(name, of)| tell(name, of.as_bytes()));
         }
+        if show == "doubts" {
+            for column in batches::table_schema(&param("input"), &[]).unwrap_or_default() {
+                column.doubt.iter().for_each(|doubt| tell(&column.name, doubt.as_bytes()));
+            }
+        }
         while let Some(mut batch) = batches::next_batch() {
             task::count("rows", batch.rows.into());
             let mut numbers = batch.arrays.iter().flat_map(|it| it.values.as_chunks().0);

@@ -24,6 +24,16 @@ pub fn stray_quote(dialect: Dialect, row: Row) -> Fault {
     with_escape(fault, dialect, row.text())
 }
 
+pub fn maybe_comment() -> Fault {
+    Fault::input("the line starts with # and has too few cells, so it may be a comment")
+        .help("pass --comment '#' to leave such lines out, or --comment none if they are data")
+}
+
+pub fn maybe_no_header() -> Fault {
+    Fault::input("the first row is like the others, so it may be data and not a header")
+        .help("pass --no-header if it is data, or --header if it names the fields")
+}
+
 /// `names` are the header's.
 pub fn too_wide(dialect: Dialect, row: Row, names: &[String]) -> Fault {
     let (found, width) = (row.width(), names.len());

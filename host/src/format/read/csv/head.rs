@@ -5,11 +5,16 @@ use super::row::{Dialect, Flaw, Row};
 use crate::format::read::{Text, names, not_utf8};
 use crate::job::limits::{HEADER_BYTES, HEADER_ROWS, TABLE_FIELDS};
 use crate::job::{Fault, Result};
+use crate::types::{Evidence, is_like_its_column};
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
 /// A first look stops once it has this many line breaks.
 const GLANCE_BREAKS: usize = 8;
+
+/// The rows and columns that show whether a header is like data.
+const TYPED_ROWS: usize = 20;
+const TYPED_COLUMNS: usize = 1_000;
 
 /// A row near the top of the file that is not blank.
 #[derive(Clone)]
@@ -156,6 +161,46 @@ impl<'a> Head<'a> {
         names.extend((0..top.width - unnamed).map(|at| name(top.dialect, index.row(bytes, 0), at)));
         names::make_distinct(&mut names);
         names
+    }
+
+    /// Whether each cell of `top` has the type of those below it, and not all of those are text.
+    /// Years are a header over other numbers, or if they follow each other.
+    pub fn is_like_data(self, top: &Top) -> bool {
+        let cells = |row: &Top| {
+            let (mut index, bytes) = (Index::default(), &self.bytes[row.start..row.end]);
+            index.scan_one(top.dialect, bytes, true);
+            Vec::from_iter(
+                (0..top.width.min(TYPED_COLUMNS))
+                    .map(|at| name(top.dialect, index.row(bytes, 0), at)),
+            )
+        };
+        let is_typed =
+            |cell: &String| is_like_its_column(cell.as_bytes(), &Evidence::default()).is_some();
+        let first = cells(top);
+        if top.lacks_first_cell || !first.iter().any(is_typed) {
+            return false;
+        }
+        let below = self.rows(top.dialect).filter(|row| row.start > top.start).take(TYPED_ROWS);
+        let below: Vec<_> = below.map(|row| cells(&row)).collect();
+        let mut typed = Vec::new();
+        for (place, cell) in first.iter().enumerate() {
+            let mut column = Evidence::default();
+            below.iter().for_each(|row| column.add(row[place].as_bytes()));
+            match is_like_its_column(cell.as_bytes(), &column) {
+                Some(false) => return false,
+                Some(true) => typed.push(place),
+                None => {}
+            }
+        }
+        let year =
+            |cell: &String| cell.parse::<u32>().ok().filter(|year| (1800..2200).contains(year));
+        let Some(years) = Option::<Vec<_>>::from_iter(typed.iter().map(|&at| year(&first[at])))
+        else {
+            return true;
+        };
+        let are_in_turn = years.len() > 1 && years.windows(2).all(|it| it[0].abs_diff(it[1]) == 1);
+        let has_years = |row: &Vec<String>| typed.iter().all(|&at| year(&row[at]).is_some());
+        !years.is_empty() && !are_in_turn && !below.is_empty() && below.iter().all(has_years)
     }
 
     /// Whether a space follows each delimiter of the row.

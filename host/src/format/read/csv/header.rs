@@ -13,6 +13,8 @@ pub struct Header {
     pub names: Vec<String>,
     /// The cells of its row, with any empty ones after the last name.
     pub(super) cells: usize,
+    /// Its row as it was typed, if that could turn up again.
+    pub(super) typed: Option<Vec<u8>>,
     pub line: u64,
     /// Why that line may not be what it is taken for. It follows the file and line in a warning.
     pub doubt: Option<&'static str>,
@@ -63,17 +65,35 @@ impl Header {
         if options.no_header {
             let cells = top.fields - usize::from(top.lacks_first_cell);
             let names = (1..=cells).map(|number| number.to_string()).collect();
-            return Ok(Some(Header { dialect: top.dialect, names, cells, line, doubt: None }));
+            return Ok(Some(Header {
+                dialect: top.dialect,
+                names,
+                cells,
+                typed: None,
+                line,
+                doubt: None,
+            }));
         }
         let header = Header {
             names: head.checked_names(&top).map_err(|fault| fault.on_line(line))?,
             dialect: Dialect { spaced: written.is_none() && head.is_spaced(&top), ..top.dialect },
             cells: top.fields,
+            typed: written
+                .is_none()
+                .then(|| head.bytes[top.start..top.end].trim_ascii_end().into()),
             doubt: doubt(head, &top).filter(|_| written.is_none()),
             line,
         };
+        let is_named = || wanted.iter().any(|name| header.names.iter().any(|it| it == name));
+        if !options.has_header && written.is_none() && head.is_like_data(&top) && !is_named() {
+            return Err(advice::maybe_no_header().on_line(line));
+        }
         text.advance(top.end);
         Ok(Some(header))
+    }
+
+    pub fn delimiter(&self) -> u8 {
+        self.dialect.delimiter
     }
 
     /// Whether a cell may be read as anything but what is stored: trimmed, or as null.

@@ -5,6 +5,7 @@
 
 mod advice;
 mod cells;
+mod footer;
 mod head;
 mod header;
 mod index;
@@ -17,7 +18,9 @@ use super::{Text, stored_records, suffix, too_long};
 use crate::job::limits::{BATCH_BYTES, batch_bytes};
 use crate::job::{Column, ColumnKind, Fault, Found, ReadOptions, Result, Span};
 use cells::Picker;
+use footer::Footer;
 use index::Index;
+use memchr::memmem;
 use row::{Dialect, Flaw, Row, Scanner};
 
 /// How many line starts a guess tries, and how many rows must then look right.
@@ -53,6 +56,13 @@ pub struct Reader {
     /// In a restricted data set: what may be the cells of the row that `next` has just refused, if
     /// reading can go on after it.
     pub bad_cells: Option<Column>,
+    /// Unless a flag says what the last rows are.
+    footer: Option<Footer>,
+    /// Whether a short row that starts with `#` is refused.
+    doubts_comments: bool,
+    /// Finds the header where files have been joined end to end, and whether the index may hold it.
+    header_row: Option<memmem::Finder<'static>>,
+    may_repeat_header: bool,
 }
 
 impl Reader {
@@ -67,7 +77,16 @@ impl Reader {
         options: &ReadOptions,
     ) -> Result<Reader> {
         let (dialect, width) = (header.dialect, header.names.len());
-        if guesses && text.share.start > text.offset() {
+        // All rows of an output are data. Where a policy hides rows, no sum may tell of them.
+        let is_foreign = text.file.written_csv.is_none();
+        let is_open = is_foreign && !options.filter.iter().any(|it| it.is_policy);
+        let footer = (is_open && options.skip_footer.is_none())
+            .then(|| Footer::new(dialect, width, text.offset()));
+        if let Some(count @ 1..) = options.skip_footer {
+            let end = footer::start_of_last(&text, dialect, count)?;
+            text.share = text.share.start.min(end)..text.share.end.min(end);
+        }
+        if guesses && text.share.start > text.offset() && !text.share.is_empty() {
             guess(&mut text, dialect, width)?;
         } else {
             text.seek(text.share.start);
@@ -88,6 +107,14 @@ impl Reader {
             warning: None,
             exact_cells: options.policy.as_ref().map(|_| header.cells),
             bad_cells: None,
+            footer,
+            doubts_comments: is_foreign && dialect.comment.is_none() && !options.has_no_comments,
+            // In a single column, the header's word may well be a value.
+            header_row: header
+                .typed
+                .filter(|_| width > 1)
+                .map(|it| memmem::Finder::new(&it).into_owned()),
+            may_repeat_header: false,
         })
     }
 
@@ -113,12 +140,18 @@ impl Reader {
         Ok(self.rows.take(&self.text.file))
     }
 
+    /// Once `next` has given all rows: if they end the file with totals or notes, the id of the last
+    /// row, and the fault.
+    pub fn doubtful_end(&mut self) -> Result<Option<(u64, Fault)>> {
+        self.footer.take().map_or(Ok(None), |footer| footer.doubt(&mut self.text))
+    }
+
     /// Adds indexed rows to the batch, until it is full or one is bad.
     fn pick_rows(&mut self) -> Option<Found> {
         let (bytes, offset) = (self.text.bytes(), self.text.offset());
         let width = self.picker.width;
         let checks_each = self.exact_cells.is_some_and(|it| it != width || self.warning.is_some());
-        let plain = self.utf8 && self.picker.is_plain() && !checks_each;
+        let plain = self.utf8 && self.picker.is_plain() && !checks_each && !self.may_repeat_header;
         while self.passed < self.index.len() && !self.rows.is_full() {
             let most = if plain { ROWS_AT_ONCE } else { 0 };
             if let even @ (mut start, [_, ..]) =
@@ -133,7 +166,7 @@ impl Reader {
             }
             let row = self.index.row(bytes, self.passed);
             self.passed += 1;
-            if row.is_blank() {
+            if row.is_blank() || self.may_repeat_header && self.is_header(row) {
                 continue;
             }
             let id = offset + row.start as u64;
@@ -150,12 +183,20 @@ impl Reader {
         None
     }
 
+    fn is_header(&self, row: Row) -> bool {
+        let typed = row.text().strip_prefix("\u{feff}".as_bytes()).unwrap_or(row.text());
+        self.header_row.as_ref().is_some_and(|header| header.needle() == typed.trim_ascii_end())
+    }
+
     #[inline]
     fn check_cells(&self, row: Row) -> Result<()> {
         let (found, width) = (row.ends.len(), self.picker.width);
         match self.exact_cells {
             _ if found > width && row.width() > width => {
                 Err(advice::too_wide(self.dialect, row, &self.names))
+            }
+            _ if found < width && self.doubts_comments && row.text().starts_with(b"#") => {
+                Err(advice::maybe_comment())
             }
             Some(cells) if found != cells => {
                 Err(Fault::input(format!("the row has {found} cells, but the header has {cells}"))
@@ -176,6 +217,9 @@ impl Reader {
 
     /// Moves the window past the rows that are done with; false if no more start within the share.
     fn slide(&mut self) -> Result<bool> {
+        if let Some(footer) = &mut self.footer {
+            footer.pass(&self.index, self.text.bytes(), self.text.offset());
+        }
         self.text.advance(self.index.length().min(self.text.bytes().len()));
         self.index.clear();
         self.passed = 0;
@@ -229,6 +273,7 @@ impl Reader {
         let bytes = self.text.bytes();
         let rows = &bytes[..self.index.length().min(bytes.len())];
         self.utf8 = simdutf8::basic::from_utf8(rows).is_ok();
+        self.may_repeat_header = self.header_row.as_ref().is_some_and(|it| it.find(rows).is_some());
         if self.doubts_quotes
             && memchr::memchr_iter(self.dialect.newline, rows).count() > self.index.len()
             && (0..self.index.len())

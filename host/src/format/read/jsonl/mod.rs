@@ -75,6 +75,8 @@ pub struct Reader {
     rows: Rows,
     /// For each field, whether a row had it, even as null.
     pub seen: Vec<bool>,
+    /// The ids of the rows of the last batch that have a key which the app was not told of.
+    pub with_late_keys: Vec<u64>,
     is_restricted: bool,
     /// In a restricted data set: what may be the values of the record that `next` has just refused.
     pub bad_cells: Option<Column>,
@@ -84,7 +86,9 @@ impl Reader {
     pub fn new(text: Text, fields: &[ColumnSpec], options: &ReadOptions) -> Result<Self> {
         Ok(Reader {
             objects: Objects::new(text, options)?,
-            finder: Finder::new(fields.iter().map(|field| field.name.clone()).collect()),
+            finder: Finder::new(fields.iter().map(|field| field.name.clone()).collect())
+                .expecting(options.guesses.all_fields.as_ref()),
+            with_late_keys: Vec::new(),
             kinds: fields.iter().map(|field| field.kind).collect(),
             rows: Rows::new(fields.len()),
             seen: vec![false; fields.len()],
@@ -97,13 +101,12 @@ impl Reader {
         &self.objects.lines.text
     }
 
-    /// Whether a row had a key beside the wanted ones.
-    pub fn has_more(&self) -> bool {
-        self.finder.has_more
-    }
-
     pub fn next(&mut self) -> Result<Option<Found>> {
-        let Reader { objects, finder, kinds, rows, seen, is_restricted, bad_cells } = self;
+        let Reader { objects, finder, kinds, rows, seen, with_late_keys, is_restricted, bad_cells } =
+            self;
+        if rows.is_empty() {
+            with_late_keys.clear();
+        }
         loop {
             objects.take_lines(|first, lines| {
                 let mut at = 0;
@@ -111,6 +114,7 @@ impl Reader {
                     && let Some(length) = finder.find_in_plain_line(&lines[at..])
                     && add_row(first + at as u64, &lines[at..], finder, kinds, rows, seen).is_ok()
                 {
+                    with_late_keys.extend(finder.has_late_key.then_some(first + at as u64));
                     at += length;
                 }
                 at
@@ -122,6 +126,7 @@ impl Reader {
             let add = |id, object: &[u8]| {
                 let found = finder.find(object);
                 let added = found.and_then(|()| add_row(id, object, finder, kinds, rows, seen));
+                with_late_keys.extend(finder.has_late_key.then_some(id));
                 *bad_cells = (added.is_err() && *is_restricted).then(|| possible_cells(object));
                 added
             };

@@ -2,6 +2,7 @@
 
 use super::{object, plain};
 use crate::job::{Padded, Result};
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 /// The most members of an object that are remembered, and the longest [`Lead`].
@@ -17,14 +18,16 @@ pub struct Finder {
     leads: Vec<Lead>,
     /// Where in the last object the value of each field is.
     pub values: Vec<Option<Range<usize>>>,
-    /// Whether an object had a key beside the wanted ones.
-    pub has_more: bool,
+    /// Whether the last object had a key beside the wanted and the expected ones.
+    pub has_late_key: bool,
 }
 
 struct Wanted {
     names: Vec<String>,
     /// In the order of [`rank`].
     keys: Vec<Key>,
+    /// Without them, any key is expected.
+    expected: Option<HashSet<Vec<u8>>>,
 }
 
 /// A key that leads to `field`: its whole name, or that up to a dot.
@@ -39,6 +42,7 @@ struct Lead {
     text: Vec<u8>,
     head: u128,
     keys: Range<usize>,
+    is_late: bool,
 }
 
 impl Finder {
@@ -50,11 +54,24 @@ impl Finder {
         }
         keys.sort_by_key(|key| rank(&names[key.field].as_bytes()[..key.length]));
         let (values, guesses, leads) = (vec![None; names.len()], Vec::new(), Vec::new());
-        Finder { wanted: Wanted { names, keys }, guesses, leads, values, has_more: false }
+        Finder {
+            wanted: Wanted { names, keys, expected: None },
+            guesses,
+            leads,
+            values,
+            has_late_key: false,
+        }
+    }
+
+    pub fn expecting(mut self, keys: Option<&BTreeSet<String>>) -> Finder {
+        self.wanted.expected =
+            keys.map(|all| all.iter().map(|key| key.as_bytes().into()).collect());
+        self
     }
 
     pub fn find(&mut self, object: &[u8]) -> Result<()> {
-        let Finder { wanted, guesses, values, has_more, .. } = self;
+        let Finder { wanted, guesses, values, has_late_key, .. } = self;
+        *has_late_key = false;
         values.fill(None);
         let mut member = 0;
         object::members(object, |found, value| {
@@ -66,7 +83,7 @@ impl Finder {
                 *keys = wanted.keys_named(found);
             }
             member += 1;
-            *has_more |= Range::is_empty(keys);
+            *has_late_key |= Range::is_empty(keys) && wanted.is_late(found);
             wanted.note(keys.clone(), object, place(object, value), values);
         })
     }
@@ -75,7 +92,8 @@ impl Finder {
     /// [`plain`] JSON. Gives its length.
     #[inline]
     pub fn find_in_plain_line(&mut self, lines: &[u8]) -> Option<usize> {
-        let Finder { wanted, leads, values, has_more, .. } = self;
+        let Finder { wanted, leads, values, has_late_key, .. } = self;
+        *has_late_key = false;
         values.fill(None);
         let (mut at, mut member) = (0, 0);
         loop {
@@ -89,9 +107,9 @@ impl Finder {
                 }
                 let opener = if member == 0 { b'{' } else { b',' };
                 leads.get_mut(member)?.learn(&lines[at..], opener, wanted)?;
-                *has_more |= leads[member].keys.is_empty();
             }
-            let Lead { text, keys, .. } = &leads[member];
+            let Lead { text, keys, is_late, .. } = &leads[member];
+            *has_late_key |= is_late;
             let start = plain::spaces(lines, at + text.len());
             at = plain::value(lines, start)?;
             wanted.note(keys.clone(), lines, start..at, values);
@@ -118,6 +136,7 @@ impl Lead {
             text[..length].clone_into(&mut self.text);
             (self.head, self.keys) =
                 (Padded::within(text, 0..length).head(), wanted.keys_named(key));
+            self.is_late = self.keys.is_empty() && wanted.is_late(key);
         })
     }
 }
@@ -125,6 +144,10 @@ impl Lead {
 impl Wanted {
     fn text(&self, key: &Key) -> &[u8] {
         &self.names[key.field].as_bytes()[..key.length]
+    }
+
+    fn is_late(&self, key: &[u8]) -> bool {
+        self.expected.as_ref().is_some_and(|expected| !expected.contains(key))
     }
 
     /// An app may ask for one field twice, and for several paths through one key.

@@ -17,7 +17,9 @@ pub struct Sample {
     finder: Finder,
     /// The keys of one object, and its values' kinds. They are noted once all of it has parsed.
     found: Vec<(usize, Option<ColumnKind>)>,
+    /// How much it has read, and is to.
     bytes: u64,
+    most_bytes: u64,
 }
 
 struct Key {
@@ -27,7 +29,7 @@ struct Key {
 }
 
 impl Sample {
-    pub fn new(wanted: &[&str]) -> Sample {
+    pub fn new(wanted: &[&str], most_bytes: u64) -> Sample {
         let paths = || wanted.iter().filter(|name| name.contains('.')).map(|&name| name.to_owned());
         Sample {
             keys: Vec::new(),
@@ -36,11 +38,12 @@ impl Sample {
             finder: Finder::new(paths().collect()),
             found: Vec::new(),
             bytes: 0,
+            most_bytes,
         }
     }
 
     pub fn is_full(&self) -> bool {
-        self.bytes >= JSON_SAMPLE_BYTES
+        self.bytes >= self.most_bytes
     }
 
     pub fn is_empty(&self) -> bool {
@@ -167,7 +170,7 @@ impl Sample {
 
     /// The keys, and after them the wanted paths that some row has.
     pub fn columns(self) -> Vec<ColumnSpec> {
-        let partial = self.is_full();
+        let partial = self.bytes >= self.most_bytes.min(JSON_SAMPLE_BYTES);
         let paths = self.paths.into_iter().filter_map(|(_, key)| key);
         let paths = paths.filter(|path| !self.indexes.contains_key(&path.name));
         let column = |Key { name, kind }| match kind {
