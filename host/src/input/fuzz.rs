@@ -3,7 +3,7 @@
 use super::in_memory::{Case, rows_of};
 use super::{MapInput, Reader};
 use crate::format::parquet;
-use crate::job::{ColumnKind, ErrorKind, Found, Quote, ReadOptions, Result, Source};
+use crate::job::{Batch, Records, Scan, TypedRows, ColumnSpec, ColumnKind, ErrorKind, Found, Quote, ReadOptions, Result, Source};
 
 /// A small file may rightly unpack to billions of rows, so only this many batches are read.
 const PARQUET_BATCHES: usize = 8;
@@ -70,22 +70,31 @@ fn is_the_same_in_splits(case: &Case, share: u8) {
 }
 
 pub fn parquet(bytes: &[u8]) {
-    if let Err(fault) = read_parquet(&Case::new("a.parquet", bytes, rows_of(&[]), usize::MAX)) {
-        assert_eq!(fault.kind, ErrorKind::Input, "{fault}");
+    let case = Case::new("a.parquet", bytes, rows_of(&[]), usize::MAX);
+    for takes_batches in [false, true] {
+        if let Err(fault) = read_parquet(&case, Scan { takes_batches, condition: None }) {
+            assert_eq!(fault.kind, ErrorKind::Input, "{fault}");
+        }
     }
 }
 
-fn read_parquet(case: &Case) -> Result<()> {
-    let fields = parquet::columns(&case.files, &case.file, &[])?;
+fn read_parquet(case: &Case, scan: Scan) -> Result<()> {
+    let columns = parquet::columns(&case.files, &case.file, &[])?;
+    let typed = |it: &ColumnSpec| ColumnSpec::typed(&it.name, it.column_type().in_batches());
+    let fields = if scan.takes_batches { columns.iter().map(typed).collect() } else { columns };
     if fields.is_empty() {
         return Ok(());
     }
-    let (source, split) = (Source::rows(fields), case.whole_split());
+    let (source, split) = (Source::Rows { input: String::new(), fields, scan }, case.whole_split());
     let input = MapInput { source: &source, ..case.input(&split) };
     let mut reader = Reader::new(input, [].into());
     for _ in 0..PARQUET_BATCHES {
         match reader.next()? {
             Some(Found::Bad { fault, .. }) => return Err(fault),
+            Some(Found::Batch(Batch { records: Records::Typed(typed), .. })) => {
+                let crossed = TypedRows::checked(typed.rows as u32, typed.types.clone(), typed.flatten());
+                crossed.expect("an app can rely on the rules of a batch");
+            }
             Some(_) => {}
             None => break,
         }

@@ -71,6 +71,9 @@ impl Values {
         of: &ColumnType,
         room: usize,
     ) -> Result<ArrayRef, Flaw> {
+        if rows.len() * of.arrow_type().primitive_width().unwrap_or(0) > room {
+            return Err(Flaw::TooLong);
+        }
         if let Shape::Leaf(leaf) = &self.shape
             && let Some(array) = leaf.array(rows.clone(), nulls, of)
         {
