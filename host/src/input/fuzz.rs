@@ -3,7 +3,10 @@
 use super::in_memory::{Case, rows_of};
 use super::{MapInput, Reader};
 use crate::format::parquet;
-use crate::job::{Batch, Records, Scan, TypedRows, ColumnSpec, ColumnKind, ErrorKind, Found, Quote, ReadOptions, Result, Source};
+use crate::job::{
+    Batch, ColumnKind, ColumnSpec, ErrorKind, Found, Quote, ReadOptions, Records, Result, Scan,
+    Source, TypedRows,
+};
 
 /// A small file may rightly unpack to billions of rows, so only this many batches are read.
 const PARQUET_BATCHES: usize = 8;
@@ -92,7 +95,8 @@ fn read_parquet(case: &Case, scan: Scan) -> Result<()> {
         match reader.next()? {
             Some(Found::Bad { fault, .. }) => return Err(fault),
             Some(Found::Batch(Batch { records: Records::Typed(typed), .. })) => {
-                let crossed = TypedRows::checked(typed.rows as u32, typed.types.clone(), typed.flatten());
+                let crossed =
+                    TypedRows::checked(typed.rows as u32, typed.types.clone(), typed.flatten());
                 crossed.expect("an app can rely on the rules of a batch");
             }
             Some(_) => {}

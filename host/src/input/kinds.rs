@@ -26,8 +26,8 @@ impl Input {
         Ok(self.with_types(&all, query, planning)?.columns)
     }
 
-    /// Those of `all` the columns that `query` asks for. Parquet states its types. Those of CSV, of
-    /// JSON and of folders are guessed. `--type` wins over all.
+    /// Those of `all` the columns that `query` asks for. Parquet states its types, and so does an
+    /// output's marker. Those of other CSV, JSON and folders are guessed. `--type` wins over all.
     pub(super) fn with_types(
         &self,
         all: &[ColumnSpec],
@@ -52,6 +52,12 @@ impl Input {
         };
         let mut open = Vec::new();
         for column in &mut columns {
+            if let Some(written) =
+                self.written_type(column, query, form).filter(|_| given.get(&column.name).is_none())
+            {
+                *column = written;
+                continue;
+            }
             match (stated(column), form) {
                 (Some(kind), _) if kind == column.kind => {}
                 (Some(kind), _) => *column = ColumnSpec::new(&column.name, kind),
@@ -93,6 +99,23 @@ impl Input {
             decisions.insert(column.name.clone(), decision);
         }
         Ok(Typed { columns, decisions, is_partial: sample.is_partial })
+    }
+
+    /// `column` with the type that an output's marker gives it. Parquet's own types need none.
+    fn written_type(
+        &self,
+        column: &ColumnSpec,
+        query: &ColumnQuery,
+        form: Option<Stored>,
+    ) -> Option<ColumnSpec> {
+        let name =
+            self.testable(&column.name).filter(|_| !query.peeks && column.exact.is_none())?;
+        match self.written.as_ref()?.type_of(name)? {
+            written if query.schema => Some(ColumnSpec::typed(&column.name, written.clone())),
+            // As a `json` cell, a nested value in CSV would be a string.
+            written if written.kind() == ColumnKind::Json && form != Some(Stored::Json) => None,
+            written => Some(ColumnSpec::new(&column.name, written.kind())),
+        }
     }
 
     /// How the first file that can be opened stores its cells, unless it is Parquet.

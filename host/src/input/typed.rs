@@ -45,6 +45,13 @@ impl<'a> Typing<'a> {
             let of_text = stored.filter(|_| given.get(&field.name).is_none());
             match of_text.and_then(|stored| self.caster(field, stored)) {
                 Some(caster) => (ColumnSpec::new(&field.name, caster.parsed_as()), Some(caster)),
+                // In CSV, a nested value is the text of its JSON.
+                None if of_text == Some(Stored::Text)
+                    && source.takes_batches()
+                    && field.column_type().is_nested() =>
+                {
+                    (ColumnSpec::new(&field.name, ColumnKind::Text), None)
+                }
                 None => (field.clone(), None),
             }
         });

@@ -89,10 +89,13 @@ impl ColumnType {
         }
     }
 
+    pub fn is_nested(&self) -> bool {
+        matches!(self, Self::List(_) | Self::Map(_) | Self::Struct(_))
+    }
+
     /// Itself if an app may declare it, and otherwise `json`, which holds any nested value.
     pub fn or_json(self) -> ColumnType {
-        let is_nested = matches!(self, Self::List(_) | Self::Map(_) | Self::Struct(_));
-        let is_valid = !is_nested || self.to_string().parse::<ColumnType>().is_ok();
+        let is_valid = !self.is_nested() || self.to_string().parse::<ColumnType>().is_ok();
         if is_valid { self } else { ColumnType::Kind(ColumnKind::Json) }
     }
 

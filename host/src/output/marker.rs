@@ -2,7 +2,7 @@
 
 use super::format::PartFormat;
 use crate::job::{ColumnKind, ColumnSpec, ColumnType, JobConfig, OutputFormat, Source, Written};
-use crate::job::{WrittenColumn, WrittenCsv};
+use crate::job::{InputColumns, WrittenColumn, WrittenCsv};
 use std::collections::HashSet;
 
 /// `keys` name the folders of the `parts`. `None` if the parts say all there is to say.
@@ -29,23 +29,28 @@ pub fn describe(config: &JobConfig, parts: &PartFormat, keys: &[ColumnSpec]) -> 
     })
 }
 
-/// The fields that the app reads without knowing their types, as `select` reads CSV. A column of
-/// such a name is text only because nobody has looked.
+/// The fields that the app reads as a kind that neither the data nor `--type` surely gives them, as
+/// `select` reads CSV. A column of such a name is text only because it was copied.
 fn read_as_stored(config: &JobConfig) -> HashSet<&str> {
-    let answers = config.settings.tables.iter().filter(|it| it.query.own_kinds && !it.query.peeks);
-    let typed: HashSet<_> = answers
-        .flat_map(|it| it.columns.iter().map(|column| (&*it.query.input, &column.name)))
-        .collect();
+    let mut known = HashSet::new();
+    for InputColumns { query, columns } in &config.settings.tables {
+        let is_decided = query.own_kinds && !query.peeks;
+        let is_text = |it: &&ColumnSpec| matches!(it.kind, ColumnKind::Text | ColumnKind::Bytes);
+        let is_sure = |it: &&ColumnSpec| it.doubt.is_none() && (is_decided || it.exact.is_some());
+        known.extend(
+            columns.iter().filter(is_text).filter(is_sure).map(|it| (&query.input, &it.name)),
+        );
+    }
     let mut as_stored = HashSet::new();
     for source in config.plan.steps.iter().flat_map(|step| &step.sources) {
         let Source::Rows { input, fields, .. } = source else { continue };
         let given = &config.read_options(source).types;
-        let is_untyped = |field: &&ColumnSpec| {
-            field.exact.is_none()
+        let is_copied = |field: &&ColumnSpec| {
+            matches!(field.kind, ColumnKind::Text | ColumnKind::Bytes | ColumnKind::Json)
                 && !given.contains_key(&field.name)
-                && !typed.contains(&(input, &field.name))
+                && !known.contains(&(input, &field.name))
         };
-        as_stored.extend(fields.iter().filter(is_untyped).map(|field| &*field.name));
+        as_stored.extend(fields.iter().filter(is_copied).map(|field| &*field.name));
     }
     as_stored
 }
