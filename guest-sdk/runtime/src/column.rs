@@ -41,12 +41,14 @@ pub struct Emitter(pub Pairs);
 
 impl Emitter {
     pub fn new() -> Emitter {
+        mr_guest::progress::show_to_host();
         Emitter(Pairs { keys: empty(), values: empty() })
     }
 
     /// Makes a pair of the bytes that were added to both columns since the last.
     #[inline(always)]
     pub fn end_pair(&mut self) {
+        mr_guest::progress::note();
         end_item(&mut self.0.keys);
         end_item(&mut self.0.values);
         if size(&self.0.keys) + size(&self.0.values) >= BATCH_BYTES {

@@ -32,6 +32,7 @@ fn a_script_that_keeps_yielding_or_reading_is_not_stuck() {
     for chain in [
         "map(lambda _: PAIRS).reduce(lambda key, values: (key, sum(slowly(values))))",
         "map(lambda _: slowly(PAIRS)).sum_by_key()",
+        "map(lambda _: slowly(PAIRS)).reduce(lambda key, values: (key, sum(values)))",
     ] {
         assert_eq!(job(chain).ok().text(), "k\t1000\n", "{chain}");
     }
