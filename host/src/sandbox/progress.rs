@@ -2,7 +2,7 @@
 //!
 //! A call for each record would cost most of the speed, and an app has no clock by which to space
 //! its calls. So it keeps a count in its own memory, and the host looks at that now and then. The
-//! app says where the count is by passing it as the `routes` of an `emit-routed` with no pairs.
+//! app says where the count is with `watch-count`.
 
 use crate::job::limits::RECORDS_WITHIN_BATCH;
 use wasmtime::component::WasmList;

@@ -31,12 +31,16 @@ const _: () = assert!(cfg!(target_endian = "little"), "guest lists are read in p
 
 pub fn link(task: &mut LinkerInstance<Host>) -> wasmtime::Result<()> {
     task.func_wrap("emit", |cx: Context, (pairs,): (Pairs,)| emit(cx, &pairs, None))?;
-    task.func_wrap("emit-routed", |mut cx: Context, (pairs, routes): (Pairs, WasmList<u32>)| {
-        if pairs.keys.size(&cx) + pairs.values.size(&cx) == 0 && routes.len() == 1 {
-            cx.data_mut().records.place = Some(routes);
-            return Ok(());
-        }
+    task.func_wrap("emit-routed", |cx: Context, (pairs, routes): (Pairs, WasmList<u32>)| {
         emit(cx, &pairs, Some(&routes))
+    })?;
+    task.func_wrap("watch-count", |mut cx: Context, (count,): (WasmList<u32>,)| {
+        let host = cx.data_mut();
+        if count.len() != 1 {
+            return Err(host.protocol("its count of records is not a list of one number"));
+        }
+        host.records.place = Some(count);
+        Ok(())
     })?;
     task.func_wrap("emit-rows", |mut cx: Context, (fields,): (WasmList<Field>,)| {
         let fields = args::list(&mut cx, &fields, "columns in a batch")?;
