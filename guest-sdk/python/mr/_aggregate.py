@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, TypeAlias
 
-from ._cells import Kind, is_decimal
+from ._cells import Kind, general, is_decimal
 from ._codec import order_keys
 from ._errors import Error
 from ._exprs import KEY, VALUE, WHOLE, Call, Constant, Expr, RowOf, one_or_tuple, pair, parts
@@ -59,8 +59,9 @@ def _result_kind(how: How, kind: Kind) -> Kind:
     if how in ("rows", "count", "count_distinct"):
         return int
     if how in ("mean", "median"):
-        return float if kind in (int, float) else Any
+        return float if general(kind) in (int, float) else Any
     if how == "sum":
+        kind = general(kind)
         return int if kind is bool else kind if kind in (int, float) or is_decimal(kind) else Any
     if how == "list":
         return list_of(kind)

@@ -8,6 +8,9 @@ from datetime import UTC, date, datetime, timezone
 from decimal import Decimal
 from typing import Any, TypeAlias
 
+from ._json import as_json, as_stored, plain_text
+from ._times import parse_time
+
 # The type of an output column. A `Decimal` value, such as `Decimal("0.00")`, gives the scale.
 # `datetime` is a time on a wall clock, and `UTC` an instant. `Any` is a type that is not known:
 # such a column is written as JSON.
@@ -28,6 +31,30 @@ class Nested:
     text: str
 
 
+@dataclass(frozen=True)
+class Exact:
+    """The type of a table's field that says more than its `general` kind, such as `int32`.
+
+    It holds for the field's own values, and not for what is worked out from them.
+    """
+
+    general: Kind
+    text: str
+
+
+def general(kind: Kind) -> Kind:
+    return kind.general if isinstance(kind, Exact) else kind
+
+
+def common_kind(kinds: list[Kind]) -> Kind:
+    """The kind that holds the values of all, or `Any`."""
+    for each in (kinds, list(map(general, kinds))):
+        # `==` does not tell the scales of decimals apart.
+        if len(set(map(repr, each))) == 1:
+            return each[0]
+    return Any
+
+
 # The most digits that a 128-bit decimal holds.
 DECIMAL_DIGITS = 38
 
@@ -43,19 +70,11 @@ def parser(kind: Callable[..., Any]) -> Callable[[bytes], Any]:
     special: dict[Any, Callable[[str], Any]] = {
         bool: lambda text: _BOOLEANS[text.strip().lower()],
         date: lambda text: date.fromisoformat(text.strip()),
-        datetime: lambda text: datetime.fromisoformat(text.strip()),
+        datetime: parse_time,
         **dict.fromkeys((*JSON_TYPES, Any, JsonText), json.loads),
     }
     parse: Callable[[str], Any] = special.get(kind, kind)
     return lambda cell: parse(cell.decode()) if cell else None
-
-
-def number(text: str) -> int | float:
-    """For a CSV field whose first rows hold whole numbers, as its later ones need not."""
-    try:
-        return int(text)
-    except ValueError:
-        return float(text)
 
 
 def is_decimal(kind: Kind) -> bool:
@@ -79,10 +98,15 @@ def column_printer(column: str, kind: Kind, inferred: bool) -> Callable[[Any], b
 
 def printer(kind: Kind) -> Callable[[Any], bytes]:
     """Writes any value but `None` as a cell of `kind`, or raises `TypeError`."""
+    if isinstance(kind, Exact):
+        is_special = "decimal(" in kind.text or "timestamp(" in kind.text
+        return (
+            as_stored if is_special and isinstance(kind.general, Nested) else printer(kind.general)
+        )
     if isinstance(kind, Decimal):
         return _checked("Decimal", (Decimal, int), lambda value: _fixed(Decimal(value), kind))
     if kind in JSON_TYPES or isinstance(kind, Nested):
-        return _json
+        return as_json
     if kind not in _PRINTERS:
         raise TypeError(
             f"cannot write a column of {kind!r}: use str, int, float, bool, bytes, date, "
@@ -97,36 +121,18 @@ def _text(value: Any) -> bytes:
     if isinstance(value, bytes):
         return value
     if isinstance(value, bool | tuple | list | dict):
-        return _json(value)
+        return as_json(value)
     if isinstance(value, int | float | Decimal | date):
-        return _plain(value).encode()
+        return plain_text(value).encode()
     raise TypeError(f"cannot write a {type(value).__name__}: turn it into a str, list or dict")
-
-
-def _json(value: Any) -> bytes:
-    compact = (",", ":")
-    text = json.dumps(
-        value, ensure_ascii=False, allow_nan=False, separators=compact, default=_plain
-    )
-    return text.encode()
 
 
 def _any(value: Any) -> bytes:
     if isinstance(value, Decimal) and value.is_finite():
-        return _plain(value).encode()
+        return plain_text(value).encode()
     if isinstance(value, float) and not math.isfinite(value):
-        return _json(repr(value))
-    return _json(value)
-
-
-def _plain(value: Any) -> str:
-    if isinstance(value, date):
-        return value.isoformat()
-    if isinstance(value, Decimal):
-        return f"{value:f}"
-    if isinstance(value, int | float):
-        return str(value)
-    raise TypeError(f"cannot write a {type(value).__name__} as JSON")
+        return as_json(repr(value))
+    return as_json(value)
 
 
 def _fixed(value: Decimal, scale: Decimal) -> bytes:
@@ -169,7 +175,7 @@ _PRINTERS: dict[Kind, Callable[[Any], bytes]] = {
     JsonText: bytes,
     str: _text,
     bytes: _text,
-    bool: _checked("bool", (bool,), _json),
+    bool: _checked("bool", (bool,), as_json),
     int: _checked("int", (int,), b"%d".__mod__),
     float: _checked("float", (float, int), lambda value: repr(float(value)).encode()),
     date: _checked("date", (date,), lambda value: date.isoformat(value).encode()),

@@ -16,6 +16,8 @@ from operator import eq
 from typing import Any
 
 from ._batch import Column
+from ._doubts import check_ordered
+from ._times import parse_time, with_all_digits
 
 _NONE, _NUMBER, _BYTES, _DATE, _DATETIME, _TUPLE = (
     bytes([tag]) for tag in (247, 249, 252, 253, 254, 255)
@@ -53,7 +55,7 @@ def encode_key(key: Any) -> bytes:
     if isinstance(key, bytes):
         return _BYTES + key
     if isinstance(key, datetime):
-        return _DATETIME + datetime.isoformat(_in_utc(key), timespec="microseconds").encode()
+        return _DATETIME + with_all_digits(_in_utc(key)).encode()
     if isinstance(key, date):
         return _DATE + key.isoformat().encode()
     if key is None:
@@ -66,6 +68,7 @@ def encode_key(key: Any) -> bytes:
 
 def descending(key: Any) -> bytes:
     """A key that sorts in the opposite order."""
+    check_ordered(key)
     return encode_key((key,)).translate(_INVERT)
 
 
@@ -185,7 +188,7 @@ def decode_key(data: bytes) -> Any:
     if tag == _NUMBER:
         return _decode_number(body)
     if tag in (_DATE, _DATETIME):
-        return (date if tag == _DATE else datetime).fromisoformat(body.decode())
+        return (date.fromisoformat if tag == _DATE else parse_time)(body.decode())
     return body if tag == _BYTES else None
 
 

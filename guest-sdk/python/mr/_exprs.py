@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from ._names import LooseRow
+
 
 @dataclass(frozen=True)
 class Whole:
@@ -88,6 +90,7 @@ class Call:
 Expr: TypeAlias = Whole | Constant | Item | TupleOf | RowOf | Call
 
 WHOLE = Whole()
+LOOSE_ROW = Call(LooseRow)
 KEY, VALUE = Item(0, WHOLE), Item(1, WHOLE)
 
 

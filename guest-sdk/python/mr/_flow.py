@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
 
 from ._cells import Kind
+from ._doubts import any_unordered, check_ordered
 from ._errors import Error
-from ._exprs import WHOLE, Call, Expr, Item, one_or_tuple
+from ._exprs import LOOSE_ROW, WHOLE, Call, Expr, Item, one_or_tuple
+from ._names import any_is_loose, find
 from ._plan import Apply, Input, Shuffle, Stage
 from ._shapes import PairShape, PlainShape, RowShape, Shape, kind_of_item
-from ._source_code import kind_returned
+from ._source_code import check_comparisons, kind_returned, names_used
 
 # How a verb is told which part of a record to use: a field, a position, or a function.
 Field: TypeAlias = str | int | Callable[..., Any]
@@ -96,7 +98,26 @@ class Flow:
         return Flow(Through(self.node, Apply(pair), starts_step=True))
 
     def shuffled(self, shuffle: Shuffle, name: str) -> Flow:
-        return Flow(Shuffled(self.node, shuffle, name))
+        node = self.node
+        if (shuffle.total_order or shuffle.sort_values) and any_unordered():
+            node = Through(node, Apply(Call(partial(_checked_pair, shuffle))), starts_step=True)
+        return Flow(Shuffled(node, shuffle, name))
+
+    def call(self, function: Callable[..., Any]) -> Call:
+        """How to call `function` on a record."""
+        call = _call_of(function)
+        check_comparisons(call, self.shape)
+        return replace(call, of=LOOSE_ROW) if self.is_named_loosely(call) else call
+
+    def is_named_loosely(self, call: Call) -> bool:
+        """Whether the function may ask for a field by a name that is only like its own."""
+        shape = self.shape
+        return isinstance(shape, RowShape) and any_is_loose(shape.columns, names_used(call))
+
+    def own_name(self, field: str) -> str:
+        """The name that the rows have for the field which is asked for as `field`."""
+        name: str = find(self.shape.columns, field) if isinstance(self.shape, RowShape) else field
+        return name
 
     def field(self, field: Field | None) -> tuple[Expr, Kind]:
         """How to take `field` from a record, and its type. `None` is the whole record."""
@@ -104,10 +125,11 @@ class Flow:
         if field is None:
             return WHOLE, shape.kind if isinstance(shape, PlainShape) else Any
         if callable(field):
-            call = call_of(field)
+            call = self.call(field)
             return call, kind_returned(call, shape)
         if isinstance(field, bool) or not isinstance(field, str | int):
             raise Error(f"expected a field's name or a function, got {field!r:.80}")
+        field = self.own_name(field) if isinstance(field, str) else field
         if isinstance(shape, RowShape) and not shape.guessed and field not in shape.columns:
             raise Error(f"there is no field {field!r}; the rows have {listed(shape.columns)}")
         if isinstance(field, str) and isinstance(shape, PairShape | PlainShape):
@@ -127,7 +149,15 @@ def listed(names: Any) -> str:
     return ", ".join(map(repr, names))
 
 
-def call_of(function: Callable[..., Any]) -> Call:
+def _checked_pair(shuffle: Shuffle, record: Any) -> Any:
+    """The host sorts bytes, so doubted text must be refused before it gets there."""
+    if isinstance(record, tuple | list) and len(record) == 2:
+        check_ordered(record[0] if shuffle.total_order else None)
+        check_ordered(record[1] if shuffle.sort_values else None)
+    return record
+
+
+def _call_of(function: Callable[..., Any]) -> Call:
     """A function that needs several arguments gets the parts of each record."""
     try:
         parameters = list(inspect.signature(function).parameters.values())

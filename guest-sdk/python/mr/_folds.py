@@ -12,6 +12,7 @@ from functools import reduce
 from typing import Any
 
 from ._codec import order_key, snapshot
+from ._doubts import Unordered
 from ._plan import Fold
 
 # `+` rounds a decimal to 28 digits. Here a result is exact, or else an error.
@@ -40,10 +41,12 @@ class Folder:
 
 def check_summand(value: Any) -> None:
     """`+` would join these, which nobody means by a sum."""
+    if isinstance(value, Unordered):
+        value.refuse()
     if isinstance(value, str | bytes | list | tuple | dict):
-        advice = (
-            "; give its field a type, or convert it. mr.table() does so for plain numbers only"
-        ) * isinstance(value, str)
+        advice = "; convert it, or read it with mr.table(), which finds types" * isinstance(
+            value, str
+        )
         raise TypeError(f"cannot sum {value!r:.80}, which is a {type(value).__name__}{advice}")
 
 

@@ -10,6 +10,7 @@ from ._cells import Kind
 from ._checks import checked_fields
 from ._errors import Error
 from ._flow import Flow, Given
+from ._names import LooseRow
 from ._nested import as_kind
 from ._outputs import checked_name
 from ._plan import Pairs, Rows, Step
@@ -124,7 +125,7 @@ def rows(columns: Mapping[str, Kind] | Sequence[str] | None) -> Callable[[Flow],
             if not isinstance(shape, RowShape):
                 raise Error('cannot tell the columns: list them, as in write_rows(["city", "n"])')
             return Rows(tuple(shape.columns.items()), inferred=True)
-        known = shape.columns if isinstance(shape, RowShape) else {}
+        known: Mapping[str, Kind] = LooseRow(shape.columns if isinstance(shape, RowShape) else {})
         if isinstance(shape, PairShape):
             known = dict(zip(columns, (shape.key, shape.value), strict=False))
         return Rows(tuple((name, known.get(name, Any)) for name in columns))

@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Literal, TypeAlias, get_args
 
+from ._cells import common_kind
 from ._codec import encode_key
 from ._errors import Error
 from ._exprs import KEY, VALUE, WHOLE, Call, Constant, Expr, Item, RowOf, one_or_tuple, pair
@@ -98,6 +99,7 @@ def join(
 def _join_rows(
     left: Flow, right: Flow, names: list[tuple[str, str]], how: How, shuffle: Shuffle
 ) -> Flow:
+    names = [(left.own_name(a), right.own_name(b)) for a, b in names]
     left_names, right_names = zip(*names, strict=True)
     keys = [comparable(f"{a!r} and {b!r}", left.field(a), right.field(b)) for a, b in names]
     left_key, right_key = (one_or_tuple(list(side)) for side in zip(*keys, strict=True))
@@ -152,7 +154,7 @@ def _joined_shape(left: Shape, right: Shape, names: list[tuple[str, str]], how: 
     kinds = dict(left.columns)
     if how in _KEEP_RIGHT:
         # A key's field may then hold the value of either side.
-        kinds |= {a: Any for a, b in names if kinds.get(a) is not right.columns.get(b)}
+        kinds |= {a: common_kind([kinds.get(a, Any), right.columns.get(b, Any)]) for a, b in names}
     others = _without([b for _, b in names], right.columns)
     return RowShape(_side_by_side(None, kinds, others), left.guessed or right.guessed)
 
@@ -166,7 +168,7 @@ def _is_small(node: Node) -> bool:
         node = node.parent
     if not isinstance(node, Read) or node.input.form != "rows":
         return False
-    names = [name for name, _ in node.input.fields]
+    names = [field.column for field in node.input.fields]
     can_ask = len(names) <= _FIELDS and all(len(name.encode()) <= _NAME_BYTES for name in names)
     return can_ask and task.host.table_is_small(node.input.name, names)
 

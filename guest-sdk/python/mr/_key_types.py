@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
 
-from ._cells import Kind
+from ._cells import Kind, general
 from ._errors import Error
 from ._exprs import Call, Expr
 
@@ -43,12 +43,15 @@ def _agree(a: str, b: str) -> bool:
 
 
 def _family_of_kind(kind: Kind) -> str | None:
+    kind = general(kind)
     return _FAMILIES.get(Decimal if isinstance(kind, Decimal) else kind)
 
 
 def _family_of_value(value: Any) -> str | None:
-    if isinstance(value, datetime) and value.tzinfo:
-        return _FAMILIES[UTC]
+    if isinstance(value, str):
+        return _TEXT
+    if isinstance(value, datetime):
+        return _FAMILIES[UTC if value.tzinfo else datetime]
     if isinstance(value, float | Decimal) and float(value).is_integer():
         return _WHOLE
     return _FAMILIES.get(type(value))

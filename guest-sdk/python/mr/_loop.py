@@ -5,14 +5,13 @@ from functools import partial
 from operator import length_hint
 from typing import Any, TypeAlias
 
-from ._batch import Field
-from ._codec import decode_key, decode_values, spelled_key, without_sort_prefixes
+from ._codec import decode_key, decode_values, snapshot, spelled_key, without_sort_prefixes
 from ._errors import Reject
 from ._exprs import WHOLE, Call, Expr
 from ._folds import folder
 from ._memory_host import MemoryHost
 from ._plan import Apply, Expand, Input, Keep, Shuffle, Stage
-from ._records import NOT_UTF8, field_readers, outputs
+from ._records import NOT_UTF8, FieldReader, field_readers, outputs
 from ._run import Reads, Writes
 from ._sinks import sink_for
 from ._task import printable, task
@@ -103,12 +102,14 @@ def _files(host: MemoryHost, input: Input) -> Batches:
 def _rows(host: MemoryHost, input: Input) -> Batches:
     readers = field_readers(input)
 
-    def row(cells: tuple[bytes | None, ...]) -> dict[str, Any]:
-        fields = zip(readers, cells, strict=True)
-        return {it.name: None if cell is None else it.read(cell) for it, cell in fields}
+    def value(reader: FieldReader, cell: Any) -> Any:
+        return reader.read(cell) if reader.field.parse and cell is not None else snapshot(cell)
 
-    for batch in iter(host.next_rows, None):
-        yield list(zip(*map(Field.cells, batch), strict=True)), row
+    def row(cells: list[Any]) -> dict[str, Any]:
+        return {it.name: value(it, cell) for it, cell in zip(readers, cells, strict=True)}
+
+    for cells in iter(host.next_row, None):
+        yield [cells], row
 
 
 _READERS = {"lines": _lines, "byte_lines": _byte_lines, "files": _files, "rows": _rows}

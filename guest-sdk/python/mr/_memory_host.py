@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, TypeAlias
 
 from ._batch import Column, Field
-from ._cells import JSON_TYPES, Kind, places, printer
+from ._cells import DECIMAL_DIGITS, JSON_TYPES, places, printer
+from ._column_types import ColumnType, TableColumn
 from ._errors import Error
-from ._plan import Input
+from ._names import find
+from ._plan import Input, InputField
 from ._task import task
+from ._times import NanoTime
 
 # A batch of one record, so that a rejected one is known, and the name of its file.
 Place: TypeAlias = tuple[str, Any]
@@ -59,7 +62,7 @@ class MemoryHost:
                 yield file, _bytes(data)
             elif input.form == "rows":
                 for row in data:
-                    yield file, [_field(row.get(name), kind) for name, kind in input.fields]
+                    yield file, [_cell(row.get(find(row, it.column)), it) for it in input.fields]
             else:
                 lines = _bytes(data).splitlines() if isinstance(data, str | bytes) else data
                 yield from ((file, _bytes(line) + b"\n") for line in lines)
@@ -73,12 +76,10 @@ class MemoryHost:
     def input_columns(self, input: str) -> list[str]:
         return list(dict.fromkeys(name for row in self.rows(input) for name in row))
 
-    def input_kinds(self, input: str, wanted: list[str]) -> dict[str, Kind]:
-        rows, names = self.rows(input), wanted or self.input_columns(input)
-        return {name: _kind([row.get(name) for row in rows]) for name in names}
-
-    def input_types(self, input: str, wanted: list[str]) -> dict[str, str]:
-        return {}
+    def table_schema(self, input: str, wanted: list[str]) -> list[TableColumn]:
+        rows, names = self.rows(input), self.input_columns(input)
+        types = (ColumnType.parse(_type_of([row.get(name) for row in rows])) for name in names)
+        return list(map(TableColumn, names, types))
 
     def table_is_small(self, input: str, wanted: list[str]) -> bool:
         return False
@@ -92,7 +93,7 @@ class MemoryHost:
         self.place, (self.file, batch) = next(self.batches, (self.place, (self.file, None)))
         return batch
 
-    next_lines = next_file = next_rows = next_pairs = next_groups = next_batch
+    next_lines = next_file = next_row = next_pairs = next_groups = next_batch
 
     def next_side(self, step: int) -> tuple[Column, Column] | None:
         return next(self.sides.setdefault(step, self.stored(step)), None)
@@ -124,19 +125,33 @@ def _bytes(data: str | bytes) -> bytes:
     return data.encode() if isinstance(data, str) else data
 
 
-def _field(value: object, kind: object) -> Field:
-    write = printer(object if kind in JSON_TYPES else str)
-    return Field.of([None if value is None else write(value)])
+def _cell(value: Any, field: InputField) -> Any:
+    """The value itself, or its text for a field that is parsed."""
+    if value is None:
+        return None
+    if field.parse:
+        return printer(object if field.parse in JSON_TYPES else str)(value)
+    return float(value) if field.type.word == "float" else value
 
 
-def _kind(values: list[Any]) -> Kind:
-    """The kind that a Parquet column of these values would have."""
+_TYPES = {
+    str: "text",
+    bytes: "bytes",
+    int: "integer",
+    float: "float",
+    bool: "boolean",
+    date: "date",
+}
+
+
+def _type_of(values: list[Any]) -> str:
+    """The type that a Parquet column of these values would have. Lists and dicts are JSON."""
     present = [value for value in values if value is not None]
     types = set(map(type, present))
     if types == {int, float}:
-        return float
+        return "float"
     if types == {Decimal}:
-        return Decimal(0).scaleb(-max(map(places, present)))
-    if types == {datetime}:
-        return UTC if present[0].tzinfo else datetime
-    return types.pop() if len(types) == 1 and types <= {str, bytes, int, float, bool, date} else Any
+        return f"decimal({DECIMAL_DIGITS},{max(map(places, present))})"
+    if types and types <= {datetime, NanoTime}:
+        return f"timestamp({9 if NanoTime in types else 6}{',utc' * bool(present[0].tzinfo)})"
+    return _TYPES.get(types.pop(), "json") if len(types) == 1 else "json"

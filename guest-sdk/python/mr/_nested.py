@@ -7,7 +7,7 @@ from decimal import Decimal
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints, is_typeddict
 
-from ._cells import DECIMAL_DIGITS, JSON_TYPES, Kind, Nested, places, printer
+from ._cells import DECIMAL_DIGITS, JSON_TYPES, Exact, Kind, Nested, places, printer
 
 _NAMES: dict[Kind, str] = {
     str: "text",
@@ -39,7 +39,7 @@ def as_kind(declared: Any) -> Kind:
 
 def _type_text(declared: Any) -> str:
     kind = as_kind(declared)
-    if isinstance(kind, Nested):
+    if isinstance(kind, Nested | Exact):
         return kind.text
     if isinstance(kind, Decimal):
         return f"decimal({DECIMAL_DIGITS},{places(kind)})"
@@ -53,10 +53,3 @@ def _type_text(declared: Any) -> str:
 def list_of(kind: Kind) -> Kind:
     """The kind of a list of values of `kind`, as far as that is known."""
     return Any if kind in (Any, bytes) else Nested(f"list<{_type_text(kind)}>")
-
-
-def of_json(text: str) -> Kind:
-    """The kind in which to write a field that is read as JSON, and has the type `text`."""
-    if text.startswith(("list<", "map<", "struct<")):
-        return Nested(text)
-    return next((kind for kind in (str, bool, int, float) if _NAMES[kind] == text), Any)

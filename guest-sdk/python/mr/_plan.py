@@ -11,15 +11,29 @@ from functools import partial
 from typing import Any, Literal, TypeAlias
 
 from ._cells import Kind
+from ._column_types import ColumnType
 from ._exprs import Call, Expr
+
+
+@dataclass(frozen=True)
+class InputField:
+    #: Its key in a row, and its name in the table.
+    name: str
+    column: str
+    #: The type that the host gives it in.
+    type: ColumnType
+    #: What makes a value of each cell's text, unless that type's own values will do.
+    parse: Callable[..., Any] | None = None
+    #: For doubted text: its class.
+    text_class: Callable[[str], str] | None = None
 
 
 @dataclass(frozen=True)
 class Input:
     form: Literal["lines", "byte_lines", "files", "rows"]
     name: str
-    #: For rows: each field, with its type or the function that parses it.
-    fields: tuple[tuple[str, Callable[..., Any]], ...] = ()
+    #: For rows.
+    fields: tuple[InputField, ...] = ()
     #: For `mr.table`: all the fields that it has, read or not.
     known: tuple[str, ...] | None = None
 

@@ -9,9 +9,10 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
-from ._cells import column_printer, parser
+from ._cells import column_printer, general, parser
 from ._errors import Reject
-from ._plan import Input, Pairs, Rows
+from ._names import LooseRow
+from ._plan import Input, InputField, Pairs, Rows
 
 NOT_UTF8 = "the line is not UTF-8; name its encoding with --encoding"
 
@@ -38,7 +39,7 @@ class PairLayout:
     """How records become the two columns of a job's output."""
 
     def __init__(self, output: Pairs) -> None:
-        self.kinds = [output.key, output.value]
+        self.kinds = [general(output.key), general(output.value)]
         self.printers = [
             column_printer("the key", output.key, inferred=False),
             column_printer("the value", output.value, inferred=False),
@@ -54,7 +55,7 @@ class RowLayout:
 
     def __init__(self, output: Rows) -> None:
         self.names = [name for name, _ in output.columns]
-        self.kinds = [kind for _, kind in output.columns]
+        self.kinds = [general(kind) for _, kind in output.columns]
         self.inferred = output.inferred
         self.printers = [
             column_printer(f"the column {name!r}", kind, output.inferred)
@@ -72,6 +73,8 @@ class RowLayout:
             return [record.get(name) for name in names]
         if isinstance(record, Mapping) and all(map(record.__contains__, names)):
             return [record[name] for name in names]
+        if isinstance(record, Mapping) and all(map((row := LooseRow(record)).__contains__, names)):
+            return [row[name] for name in names]
         if isinstance(record, tuple | list) and len(record) == len(names):
             return record
         if len(names) == 1 and not isinstance(record, Mapping | tuple | list):
@@ -80,10 +83,13 @@ class RowLayout:
 
 
 class FieldReader:
-    """How one field's cells become values."""
+    """How the text in one field becomes values, and what is wrong with a value that is not one."""
 
-    def __init__(self, input: Input, name: str, kind: Callable[..., Any]) -> None:
-        self.name, self.kind, self.parse = name, kind, parser(kind)
+    def __init__(self, input: Input, field: InputField) -> None:
+        self.field, self.name = field, field.name
+        #: The only text that a typed field leaves to be parsed is JSON.
+        self.kind = kind = field.parse or object
+        self.parse = parser(kind)
         self.is_table = input.known is not None
         #: Takes the text of nearly every cell, and has no effects. For the rest, there is `read`.
         self.quick = _QUICK.get(kind)
@@ -96,9 +102,21 @@ class FieldReader:
         except (ValueError, ArithmeticError, KeyError):
             kind = getattr(self.kind, "__name__", self.kind)
             why = f"is {cell.decode()!r:.80}, which is not a valid {kind}"
-            if self.is_table:
-                why += f"; to read it as text, pass types={{{self.name!r}: str}} to mr.table"
+            why += self._advice()
         raise Reject(f"the field {self.name!r} {why}")
+
+    def out_of_range(self) -> Reject:
+        why = "has a date outside the years 1 to 9999, which Python cannot hold"
+        return Reject(f"the field {self.name!r} {why}{self._advice()}")
+
+    def _advice(self) -> str:
+        advice = f"; to read it as text, pass types={{{self.name!r}: str}} to mr.table"
+        return advice if self.is_table else ""
+
+
+def wide_decimal(digits: bytes, scale: int) -> Decimal:
+    """From the 32 bytes that a batch has for it."""
+    return Decimal(f"{int.from_bytes(digits, 'little', signed=True)}E-{scale}")
 
 
 _QUICK: dict[object, Callable[[str], Any]] = {
@@ -109,4 +127,4 @@ _QUICK: dict[object, Callable[[str], Any]] = {
 
 
 def field_readers(input: Input) -> list[FieldReader]:
-    return [FieldReader(input, name, kind) for name, kind in input.fields]
+    return [FieldReader(input, field) for field in input.fields]

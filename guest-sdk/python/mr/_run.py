@@ -67,7 +67,7 @@ def _layout(step: Step) -> Writes:
 
 def _explain_missing_field(error: KeyError, input: Input) -> None:
     name = error.args[0] if error.args else None
-    declared = [field for field, _ in input.fields]
+    declared = [field.name for field in input.fields]
     if not isinstance(name, str) or name in (declared if input.known is None else input.known):
         return
     if input.known is None:

@@ -1,10 +1,11 @@
 """What is known of a stream's records before the job runs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from ._cells import Kind
+from ._cells import Kind, general
+from ._names import find
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,26 @@ Shape: TypeAlias = RowShape | PairShape | PlainShape | None
 
 def kind_of_item(shape: Shape, key: object) -> Kind:
     if isinstance(shape, RowShape) and isinstance(key, str):
-        return shape.columns.get(key, Any)
+        return shape.columns.get(find(shape.columns, key), Any)
     if isinstance(shape, PairShape) and key in (0, 1):
         return shape.value if key else shape.key
     return Any
+
+
+def common_shape(shapes: list[Shape]) -> Shape:
+    """The shape that all have, if need be without their exact types."""
+    for each in (shapes, list(map(_general, shapes))):
+        if all(shape == each[0] for shape in each):
+            return each[0]
+    return None
+
+
+def _general(shape: Shape) -> Shape:
+    if isinstance(shape, RowShape):
+        return replace(shape, columns={name: general(it) for name, it in shape.columns.items()})
+    if isinstance(shape, PairShape):
+        return replace(shape, key=general(shape.key), value=general(shape.value))
+    return shape and PlainShape(general(shape.kind))
 
 
 def without_kinds(shape: Shape) -> Shape:

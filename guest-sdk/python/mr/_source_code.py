@@ -3,18 +3,25 @@
 import ast
 import linecache
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from functools import lru_cache, partial
+from itertools import islice, pairwise
 from types import FunctionType
 from typing import Any, TypeAlias
 
-from ._cells import Kind
+from ._cells import Kind, common_kind, general
+from ._errors import Error
 from ._exprs import Call
 from ._shapes import PairShape, PlainShape, RowShape, Shape, kind_of_item
+from ._times import why_not_comparable
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 
 # Calls whose result has one type, whatever they are given.
 _RESULTS: dict[str, Kind] = {"len": int, "int": int, "float": float, "str": str, "bool": bool}
+# What is looked at of a function's variables, in search of names and dates.
+_ITEMS, _NAME_LENGTH = 1_000, 1_024
 # With these, a function can reach a variable without naming it.
 _REFLECTION = frozenset({"locals", "vars", "eval", "exec", "_getframe", "currentframe"})
 
@@ -33,6 +40,71 @@ def fields_read(call: Call) -> set[str] | None:
     return set(fields) if uses == len(fields) else None
 
 
+def names_used(call: Call) -> set[str]:
+    """The names by which the function, or one of its script that it calls, may ask for a field."""
+    function = _plain(call.function)
+    if call.parameters or not function:
+        return set(call.parameters or ())
+    if (fields := fields_read(call)) is not None:
+        return fields
+    nodes = _nodes(_source_of(function))
+    values = [it.value for it in nodes if isinstance(it, ast.Constant)]
+    return {text for it in (*values, *_outer_values(call).values()) for text in _texts_in(it)}
+
+
+def check_comparisons(call: Call, taken: Shape) -> None:
+    """Refuses to compare a date with text. The runtime does too, but cannot for `day in {...}`."""
+    scope = _Scope.of(call, taken)
+    if scope is None:
+        return
+    for node in scope.nodes:
+        sides = pairwise([node.left, *node.comparators]) if isinstance(node, ast.Compare) else ()
+        for one, other in (it for left, right in sides for it in ((left, right), (right, left))):
+            kind = general(scope.kind(_as_item(one)))
+            if kind in (date, datetime, UTC):
+                for text in _texts_in(_value_of(other, call, scope)):
+                    if why := why_not_comparable(kind, text):
+                        raise Error(f"in `{ast.unparse(node):.200}`, {why}")
+
+
+def _as_item(node: ast.expr) -> ast.expr:
+    """`row[name]` for `row.get(name)`."""
+    match node:
+        case ast.Call(ast.Attribute(row, "get"), [name]):
+            return ast.Subscript(row, name, ast.Load())
+    return node
+
+
+def _value_of(node: ast.expr, call: Call, scope: "_Scope") -> object:
+    """If it is a constant, or a variable from outside the function."""
+    if isinstance(node, ast.Name):
+        return None if scope.stores(node.id) else _outer_values(call).get(node.id)
+    try:
+        return ast.literal_eval(node)
+    except (ValueError, TypeError):
+        return None
+
+
+def _outer_values(call: Call) -> dict[str, object]:
+    """The globals, the enclosing variables and the named arguments that the function uses."""
+    function = _plain(call.function)
+    if not function:
+        return {}
+    code, known = function.__code__, function.__globals__
+    values = {name: known[name] for name in code.co_names if name in known}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):
+            values[name] = cell.cell_contents
+    return values | getattr(call.function, "keywords", {})
+
+
+def _texts_in(value: object) -> list[str]:
+    """Of a collection, which may be a large lookup table, only the first few."""
+    is_several = isinstance(value, list | tuple | set | frozenset | dict)
+    items = islice(value, _ITEMS) if is_several else [value]  # type: ignore[call-overload]
+    return [item for item in items if isinstance(item, str) and len(item) <= _NAME_LENGTH]
+
+
 def shape_given(call: Call, taken: Shape) -> Shape:
     """The shape of the records that the function yields or returns, given that of its own."""
     scope = _Scope.of(call, taken)
@@ -41,12 +113,12 @@ def shape_given(call: Call, taken: Shape) -> Shape:
     shapes = [scope.shape(node) for node in scope.records()]
     if shapes and all(isinstance(shape, PairShape) for shape in shapes):
         keys, values = ([kind_of_item(shape, item) for shape in shapes] for item in (0, 1))
-        return PairShape(_common(keys), _common(values), guessed=True)
+        return PairShape(common_kind(keys), common_kind(values), guessed=True)
     rows = [shape.columns for shape in shapes if isinstance(shape, RowShape)]
     if not rows or len(rows) < len(shapes):
         return None
     names = dict.fromkeys(name for row in rows for name in row)
-    kinds = {name: _common([row[name] for row in rows if name in row]) for name in names}
+    kinds = {name: common_kind([row[name] for row in rows if name in row]) for name in names}
     return RowShape(kinds, guessed=True)
 
 
@@ -55,11 +127,7 @@ def kind_returned(call: Call, taken: Shape) -> Kind:
     if isinstance(call.function, type) or call.function is len:
         return _RESULTS.get(call.function.__name__, Any)
     scope = _Scope.of(call, taken)
-    return Any if scope is None else _common([scope.kind(node) for node in scope.returned()])
-
-
-def _common(kinds: list[Kind]) -> Kind:
-    return kinds[0] if kinds and all(kind is kinds[0] for kind in kinds) else Any
+    return Any if scope is None else common_kind([scope.kind(node) for node in scope.returned()])
 
 
 def _plain(function: Callable[..., Any]) -> FunctionType | None:
@@ -71,7 +139,6 @@ def _plain(function: Callable[..., Any]) -> FunctionType | None:
 def _definition(function: FunctionType) -> Definition | None:
     """Several lambdas may start on one line, and are told apart by where their code is."""
     code = function.__code__
-    source = "".join(linecache.getlines(code.co_filename))
     places = [
         (line, start)
         for line, _, start, end in code.co_positions()
@@ -87,16 +154,25 @@ def _definition(function: FunctionType) -> Definition | None:
         starts_there = (code.co_name, code.co_firstlineno) == ("<lambda>", node.lineno)
         return starts_there and any(start <= place < end for place in places)
 
-    found = list(filter(is_it, _definitions(source)))
+    found = list(filter(is_it, _definitions(_source_of(function))))
     return found[0] if len(found) == 1 else None
+
+
+def _source_of(function: FunctionType) -> str:
+    return "".join(linecache.getlines(function.__code__.co_filename))
+
+
+@lru_cache(maxsize=16)
+def _nodes(source: str) -> list[ast.AST]:
+    try:
+        return list(ast.walk(ast.parse(source)))
+    except SyntaxError:
+        return []
 
 
 @lru_cache(maxsize=16)
 def _definitions(source: str) -> list[Definition]:
-    try:
-        return [node for node in ast.walk(ast.parse(source)) if isinstance(node, Definition)]
-    except SyntaxError:
-        return []
+    return [node for node in _nodes(source) if isinstance(node, Definition)]
 
 
 def _parameters(definition: Definition) -> list[str]:
@@ -236,7 +312,7 @@ class _Scope:
             case ast.Name(name) if isinstance(shape := self.variables.get(name), PlainShape):
                 return shape.kind
             case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.Div() as how, right):
-                kinds = {self.kind(left), self.kind(right)}
+                kinds = {general(self.kind(left)), general(self.kind(right))}
                 if kinds <= {int, float}:
                     return float if float in kinds or isinstance(how, ast.Div) else int
         return Any

@@ -1,16 +1,17 @@
 """Where a job's records come from."""
 
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, date, datetime
-from decimal import Decimal
+from datetime import date
 from typing import Any
 
-from ._cells import Kind, is_decimal, number
+from ._cells import JSON_TYPES, Kind
 from ._checks import checked_fields, checked_input
+from ._column_types import BYTES, JSON, TEXT, TableColumn
+from ._doubts import class_for
 from ._errors import Error
 from ._flow import Flow, Read, listed
-from ._nested import of_json
-from ._plan import Input
+from ._names import find
+from ._plan import Input, InputField
 from ._shapes import PlainShape, RowShape
 from ._stream import Stream
 from ._task import columns, task
@@ -56,7 +57,8 @@ def rows(fields: Mapping[str, Parser] | None = None, input: str = "") -> Stream:
     def recipe(_: object) -> Flow:
         parsers = dict.fromkeys(columns(input), str) if fields is None else fields
         shape = RowShape({name: _kind_from(parser) for name, parser in parsers.items()})
-        return Flow(Read(Input("rows", input, tuple(parsers.items()))), shape)
+        read = tuple(_parsed(name, name, parser) for name, parser in parsers.items())
+        return Flow(Read(Input("rows", input, read)), shape)
 
     return Stream(recipe)
 
@@ -76,17 +78,19 @@ def table(
     input, wanted = checked_input(input), checked_fields(fields or ())
 
     def recipe(_: object) -> Flow:
-        kinds = task.host.input_kinds(input, wanted)
-        if unknown := (types or {}).keys() - kinds.keys():
-            raise Error(f"`types` names {listed(unknown)}, but the table has {listed(kinds)}")
-        parsers = {name: _parser_for(kind) for name, kind in kinds.items()} | dict(types or {})
-        if Any in kinds.values():
-            known = task.host.input_types(input, wanted)
-            kinds |= {name: of_json(known.get(name, "")) for name in kinds if kinds[name] is Any}
-        kinds |= {name: _kind_from(parser) for name, parser in (types or {}).items()}
+        found = _columns_named(input, wanted)
+        parsers = {find(found, name): parser for name, parser in (types or {}).items()}
+        if unknown := parsers.keys() - found.keys():
+            raise Error(f"`types` names {listed(unknown)}, but the table has {listed(found)}")
+        read = tuple(
+            _parsed(name, it.name, parsers[name]) if name in parsers else _typed(name, it)
+            for name, it in found.items()
+        )
+        kinds = {name: it.type.kind() for name, it in found.items()}
+        kinds |= {name: _kind_from(parser) for name, parser in parsers.items()}
         # An empty input has no fields, and so no rows that could lack one.
-        read = Input("rows", input, tuple(parsers.items()) or (("", bytes),), known=tuple(kinds))
-        return Flow(Read(read), RowShape(kinds) if kinds else None)
+        shape = RowShape(kinds) if kinds else None
+        return Flow(Read(Input("rows", input, read, known=tuple(kinds))), shape)
 
     return Stream(recipe)
 
@@ -95,8 +99,19 @@ def _kind_from(parser: Parser) -> Kind:
     return parser if parser in _OWN_KINDS else Any
 
 
-def _parser_for(kind: Any) -> Parser:
-    if is_decimal(kind):
-        return Decimal
-    others: dict[Kind, Parser] = {int: number, UTC: datetime, Any: object}
-    return others.get(kind, kind)
+def _columns_named(input: str, wanted: list[str]) -> dict[str, TableColumn]:
+    """The `wanted` columns, or else all. A field of JSON may be wanted though no row has it."""
+    found = {column.name: column for column in task.host.table_schema(input, wanted)}
+    named = {name: found.get(find(found, name), TableColumn(name, JSON)) for name in wanted}
+    return named or found
+
+
+def _typed(name: str, column: TableColumn) -> InputField:
+    text_class = None if column.doubt is None else class_for(column.doubt)
+    return InputField(name, column.name, column.type.as_read(), text_class=text_class)
+
+
+def _parsed(name: str, column: str, parser: Parser) -> InputField:
+    """Any field can be read as text, as bytes or as JSON."""
+    form = BYTES if parser is bytes else JSON if parser in JSON_TYPES else TEXT
+    return InputField(name, column, form, parser)

@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import replace
 
 from ._errors import Error
-from ._exprs import WHOLE, Call, Constant, Expr, Item, RowOf, TupleOf, Whole
+from ._exprs import LOOSE_ROW, WHOLE, Call, Constant, Expr, Item, RowOf, TupleOf, Whole
 from ._flow import Merged, Node, Read, Repeated, Shuffled, Stored, Through
+from ._names import find
 from ._plan import Expand, Input, Keep, Map, Pairs, Repeat, Rows, Side, Stage, Step, Work
 from ._source_code import fields_read
 
@@ -139,9 +140,12 @@ def _narrowed(input: Input, stages: tuple[Stage, ...]) -> Input:
             break
         used |= fields
         if not isinstance(stage, Keep):
-            kept = tuple(field for field in input.fields if field[0] in used)
-            # Rows are counted by their cells, and any cell reads as bytes.
-            return replace(input, fields=kept or ((input.fields[0][0], bytes),))
+            known = dict.fromkeys(input.known)
+            used = {find(known, name) for name in used}
+            if not used <= known.keys():
+                # It may first appear late. The host looks out for that only if all are read.
+                break
+            return replace(input, fields=tuple(it for it in input.fields if it.name in used))
     return input
 
 
@@ -155,7 +159,7 @@ def _fields_used(expr: Expr) -> set[str] | None:
         case Item(key, of):
             return {str(key)} if of == WHOLE else _fields_used(of)
         case Call(_, of):
-            return fields_read(expr) if of == WHOLE else _fields_used(of)
+            return fields_read(expr) if of in (WHOLE, LOOSE_ROW) else _fields_used(of)
         case TupleOf(items):
             parts = [_fields_used(item) for item in items]
         case RowOf(fields):

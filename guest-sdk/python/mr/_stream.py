@@ -12,10 +12,11 @@ from ._aggregate import Aggregate
 from ._cells import JsonText, Kind, printer
 from ._checks import MOST_REDUCERS, MOST_ROUNDS, checked_number
 from ._exprs import KEY, VALUE, WHOLE, Call, Constant, pair
-from ._flow import Field, Fields, Flow, Merged, Repeated, Stored, Through, as_list, call_of
+from ._flow import Field, Fields, Flow, Merged, Repeated, Stored, Through, as_list
 from ._job import Broadcast, Finished, Job, Planner, Recipe
+from ._names import LooseRow
 from ._plan import Apply, Expand, Keep, Pairs, Shuffle
-from ._shapes import without_kinds
+from ._shapes import common_shape, without_kinds
 from ._source_code import shape_given
 from ._steps import name_of
 
@@ -80,8 +81,8 @@ class Stream(Finished):
         function, broadcasts = _bound(mapper, given)
 
         def recipe(plan: Planner) -> Flow:
-            flow, call = plan.flow(self._recipe), call_of(function)
-            sides = plan.given(function, broadcasts)
+            flow = plan.flow(self._recipe)
+            call, sides = flow.call(function), plan.given(function, broadcasts)
             node = Through(flow.node, Expand(call), sides, starts_step=isinstance(self, _Reduced))
             return Flow(node, shape_given(call, flow.shape))
 
@@ -93,7 +94,7 @@ class Stream(Finished):
 
         def recipe(plan: Planner) -> Flow:
             flow, sides = plan.flow(self._recipe), plan.given(function, broadcasts)
-            return flow.through(Keep(call_of(function)), flow.shape, sides)
+            return flow.through(Keep(flow.call(function)), flow.shape, sides)
 
         return Stream(recipe)
 
@@ -110,8 +111,8 @@ class Stream(Finished):
 
         def recipe(plan: Planner) -> Flow:
             flows = [plan.flow(each._recipe) for each in (self, *others)]
-            same = all(flow.shape == flows[0].shape for flow in flows)
-            return Flow(Merged(tuple(f.node for f in flows)), flows[0].shape if same else None)
+            shape = common_shape([flow.shape for flow in flows])
+            return Flow(Merged(tuple(flow.node for flow in flows)), shape)
 
         return Stream(recipe)
 
@@ -143,8 +144,7 @@ class Stream(Finished):
             assert isinstance(first.node, Stored)
             node = Repeated(first.node, next.node, rest[0].node if rest else None, rounds)
             # Types were worked out from the first round, so they hold only if a round keeps them.
-            same = next.shape == first.shape
-            return Flow(node, next.shape if same else without_kinds(next.shape))
+            return Flow(node, common_shape([next.shape, first.shape]) or without_kinds(next.shape))
 
         return Stream(recipe)
 
@@ -376,7 +376,8 @@ class Value(Broadcast, Finished):
         bound, broadcasts = _bound(function, given)
 
         def recipe(plan: Planner) -> Flow:
-            flow, call = plan.flow(self._recipe), call_of(bound)
+            flow = plan.flow(self._recipe)
+            call = flow.call(bound)
             shape = shape_given(call, flow.shape)
             return flow.through(Apply(call), shape, plan.given(bound, broadcasts))
 
@@ -472,6 +473,8 @@ class Grouped:
                 as_a_list = partial(_order.in_memory, flow.fields(sort_by))
             pairs = flow.keyed(pair(flow.fields(list(self._keys.values())), WHOLE))
             shuffled = pairs.shuffled(self._stream._layout, name)
-            return shuffled.apply(pair(KEY, Call(as_a_list, VALUE)))
+            is_loose = flow.is_named_loosely(Call(reducer, WHOLE, ()))
+            records = Call(partial(map, LooseRow), VALUE) if is_loose else VALUE
+            return shuffled.apply(pair(KEY, Call(as_a_list, records)))
 
         return _reduced(groups, reducer, given)

@@ -14,7 +14,7 @@ from typing import Any
 
 from . import _loop
 from ._batch import Column, Group
-from ._cells import JsonText, Kind, Nested, parser
+from ._cells import JsonText, Kind, Nested, general, parser
 from ._errors import Error
 from ._job import steps
 from ._memory_host import MemoryHost, Outcome, Place
@@ -92,6 +92,10 @@ class _Run:
             outputs[loop.state] = outputs[loop.next]
             for number in loop.steps:
                 outputs[number] = self.step(self.plan[number], round)
+        if loop.pending is not None and outputs[loop.pending]:
+            raise Error(
+                f"a loop reached its limit of {loop.rounds} rounds, with work still pending"
+            )
 
     def step(self, step: Step, round: int) -> list[Any]:
         self.host.round_number, emitted = round, []
@@ -166,6 +170,7 @@ def _groups(pairs: list[tuple[bytes, bytes]], sort_values: bool) -> Iterator[Gro
 
 def _typed(output: Pairs | Rows, cells: tuple[bytes | None, ...]) -> Any:
     def value(kind: Kind, cell: bytes | None) -> Any:
+        kind = general(kind)
         if isinstance(kind, Decimal | timezone):
             kind = Decimal if isinstance(kind, Decimal) else datetime
         return None if cell is None else parser(object if isinstance(kind, Nested) else kind)(cell)

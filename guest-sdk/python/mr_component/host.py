@@ -6,13 +6,11 @@ They panic at a value of the wrong type, so whatever a script chose is checked b
 from collections.abc import Callable
 
 from componentize_py_types import Err
-from wit_world.imports import column_types, job, loops, sizes, task
+from wit_world.imports import batches, column_types, job, loops, sizes, task
 
 from mr import Error
 from mr._batch import Field
-from mr._cells import Kind
-
-from .plan import kind_of
+from mr._column_types import JSON, ColumnType, TableColumn
 
 
 class WitHost:
@@ -30,13 +28,26 @@ class WitHost:
         except Err as refusal:
             raise Error(refusal.value) from None
 
-    def input_kinds(self, input: str, wanted: list[str]) -> dict[str, Kind]:
-        try:
-            return {column.name: kind_of(column.kind) for column in job.input_kinds(input, wanted)}
-        except Err as refusal:
-            raise Error(refusal.value) from None
+    def table_schema(self, input: str, wanted: list[str]) -> list[TableColumn]:
+        schema = batches.table_schema(input, wanted)
+        if schema is None:
+            # This ends the job, and says how to give it that input.
+            self.input_columns(input)
+            raise Error("call mr.table at the top of the script or in `job`, not for each record")
+        columns = [
+            TableColumn(it.name, ColumnType.parse(it.column_type), it.doubt) for it in schema
+        ]
+        # As a struct, an object of JSON would gain a null for each key that only others have.
+        is_nested = any(column.type.parts for column in columns)
+        stored = self._stored_types(input, wanted) if is_nested else {}
+        return [
+            it._replace(type=JSON)
+            if it.type.parts and stored.get(it.name, "json") == "json"
+            else it
+            for it in columns
+        ]
 
-    def input_types(self, input: str, wanted: list[str]) -> dict[str, str]:
+    def _stored_types(self, input: str, wanted: list[str]) -> dict[str, str]:
         try:
             names = [column.name for column in job.input_columns(input, wanted)]
             return dict(zip(names, column_types.input_types(input, wanted), strict=True))

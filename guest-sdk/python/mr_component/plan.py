@@ -5,12 +5,13 @@ from decimal import Decimal
 from typing import Any
 
 from componentize_py_types import Err
-from wit_world.imports import column_types, loops, outputs
+from wit_world.imports import batches, column_types, loops, outputs
 from wit_world.imports import description as wit
 
 from mr import Error
-from mr._cells import DECIMAL_DIGITS, JSON_TYPES, JsonText, Kind, Nested, places
+from mr._cells import DECIMAL_DIGITS, JSON_TYPES, Exact, JsonText, Kind, Nested, places
 from mr._checks import checked_number, checked_text
+from mr._column_types import ColumnType
 from mr._plan import Input, Rows, Step
 from mr._task import printable, task
 
@@ -46,12 +47,20 @@ def describe_plan(steps: list[Step]) -> list[Any]:
         _declare_types(name, output._columns.columns)
     for it in last.loops:
         loops.declare_loop(loops.StepLoop(it.steps, it.state, it.next, it.pending, it.rounds))
+    for number, step in enumerate(steps):
+        _declare_batches(number, step)
     return [_step(step, steps) for step in steps]
+
+
+def _declare_batches(number: int, step: Step) -> None:
+    for place, source in enumerate(each.source for each in step.maps):
+        if isinstance(source, Input) and source.form == "rows":
+            batches.declare_batches(number, place, [str(it.type) for it in source.fields])
 
 
 def _declare_types(output: str, columns: tuple[tuple[str, Kind], ...]) -> None:
     for name, kind in columns:
-        if isinstance(kind, Nested):
+        if isinstance(kind, Nested | Exact):
             try:
                 column_types.declare_type(output, _column_name(name), kind.text)
             except Err as refusal:
@@ -74,13 +83,9 @@ def _source(source: Input | Step, steps: list[Step]) -> Any:
         return wit.Source_Files(source.name)
     if source.form != "rows":
         return wit.Source_Lines(source.name)
-    fields = [wit.ColumnSpec(_column_name(name), _read_as(kind)) for name, kind in source.fields]
+    # Their kinds give way to the types that `declare_batches` has.
+    fields = [wit.ColumnSpec(_column_name(it.column), _KINDS[str]) for it in source.fields]
     return wit.Source_Rows(wit.Table(source.name, fields))
-
-
-def _read_as(kind: Any) -> Any:
-    """The SDK parses numbers and dates itself, from text, which any field can be read as."""
-    return _KINDS[kind if kind is bytes or kind in JSON_TYPES else str]
 
 
 def _output(step: Step) -> Any:
@@ -100,6 +105,8 @@ def _column_name(name: object) -> str:
 
 
 def _kind(kind: Kind) -> Any:
+    if isinstance(kind, Exact):
+        return _exact_kind(kind)
     if isinstance(kind, Nested):
         return wit.ColumnKind_Json()
     if isinstance(kind, Decimal):
@@ -108,12 +115,12 @@ def _kind(kind: Kind) -> Any:
     return _KINDS[kind]
 
 
-def kind_of(column: Any) -> Kind:
-    """The type of a table's field."""
-    if isinstance(column, wit.ColumnKind_Decimal):
-        return Decimal(0).scaleb(-column.value[1])
-    if isinstance(column, wit.ColumnKind_Timestamp):
-        return UTC if column.value[1] else datetime
-    if isinstance(column, wit.ColumnKind_Unsigned):
-        return int
-    return next(kind for kind, known in _KINDS.items() if known == column)
+def _exact_kind(kind: Exact) -> Any:
+    stored = ColumnType.parse(kind.text)
+    if stored.word == "decimal":
+        return wit.ColumnKind_Decimal(tuple(map(int, stored.arguments)))
+    if stored.word == "timestamp":
+        return wit.ColumnKind_Timestamp((int(stored.arguments[0]), "utc" in stored.arguments))
+    if stored.word.startswith(("uint", "unsigned")):
+        return wit.ColumnKind_Unsigned()
+    return _kind(kind.general)

@@ -37,7 +37,8 @@ pub fn read<'py>(shuffle: &Object<'py>, task: &mut Task<'py>) -> PyResult<()> {
                 task.take(index, pair(key, folder.finish()?))?;
             } else {
                 let (unread, continues) = (values.decode(&groups.values, own)?, groups.continues);
-                let stream = Bound::new(py, ValueStream { unread, continues, sorted: values.sorted })?;
+                let stream =
+                    Bound::new(py, ValueStream { unread, continues, sorted: values.sorted })?;
                 task.take(index, pair(key, stream.clone().into_any()))?;
                 // A reducer may stop early, and the rest of its values must not pass for another key.
                 while next_piece(&mut stream.borrow_mut().continues).is_some() {}

@@ -23,7 +23,7 @@ const DEPTH: usize = 8;
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
 pub enum Spelling {
     Plain,
-    /// It holds a `bool`, or a `float` that is a whole number.
+    /// It holds a `bool`, a `float` that is a whole number, or doubted text.
     Other,
     /// Python encoded it, and only Python can tell.
     Unknown,
@@ -90,6 +90,9 @@ fn write_common(key: &Object, out: &mut Vec<u8>, depth: usize) -> Option<Spellin
     } else if let Some(date) = python::as_date(key) {
         out.push(DATE);
         write_date(date, out);
+    } else if let Some(text) = python::as_doubted(key) {
+        out.extend_from_slice(text.as_bytes());
+        return Some(Spelling::Other);
     } else {
         write_time(&Time::of(key)?, out);
     }

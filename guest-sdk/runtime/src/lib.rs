@@ -4,6 +4,7 @@
 //! common values are handled: a subclass, a huge integer or an error goes to the SDK's Python.
 
 mod allocator;
+mod array;
 mod cell;
 mod column;
 mod combiner;
@@ -20,6 +21,7 @@ mod shuffle;
 mod snapshot;
 mod stages;
 mod table;
+mod times;
 mod value;
 
 use column::{Column, Field};
@@ -78,6 +80,7 @@ fn words<'py>(text: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyList>> {
 fn _mr_native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     allocator::install();
     layout::install(module.py());
+    times::install(module.py());
     module.add_function(wrap_pyfunction!(run, module)?)?;
     module.add_function(wrap_pyfunction!(next_side, module)?)?;
     module.add_function(wrap_pyfunction!(emit_to, module)?)?;

@@ -121,7 +121,7 @@ impl<'py> Output<'py> {
 /// Writes nothing, and gives `None`, if the value needs Python's printer.
 #[inline(always)]
 fn print_common(kind: Kind, value: &Object, cell: &mut Vec<u8>) -> Option<()> {
-    if let Some(text) = python::as_str(value) {
+    if let Some(text) = python::as_str(value).or_else(|| python::as_doubted(value)) {
         match kind {
             Kind::Text => cell.extend_from_slice(text.as_bytes()),
             Kind::Any => serde_json::to_writer(cell, text).ok()?,

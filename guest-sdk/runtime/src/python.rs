@@ -42,6 +42,15 @@ pub fn as_str<'a>(object: &'a Object) -> Option<&'a str> {
     layout::ascii_of(object).or_else(|| object.cast_exact::<PyString>().ok()?.to_str().ok())
 }
 
+/// The UTF-8 of a `Doubted` of `_doubts.py`.
+#[inline]
+pub fn as_doubted<'a>(object: &'a Object) -> Option<&'a str> {
+    let text = object.cast::<PyString>().ok()?;
+    let is_doubted =
+        || -> PyResult<bool> { object.is_instance(sdk!(object.py(), "_doubts", "Doubted")) };
+    is_doubted().ok()?.then(|| text.to_str().ok())?
+}
+
 /// An `int` itself, if it fits.
 #[inline(always)]
 pub fn as_int(object: &Object) -> Option<i64> {

@@ -1,9 +1,10 @@
 //! From a map task's batches to records.
 
-use crate::cell::FieldReader;
+use crate::array::FieldReader;
 use crate::python::{self, Object, sdk};
 use crate::stages::Task;
 use crate::{column, host, value};
+use mr_guest::wit::mr::app::batches;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
@@ -55,23 +56,20 @@ fn rows<'py>(input: &Object<'py>, task: &mut Task<'py>) -> PyResult<()> {
     let all_null = PyDict::new(py);
     readers.iter().try_for_each(|reader| all_null.set_item(&reader.name, python::none(py)))?;
 
-    while let Some(fields) = host::next_rows() {
-        let mut nulls: Vec<_> = fields.iter().map(|field| &field.nulls[..]).collect();
-        for index in 0..fields.first().map_or(0, |field| field.values.ends.len()) {
-            let mut row = all_null.copy();
-            for ((reader, field), nulls) in readers.iter().zip(&fields).zip(&mut nulls) {
-                if nulls.first() == Some(&(index as u32)) {
-                    *nulls = &nulls[1..];
-                } else if let Ok(good) = &row {
-                    let value = reader.read(column::item(&field.values, index));
-                    if let Err(error) = value.and_then(|value| good.set_item(&reader.name, value)) {
-                        row = Err(error);
-                    }
+    while let Some(batch) = batches::next_batch() {
+        let size = batch.arrays.iter().map(|array| array.values.len()).sum();
+        let mut flat = batch.arrays.into_iter();
+        let arrays: Vec<_> = readers.iter().map(|reader| reader.take(&mut flat)).collect();
+        for index in 0..batch.rows as usize {
+            let row = all_null.copy().and_then(|row| {
+                for (reader, array) in readers.iter().zip(&arrays) {
+                    row.set_item(&reader.name, reader.read(array, index)?)?;
                 }
-            }
-            task.take(index, row.map(Bound::into_any))?;
+                Ok(row.into_any())
+            });
+            task.take(index, row)?;
         }
-        task.end_batch(fields.iter().map(|field| field.values.data.len()).sum())?;
+        task.end_batch(size)?;
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Copies of the values that a fold keeps, since the function that gave them may yet change them.
 
-use crate::python::{Object, sdk};
+use crate::python::{self, Object, sdk};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{
@@ -67,5 +67,6 @@ fn never_changes(value: &Object) -> PyResult<bool> {
         || value.is_exact_instance_of::<PyBytes>()
         || value.is_exact_instance_of::<PyDate>()
         || value.is_exact_instance_of::<PyDateTime>()
+        || python::as_doubted(value).is_some()
         || value.get_type().is(sdk!(value.py(), "_codec", "Decimal")))
 }

@@ -25,6 +25,8 @@ const ENCODED: u8 = 13;
 pub const PARTIAL_SUM: u8 = 14;
 /// No value: the key as the map spelled it follows, and then the value.
 pub const SPELLING: u8 = 15;
+/// Text, and then the number of its class in `_doubts.py`.
+const DOUBTED: u8 = 16;
 
 /// Containers within containers. Past this the whole value, which may hold itself, is pickled.
 const DEPTH: usize = 32;
@@ -70,6 +72,9 @@ fn write_within(value: &Object, out: &mut Vec<u8>, depth: usize) -> PyResult<Opt
         write_count(u64::from(micros) << 1 | u64::from(utc), out);
     } else if value.get_type().is(sdk!(value.py(), "_codec", "Decimal")) {
         write_bytes(DECIMAL, value.str()?.to_str()?.as_bytes(), out);
+    } else if let Some(text) = python::as_doubted(value) {
+        write_bytes(DOUBTED, text.as_bytes(), out);
+        write_count(value.getattr(pyo3::intern!(value.py(), "number"))?.extract()?, out);
     } else {
         write_by_python(value, out)?;
     }
@@ -188,6 +193,10 @@ impl<'py> Decoder<'py> {
             DECIMAL => {
                 let text = PyString::from_bytes(py, read_bytes(bytes)?)?;
                 sdk!(py, "_codec", "Decimal").call1((text,))?
+            }
+            DOUBTED => {
+                let text = python::decode(py, read_bytes(bytes)?)?;
+                sdk!(py, "_doubts", "classes").get_item(read_count(bytes)?)?.call1((text,))?
             }
             ENCODED => sdk!(py, "_codec", "decode_value").call1((read_bytes(bytes)?,))?,
             _ => return Err(damaged()),

@@ -35,6 +35,13 @@ pub(super) fn run(app: &App, settings: Settings) -> Result<Output> {
                 outputs[step as usize] = run(step, round, &outputs)?;
             }
         }
+        if it.pending.is_some_and(|step| !outputs[step as usize].is_empty()) {
+            let rounds = it.rounds;
+            return Err(format!(
+                "a loop reached its limit of {rounds} rounds, with work still pending"
+            )
+            .into());
+        }
     }
     let mut text = String::new();
     if let Some(wit::Output::Rows(fields)) = steps.last().map(|step| &step.output) {

@@ -47,7 +47,7 @@ fn takes_every_field(call: &AppCall) -> bool {
         let lists_all = !query.own_kinds || query.schema || query.wanted.is_empty();
         let mut pairs = fields.iter().zip(columns);
         let takes_all = fields.len() >= columns.len() && pairs.all(|(a, b)| a.name == b.name);
-        query.input == *input && lists_all && takes_all
+        query.input == *input && !query.stored && lists_all && takes_all
     })
 }
 

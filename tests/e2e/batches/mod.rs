@@ -30,7 +30,7 @@ fn given(dir: &Dir, args: &str) -> u64 {
 }
 
 /// A Parquet file, as another program writes one, with so many rows in each group.
-fn parquet(columns: Vec<(&str, ArrayRef)>, group_rows: usize) -> Vec<u8> {
+pub fn parquet(columns: Vec<(&str, ArrayRef)>, group_rows: usize) -> Vec<u8> {
     let batch = RecordBatch::try_from_iter(columns).unwrap();
     let properties = WriterProperties::builder().set_max_row_group_row_count(Some(group_rows));
     let mut file =

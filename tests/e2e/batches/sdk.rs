@@ -51,7 +51,9 @@ fn groupby_gives_the_same_from_typed_cells_as_from_text() {
         // With any `--type`, all fields come as text.
         let from_text = dir.run("groupby", &format!("{job} --type single=float")).ok();
         assert!(from_text.text().contains(r#"{"key":null,"#), "{}", from_text.text());
-        assert_eq!(dir.run("groupby", &job).ok().sorted_lines(), from_text.sorted_lines());
+        let typed = dir.run("groupby", &job).ok();
+        assert_eq!(typed.sorted_lines(), from_text.sorted_lines());
+        assert!(!typed.stderr.contains("warning"), "{}", typed.stderr);
     }
 }
 

@@ -7,6 +7,7 @@ mod jobs;
 pub mod manual;
 mod scripts;
 mod starting;
+mod types;
 mod verbs;
 
 use crate::support::{Dir, Ran, root, run};

@@ -214,7 +214,7 @@ class Joins(Case):
         for files in [
             {"a.csv": "id\n100\n", "b.jsonl": '{"id":"100"}\n'},
             {"a.csv": "id\n100\nX9\n", "b.csv": "id\n100\n"},
-            {"a.jsonl": '{"id":"2026-01-05"}\n', "b.csv": "id\n2026-01-05\n"},
+            {"a.jsonl": '{"id":"2026-01-05"}\n{"id":"soon"}\n', "b.csv": "id\n2026-01-05\n"},
         ]:
             done = self.join("on='id'", files)
             self.assertEqual(done.returncode, 3, files)

@@ -142,7 +142,7 @@ class Rows(unittest.TestCase):
 
     def test_only_the_fields_in_use_are_read(self):
         def fields(job):
-            return [name for name, _ in plan(job)[0].maps[0].source.fields]
+            return [it.name for it in plan(job)[0].maps[0].source.fields]
 
         paid = mr.table().filter(lambda row: row["amount"])
         self.assertEqual(fields(paid.group_by("who").count()), ["who", "amount"])
@@ -182,12 +182,13 @@ class Outputs(unittest.TestCase):
             return half, half.filter(lambda _, number: number > 1)
 
         self.assertEqual(output(first.repeat(halve, 99).write(int, int)), [(2, 1)])
+        self.assertRaisesRegex(mr.Error, "still pending", output, first.repeat(halve, 1))
         stored_again = first.repeat(lambda numbers: halve(numbers.collect()), 99)
         self.assertEqual(output(stored_again.write(int, int)), [(2, 1)])
 
         def counted(numbers):
             same = numbers.map(lambda key, number: mr.count("turns") or (key, number))
-            return same, same.filter(lambda pair: True)
+            return same, same.filter(lambda pair: mr.round_number() < 3)
 
         self.assertEqual(testing.run(first.repeat(counted, 4), ORDERS).counters, {"turns": 4})
         with self.assertRaisesRegex(mr.Error, "made from the stream that it is given"):
