@@ -7,17 +7,20 @@
 //! | `keys` | What goes into a task's key |
 //! | `entry` | One task's result in an entry |
 //! | `sections` | The hash of each reducer's input |
+//! | `evidence` | What each split has shown of its types |
 //! | `explain` | Why a task was not found |
 //! | `tasks` | One job's lookups and results, step by step |
 
 mod content;
 mod entry;
+mod evidence;
 mod explain;
 mod folder;
 mod keys;
 mod sections;
 mod tasks;
 
+pub use evidence::KeptEvidence;
 pub use tasks::{Cache, CachedJob, Found, Question};
 
 use std::sync::Mutex;

@@ -71,6 +71,7 @@ impl Reading {
             format: self.format,
             delimiter: self.delimiter,
             quote: self.quote.map_or_else(Quote::default, |it| Quote(it.0)),
+            has_quotes: self.quote.is_some_and(|it| it.0.is_some()),
             escape: self.escape,
             comment: self.comment.and_then(|it| it.0),
             has_no_comments: self.comment.is_some_and(|it| it.0.is_none()),

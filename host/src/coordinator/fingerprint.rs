@@ -37,8 +37,12 @@ impl Fingerprint {
         // An app that asks which fields there are got other answers before folders gave any.
         let asks_for_folders = !job.config.settings.tables.is_empty()
             && job.inputs.files().any(|(_, file)| !file.folders.is_empty());
-        // Guesses follow from the rest, and the journals of earlier releases have none.
-        let as_given = |it: &ReadOptions| ReadOptions { guesses: Default::default(), ..it.clone() };
+        // These change no row that is read, and the journals of earlier releases lack them.
+        let as_given = |it: &ReadOptions| ReadOptions {
+            guesses: Default::default(),
+            has_quotes: false,
+            ..it.clone()
+        };
         let data_sets = job.config.read.iter().filter(|it| it.1.in_catalog);
         let data_sets: Vec<_> = data_sets.map(|(name, it)| (name, as_given(it))).collect();
         let all = [

@@ -3,7 +3,7 @@
 use super::inputs::{Extent, Input, Inputs, Listed, Planning};
 use crate::format::read::is_compressed;
 use crate::format::read::names::Names;
-use crate::job::{ColumnKind, ColumnQuery, ColumnSpec, InputFile, Result, Source};
+use crate::job::{ColumnQuery, ColumnSpec, InputFile, Result, Source};
 use crate::types::Stored;
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
@@ -47,11 +47,8 @@ impl Input {
         let typed = self.with_types(&all, query, planning)?;
         self.guessed.has_sampled.fetch_or(typed.is_partial, Relaxed);
         for (name, mut decision) in typed.decisions {
-            // `input-kinds` says no more of a nested value than that it is JSON.
-            if query.schema || decision.guess.column_type.kind() != ColumnKind::Json {
-                decision.guess.covers_text |= !query.schema;
-                self.guessed.decisions.insert(name, decision);
-            }
+            decision.guess.covers_text |= !query.schema;
+            self.guessed.decisions.insert(name, decision);
         }
         Ok(typed.columns)
     }

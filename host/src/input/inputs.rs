@@ -78,6 +78,16 @@ pub struct Planning<'a> {
     pub max_bad_files: u64,
     pub meter: &'a Meter,
     pub extent: Extent,
+    /// With `--cache`, while all rows are read.
+    pub store: Option<&'a dyn EvidenceStore>,
+}
+
+/// Keeps what a split's cells have shown, by the content of its files and the way of `reading` them.
+pub trait EvidenceStore: Sync {
+    /// Comes before any call about these files.
+    fn prepare(&self, files: &[InputFile], meter: &Meter);
+    fn get(&self, split: &Split, reading: &[u8]) -> Option<Vec<u8>>;
+    fn put(&self, split: &Split, reading: &[u8], evidence: &[u8]);
 }
 
 /// How much of an input is read to find its fields and their types.

@@ -19,7 +19,7 @@ pub(super) struct Typed {
 }
 
 impl Input {
-    /// The answer to `peek-kinds`, or that to `input-kinds` where no task will check it.
+    /// The answer to `peek-kinds`, or that to `table-schema` where no task will check it.
     pub fn kinds(&self, query: &ColumnQuery, planning: Planning) -> Result<Vec<ColumnSpec>> {
         let is_json = query.peeks && self.first_form(planning) == Some(Stored::Json);
         let all = if is_json { Vec::new() } else { self.columns(&query.wanted, planning)? };
@@ -61,7 +61,7 @@ impl Input {
             match (stated(column), form) {
                 (Some(kind), _) if kind == column.kind => {}
                 (Some(kind), _) => *column = ColumnSpec::new(&column.name, kind),
-                (None, Some(Stored::Json)) if query.peeks => column.kind = ColumnKind::Json,
+                (None, Some(Stored::Json)) if !query.schema => column.kind = ColumnKind::Json,
                 (None, Some(Stored::Json)) => open.push(column),
                 (None, Some(_)) if !query.peeks && column.kind == ColumnKind::Text => {
                     open.push(column)
@@ -91,9 +91,10 @@ impl Input {
             let earlier = self.guessed.decisions.get(&column.name).cloned();
             let decision = earlier.unwrap_or_else(|| table.decide(&column.name, evidence));
             *column = match &decision.guess.column_type {
+                // An app that calls `input-kinds` may parse the stored text itself.
+                _ if !query.schema && !decision.is_plain => continue,
                 ColumnType::Kind(kind) => ColumnSpec::new(&column.name, *kind),
-                nested if query.schema => ColumnSpec::typed(&column.name, nested.clone()),
-                _ => ColumnSpec::new(&column.name, ColumnKind::Json),
+                nested => ColumnSpec::typed(&column.name, nested.clone()),
             };
             column.doubt = decision.doubt.clone().filter(|_| query.schema);
             decisions.insert(column.name.clone(), decision);

@@ -38,7 +38,7 @@ impl MapInput<'_> {
             // A line would tell how many rows others have.
             _ if options.policy.is_some() => Ok(Vec::new()),
             Source::Lines(_) => {
-                Text::open(files, piece, options).and_then(|text| text.lines_of(b'\n', ids))
+                Text::open_lines(files, piece, options).and_then(|text| text.lines_of(b'\n', ids))
             }
             Source::Rows { .. } => lines_of_rows(files, piece, options, ids),
         };

@@ -54,7 +54,7 @@ pub use cut::{SplitCount, can_divide, content_size, cut};
 pub use describe::Description;
 pub use filter::parse_filter;
 pub use find::find;
-pub use inputs::{Extent, Inputs, Planning};
+pub use inputs::{EvidenceStore, Extent, Inputs, Planning};
 pub use locate::MapInput;
 pub use reader::Reader;
 pub use whole_records::row_as_json;

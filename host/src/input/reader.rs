@@ -194,8 +194,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn open_lines(&mut self, piece: &Piece) -> Result<lines::Reader> {
-        let text = Text::open(self.input.files, piece, self.input.options)?;
+    fn open_lines(&self, piece: &Piece) -> Result<lines::Reader> {
+        let text = Text::open_lines(self.input.files, piece, self.input.options)?;
         let is_named_so = piece.file.size > 0 && piece.file.name.ends_with(".parquet");
         if (table::is_parquet(&text) || is_named_so)
             && self.input.options.format != Some(InputFormat::Lines)
@@ -206,9 +206,6 @@ impl<'a> Reader<'a> {
             }
             return Err(Fault::input("the file is Parquet, but the app reads lines")
                 .help("turn it into CSV or JSON Lines first, with the `select` app"));
-        }
-        if let Some(oddity) = lines::Reader::oddity(&text) {
-            self.misread.get_or_insert_with(|| format!("{} {oddity}", piece.file.name));
         }
         lines::Reader::new(text, self.input.options)
     }

@@ -14,17 +14,21 @@ use crate::job::{
     Span, Spec, Split,
 };
 use crate::types::{Evidence, Stored};
+use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// What a malformed row counts for, so that a file of nothing else is not read to its end.
 const BAD_ROW_BYTES: u64 = 1_024;
 
 /// What some rows hold.
+#[derive(Serialize, Deserialize)]
 pub struct Sample {
     /// For each field.
     pub columns: Vec<Evidence>,
     /// The input may have more rows.
     pub is_partial: bool,
+    /// It may not meet it again, if that was a file that could not be opened.
+    has_met_fault: bool,
     rows: u64,
     /// The bytes of its cells, and of the files that were read for them.
     bytes: u64,
@@ -100,7 +104,11 @@ impl Sampler<'_> {
 
     /// Reads the input in splits, as a job does.
     fn all_rows(&self, input: &Input, threads: usize) -> Result<Sample> {
-        let spec = Spec { max_bad_files: self.planning.max_bad_files, ..Spec::default() };
+        let Planning { max_bad_files, store, meter, .. } = self.planning;
+        store.into_iter().for_each(|store| store.prepare(&input.files, meter));
+        // With a cache, the splits stay the same when files are added.
+        let spec =
+            Spec { max_bad_files, cache: store.map(|_| Default::default()), ..Spec::default() };
         let source = Source::rows(Vec::new());
         let splits = cut(&source, &input.files, &self.options, &spec, SplitCount::Many);
         let next = AtomicUsize::new(0);
@@ -129,8 +137,23 @@ impl Sampler<'_> {
         Ok(all)
     }
 
-    /// The files of a split may differ in format, so each is read by itself.
     fn of_split(&self, split: &Split) -> Result<Sample> {
+        let Some(store) = self.planning.store else { return self.read_split(split) };
+        let reading = rmp_serde::to_vec_named(&(self.fields, &self.options)).expect("plain data");
+        if let Some(kept) =
+            store.get(split, &reading).and_then(|it| rmp_serde::from_slice(&it).ok())
+        {
+            return Ok(kept);
+        }
+        let sample = self.read_split(split)?;
+        if !sample.has_met_fault {
+            store.put(split, &reading, &rmp_serde::to_vec(&sample).expect("plain data"));
+        }
+        Ok(sample)
+    }
+
+    /// The files of a split may differ in format, so each is read by itself.
+    fn read_split(&self, split: &Split) -> Result<Sample> {
         let mut sample = self.empty();
         for piece in &split.pieces {
             let own = Split { pieces: vec![piece.clone()], guesses: split.guesses };
@@ -167,7 +190,10 @@ impl Sampler<'_> {
                 }
                 Ok(Some(Found::Bad { .. })) => sample.bytes += BAD_ROW_BYTES,
                 Ok(Some(Found::Nothing)) => {}
-                Err(fault) if matches!(fault.kind, ErrorKind::Input | ErrorKind::Usage) => break,
+                Err(fault) if matches!(fault.kind, ErrorKind::Input | ErrorKind::Usage) => {
+                    sample.has_met_fault = true;
+                    break;
+                }
                 Err(fault) => return Err(fault),
             }
             sample.stored_bytes = stored_before + reader.bytes_read();
@@ -190,6 +216,14 @@ impl Sampler<'_> {
 
     fn empty(&self) -> Sample {
         let columns = vec![Evidence::default(); self.fields.len()];
-        Sample { columns, is_partial: false, rows: 0, bytes: 0, stored_bytes: 0, span: None }
+        Sample {
+            columns,
+            is_partial: false,
+            has_met_fault: false,
+            rows: 0,
+            bytes: 0,
+            stored_bytes: 0,
+            span: None,
+        }
     }
 }

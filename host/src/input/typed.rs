@@ -137,7 +137,10 @@ fn plain(
 ) -> Field {
     let Some(caster) = caster else { return cells };
     let cast = caster.plain(cells.view());
-    noted(cast, &cells, field, caster, bad).unwrap_or(cells)
+    let respelled = noted(cast, &cells, field, caster, bad);
+    // An app that asks for a cell of CSV as text gets it as it is stored.
+    let is_only_checked = field.kind == ColumnKind::Text && caster.parsed_as() == ColumnKind::Text;
+    respelled.filter(|_| !is_only_checked).unwrap_or(cells)
 }
 
 /// A cell that is not of the field's type becomes a null, and its row is added to `bad`.

@@ -33,7 +33,7 @@ impl MapInput<'_> {
             visit(&string)
         };
         let Source::Rows { fields, .. } = source else {
-            return lines_at(Text::open(files, piece, options)?, ids, &mut text);
+            return lines_at(Text::open_lines(files, piece, options)?, ids, &mut text);
         };
         let table =
             Table::open(files, piece, &wanted_in_file(&piece.file, fields, options), options)?;

@@ -38,6 +38,9 @@ pub struct ReadOptions {
     pub format: Option<InputFormat>,
     pub delimiter: Option<u8>,
     pub quote: Quote,
+    /// The quote was named, so a cell of TSV within quotes is one, whatever it holds.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_quotes: bool,
     pub escape: Option<u8>,
     pub comment: Option<u8>,
     /// The unquoted CSV cells that are null, beside the empty one.

@@ -10,7 +10,7 @@ pub fn describe_input(spec: &Spec, sample: usize) -> Result<Description> {
     let work = tempfile::tempdir().during(|| "make a temporary folder")?;
     let (storage, meter) = (Arc::<Storage>::default(), &Meter::default());
     let files: &Arc<dyn Files> = &(storage.clone() as _);
-    let planning = Planning { files, max_bad_files: 0, meter, extent: Extent::Wide };
+    let planning = Planning { files, max_bad_files: 0, meter, extent: Extent::Wide, store: None };
     let mut inputs = input::find(spec, &storage, work.path())?;
     input::check_flags(spec, &inputs)?;
     inputs.open_data_set("", spec, &storage, planning)?;

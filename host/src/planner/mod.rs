@@ -11,6 +11,7 @@ pub use load::{load, load_announcing};
 
 pub use describe::describe_input;
 
+use crate::cache::KeptEvidence;
 use crate::input::{self, Extent, Inputs, Planning};
 use crate::job::{
     ColumnQuery, ErrorKind, Fault, Files, InputColumns, JobConfig, Manifest, Meter, Rejects,
@@ -120,6 +121,7 @@ impl Planner<'_> {
             max_bad_files: self.spec.max_bad_files,
             meter: self.meter,
             extent: Extent::Wide,
+            store: None,
         }
     }
 
@@ -169,7 +171,11 @@ impl Planner<'_> {
                 Some(input) if query.if_small => input.kinds_if_small(query, planning),
                 Some(input) if query.peeks => input.kinds(query, planning),
                 Some(input) => {
-                    input.answer(query, Planning { extent: self.extent(query), ..planning })
+                    let cache = spec.cache.as_deref().filter(|_| spec.checks_all_rows);
+                    let kept =
+                        cache.map(|it| KeptEvidence::open(it, self.storage.clone())).transpose()?;
+                    let store = kept.as_ref().map(|it| it as _);
+                    input.answer(query, Planning { extent: self.extent(query), store, ..planning })
                 }
                 None => not_given(query),
             });

@@ -129,7 +129,7 @@ fn review_advice(job: &PlannedJob, mut fault: Fault) -> Fault {
             input.review_advice(
                 source,
                 &mut fault,
-                Planning { files, max_bad_files: 0, meter, extent: Extent::Wide },
+                Planning { files, max_bad_files: 0, meter, extent: Extent::Wide, store: None },
             );
         }
     }

@@ -18,7 +18,7 @@ impl Job {
 
     /// The quote of CSV input, or `None` if quotes are plain text. By default, `"`.
     pub fn quote(self, quote: Option<u8>) -> Job {
-        self.with(|spec| spec.read.quote = Quote(quote))
+        self.with(|spec| (spec.read.quote, spec.read.has_quotes) = (Quote(quote), quote.is_some()))
     }
 
     /// What escapes a quote in CSV input. By default a quote is written twice.

@@ -81,7 +81,7 @@ impl Table {
 
     /// As [`Job::quote`].
     pub fn quote(self, quote: Option<u8>) -> Table {
-        self.with(|set| set.read.quote = Quote(quote))
+        self.with(|set| (set.read.quote, set.read.has_quotes) = (Quote(quote), quote.is_some()))
     }
 
     /// As [`Job::escape`].

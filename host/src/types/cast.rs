@@ -4,7 +4,7 @@
 use super::evidence::{Evidence, Stored, seen};
 use super::json::{self, Json};
 use super::number::Short;
-use super::time::{Written, iso_date};
+use super::time::{Written, iso_date, iso_timestamp, ticks};
 use super::value::{Scalar, Value, holds, is_null, not_of_kind};
 use crate::job::{
     Awaited, Cells, ColumnKind, ColumnType, DecimalMark, Fault, Field, Guess, Padded, Spelling,
@@ -81,12 +81,18 @@ impl Caster {
     /// `None` unless its type is a boolean, a
     /// number of 64 bits, a decimal of 128, a date or a timestamp: any other is built from
     /// [`plain`](Self::plain) text.
-    pub fn array(&mut self, cells: Cells) -> Option<Cast<ArrayRef>> {
+    pub fn array<'a>(&mut self, cells: Cells<'a>) -> Option<Cast<ArrayRef>> {
         let ColumnType::Kind(kind) = self.column_type else { return None };
         let (data_type, has_point) = (&self.column_type.arrow_type(), self.has_point());
         let short = move |cell: Padded| Short::parse(cell).filter(|it| has_point || it.scale == 0);
         let whole = |cell: Padded| Short::parse(cell).filter(|it| it.scale == 0).map(Short::signed);
         let quotes = usize::from(self.stored == Stored::Json);
+        let unquoted =
+            move |cell: Padded<'a>| cell.bytes().get(quotes..cell.len().checked_sub(quotes)?);
+        let moment = |cell: Padded<'a>| {
+            let ColumnKind::Timestamp { digits, utc } = kind else { return None };
+            ticks(iso_timestamp(unquoted(cell)?, utc)?, digits)
+        };
         Some(match kind {
             ColumnKind::Integer => self.fill::<Int64Type>(cells, whole).typed(data_type),
             ColumnKind::Unsigned => {
@@ -108,20 +114,17 @@ impl Caster {
                 self.fill::<Decimal128Type>(cells, quick).typed(data_type)
             }
             ColumnKind::Date => {
-                let quick = |cell: Padded| {
-                    let text = cell.bytes().get(quotes..cell.len().checked_sub(quotes)?)?;
-                    Some(iso_date(text)?.to_epoch_days())
-                };
+                let quick = |cell| Some(iso_date(unquoted(cell)?)?.to_epoch_days());
                 self.fill::<Date32Type>(cells, quick).typed(data_type)
             }
             ColumnKind::Timestamp { digits: 3, .. } => {
-                self.fill::<TimestampMillisecondType>(cells, |_| None).typed(data_type)
+                self.fill::<TimestampMillisecondType>(cells, moment).typed(data_type)
             }
             ColumnKind::Timestamp { digits: 6, .. } => {
-                self.fill::<TimestampMicrosecondType>(cells, |_| None).typed(data_type)
+                self.fill::<TimestampMicrosecondType>(cells, moment).typed(data_type)
             }
             ColumnKind::Timestamp { .. } => {
-                self.fill::<TimestampNanosecondType>(cells, |_| None).typed(data_type)
+                self.fill::<TimestampNanosecondType>(cells, moment).typed(data_type)
             }
             ColumnKind::Boolean => {
                 let quick = |cell: Padded| match cell.bytes() {
@@ -138,10 +141,10 @@ impl Caster {
 
     /// `quick` reads the usual cells, and leaves the rest to [`read`](Self::read).
     #[inline(always)]
-    fn fill<T: ArrowPrimitiveType<Native: FromValue>>(
+    fn fill<'a, T: ArrowPrimitiveType<Native: FromValue>>(
         &mut self,
-        cells: Cells,
-        quick: impl Fn(Padded) -> Option<T::Native>,
+        cells: Cells<'a>,
+        quick: impl Fn(Padded<'a>) -> Option<T::Native>,
     ) -> Cast<PrimitiveArray<T>> {
         let (rows, mut misfits) = (cells.values.len(), Vec::new());
         let mut validity = BooleanBufferBuilder::new(rows);
@@ -185,10 +188,7 @@ impl Caster {
                 Some(Cell::Null) => field.push(None),
                 Some(Cell::Text(text)) => field.values.push(&text),
                 Some(Cell::Value(value)) => {
-                    match self.as_written(&cell) {
-                        Some(text) => field.values.data.extend_from_slice(text),
-                        None => self.scalar.write(value, &mut field.values.data),
-                    }
+                    self.scalar.write(value, &mut field.values.data);
                     field.values.close();
                 }
                 None => {
@@ -214,15 +214,6 @@ impl Caster {
             ColumnKind::Text | ColumnKind::Bytes => is_text && self.awaits.is_none(),
             _ => false,
         }
-    }
-
-    /// A timestamp that is plain keeps its offset.
-    fn as_written<'a>(&self, cell: &'a [u8]) -> Option<&'a [u8]> {
-        let quotes = usize::from(self.stored == Stored::Json);
-        let text = cell.get(quotes..cell.len() - quotes)?;
-        let is_timestamp = matches!(self.scalar.kind, ColumnKind::Timestamp { .. });
-        let is_plain = |it: Written| it.is_iso && it.time.is_some();
-        (is_timestamp && self.scalar.is_guess && is_plain(Written::parse(text)?)).then_some(text)
     }
 
     fn has_point(&self) -> bool {

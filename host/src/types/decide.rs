@@ -87,8 +87,10 @@ impl Table {
                 ColumnType::Kind(ColumnKind::Text)
             }
         };
-        let is_plain =
-            column.has(seen::MIXED) || !column.has(seen::NULL_WORD | seen::SPELLED | seen::NOT_ISO);
+        let is_grouped =
+            column.has(seen::UNSURE_DOT) && spelling.decimal == Some(DecimalMark::Comma);
+        let is_plain = column.has(seen::MIXED)
+            || !is_grouped && !column.has(seen::NULL_WORD | seen::SPELLED | seen::NOT_ISO);
         Decision {
             guess: Guess { column_type, spelling, awaits, covers_text: false },
             doubt,

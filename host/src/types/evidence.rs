@@ -3,10 +3,11 @@
 
 use super::json::{self, Json};
 use super::number::{Number, Short, is_adorned, is_non_finite, respell};
-use super::time::{Day, ORDERS, Written, ticks};
+use super::time::{Day, ORDERS, Written, iso_date, ticks};
 use super::words::{boolean, is_formula_error, is_null_word, true_or_false};
 use crate::job::limits::{NESTED_DEPTH, NESTED_FIELDS, SHOWN_CELL_BYTES, STRUCT_FIELDS};
 use crate::job::{Cells, DecimalMark};
+use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
 /// The form that cells come in.
@@ -56,7 +57,7 @@ pub mod seen {
     pub const ANSWER: u32 = 1 << 19;
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Evidence {
     /// Bits of [`seen`].
     pub(super) seen: u32,
@@ -78,14 +79,14 @@ pub struct Evidence {
     pub(super) members: Option<Box<Members>>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Tally {
     pub count: u64,
     pub first: Option<String>,
 }
 
 /// What it takes to hold some numbers.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Digits {
     /// One is no number with this decimal mark.
     pub has_misfit: bool,
@@ -99,7 +100,7 @@ pub struct Digits {
 }
 
 /// Of JSON objects.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Members {
     /// Each key in the order of its first appearance, and its place in that order.
     Fields(Vec<(String, Evidence)>, HashMap<String, usize>),
@@ -208,10 +209,13 @@ impl Evidence {
         }
         self.add_length(cell.len());
         self.note(seen::NOT_DIGITS, !cell.iter().all(u8::is_ascii_digit));
-        // Most text that starts with a letter is quick to tell from all else.
-        let has_number = !text[0].is_ascii_alphabetic();
+        // This spares words and the usual dates the grammar of numbers.
+        let has_number =
+            !text[0].is_ascii_alphabetic() && text.get(..10).and_then(iso_date).is_none();
         if has_number && self.add_if_number(text, stored, spare) {
-        } else if let Some(written) = Written::parse(text).filter(Written::is_usual) {
+            return;
+        }
+        if let Some(written) = Written::parse(text).filter(Written::is_usual) {
             self.add_moment(text, written);
         } else if is_non_finite(text) {
             self.non_finite.add(text);

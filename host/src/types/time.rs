@@ -64,6 +64,27 @@ pub fn iso_date(text: &[u8]) -> Option<NaiveDate> {
     NaiveDate::from_ymd_opt((1000 * a + 100 * b + 10 * c + d) as i32, 10 * e + f, 10 * g + h)
 }
 
+/// The same for a timestamp with seconds, which has a `Z` if it is in `utc`.
+#[inline(always)]
+pub fn iso_timestamp(text: &[u8], utc: bool) -> Option<NaiveDateTime> {
+    let (date, time) = if utc { text.strip_suffix(b"Z")? } else { text }.split_at_checked(10)?;
+    let &[b'T' | b' ', a, b, b':', c, d, b':', e, f, ref fraction @ ..] = time else { return None };
+    let number = |digits: &[u8]| {
+        let push = |value: u32, digit: &u8| {
+            digit.is_ascii_digit().then(|| 10 * value + u32::from(digit - b'0'))
+        };
+        digits.iter().try_fold(0, push)
+    };
+    let nanos = match fraction {
+        [] => 0,
+        [b'.', digits @ ..] if (1..=9).contains(&digits.len()) => {
+            number(digits)? * 10u32.pow(9 - digits.len() as u32)
+        }
+        _ => return None,
+    };
+    iso_date(date)?.and_hms_nano_opt(number(&[a, b])?, number(&[c, d])?, number(&[e, f])?, nanos)
+}
+
 /// The moment in UTC, for text that has just one meaning. A date is its midnight, and a time without
 /// an offset counts as UTC. Databases write `infinity` and `-infinity` for "never" and "always".
 pub fn instant(text: &[u8]) -> Option<NaiveDateTime> {

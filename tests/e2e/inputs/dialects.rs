@@ -35,7 +35,9 @@ fn quotes_may_be_plain_text_or_another_character() {
     let rows = json!([{"k": "a", "v": "\"open"}, {"k": "b", "v": "2"}, {"k": "c", "v": "shut\""}]);
     for splits in SPLITS {
         assert_eq!(select(&dir, &format!("t.tsv --quote none {splits}")), rows);
-        dir.run("select", &format!("t.tsv {splits}")).ok().says("warning").says("--quote none");
+        refused(&dir, "select", &format!("t.tsv {splits}"), "t.tsv", Some(2)).says("--quote none");
+        let one = json!([{"k": "a", "v": "open\nb\t2\nc\tshut"}]);
+        assert_eq!(select(&dir, &format!("t.tsv --quote '\"' {splits}")), one);
     }
     let rows = json!([{"k": "a,\nit's", "v": "\"b"}]);
     reads("k,v\n'a,\nit''s',\"b\n", "--quote \"'\"", rows);

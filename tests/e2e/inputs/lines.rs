@@ -74,9 +74,27 @@ fn a_line_past_the_limit_is_a_bad_record() {
 }
 
 #[test]
-fn text_that_is_probably_misread_gets_a_warning() {
+fn lines_may_end_in_cr_alone() {
     let dir = Dir::new();
-    dir.write("mac", "one\rtwo\r").write("wide", &utf16("one two\n", u16::to_le_bytes)[2..]);
-    cat(&dir, "mac").ok().says("CR alone");
-    cat(&dir, "wide").ok().says("--encoding utf-16le");
+    dir.write("mac", b"one\rtwo\r\xff\r").write("bar", "1%\r2%\rdone\n");
+    for splits in SPLITS {
+        assert_eq!(
+            cat(&dir, &format!("mac bar {splits}")).ok().stdout,
+            b"one\ntwo\n\xff\n1%\r2%\rdone\n"
+        );
+        refused(&dir, "wc", &format!("mac {splits}"), "mac", Some(3));
+    }
+}
+
+#[test]
+fn text_that_its_encoding_does_not_fit_is_refused() {
+    let dir = Dir::new();
+    dir.write("wide", &utf16("one two\n", u16::to_le_bytes)[2..]);
+    refused(&dir, "wc", "wide", "wide", None).says("--encoding utf-16le");
+    assert_eq!(cat(&dir, "wide --encoding utf-8").ok().stdout.len(), 17);
+    dir.write("jis", b"a\n\x82\xa0\n\x82\n").write("cut", &utf16("a\nb", u16::to_le_bytes)[..7]);
+    refused(&dir, "wc", "jis --encoding shift_jis", "jis", Some(3)).says("--encoding");
+    refused(&dir, "wc", "cut", "cut", Some(2));
+    let ran = dir.run("wc", "jis --encoding shift_jis --max-bad-records 1").ok();
+    assert_eq!(ran.sorted_lines(), ["a\t1", "あ\t1"]);
 }

@@ -171,3 +171,21 @@ fn the_types_of_a_restricted_data_set_follow_from_the_rows_that_it_shows() {
     copy(&dir, "--catalog c.toml --param input=days --for-author").ok();
     assert_eq!(types(&dir), "text float");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_cache_spares_a_later_job_the_pass_over_all_rows() {
+    let dir = Dir::new();
+    dir.write("t.csv", long_csv("10", "2.5"));
+    let entries = || dir.list("cache/_mr-cache-v1/entries");
+    assert_eq!(ends(&dir, "t.csv --cache cache"), "x:10.0 x:2.5");
+    let evidence: Vec<_> = entries()
+        .into_iter()
+        .map(|entry| dir.path(&format!("cache/_mr-cache-v1/entries/{entry}/description")))
+        .filter(|path| std::fs::read(path).unwrap().windows(20).any(|it| it == [b'-'; 20]))
+        .collect();
+    let inode = || std::os::unix::fs::MetadataExt::ino(&evidence[0].metadata().unwrap());
+    let before = inode();
+    assert_eq!(ends(&dir, "t.csv --cache cache"), "x:10.0 x:2.5");
+    assert_eq!((evidence.len(), inode()), (1, before), "the entry was read, and not made again");
+}

@@ -2,8 +2,8 @@
 
 use super::{Text, batch, too_long};
 use crate::job::limits::BATCH_BYTES;
-use crate::job::{Found, Ids, ReadOptions, Records, Result};
-use memchr::{memchr, memchr_iter, memrchr};
+use crate::job::{Fault, Found, Ids, ReadOptions, Records, Result};
+use memchr::{memchr, memrchr};
 
 pub(super) enum Block {
     /// The window starts with this many bytes of whole lines. The file's last may have no `\n`.
@@ -21,6 +21,14 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(mut text: Text, options: &ReadOptions) -> Result<Reader> {
+        let top = text.bytes();
+        let nuls = |from| top.iter().skip(from).step_by(2).take(16).all(|&byte| byte == 0);
+        if options.encoding.is_none() && top.len() >= 8 && nuls(0) != nuls(1) {
+            let order = if nuls(0) { "be" } else { "le" };
+            return Err(Fault::input("the file looks like UTF-16 without a byte order mark").help(
+                format!("pass --encoding utf-16{order} if it is, or else --encoding utf-8"),
+            ));
+        }
         text.skip_lines(b'\n', options.skip_rows)?;
         Reader::at_share(text)
     }
@@ -29,19 +37,6 @@ impl Reader {
     pub(super) fn at_share(mut text: Text) -> Result<Reader> {
         text.enter_share(b'\n', text.share.end)?;
         Ok(Reader { text, refused: false })
-    }
-
-    /// What the top of the file suggests that the user has overlooked.
-    pub fn oddity(text: &Text) -> Option<&'static str> {
-        let top = text.bytes();
-        let nuls = |from| top.iter().skip(from).step_by(2).take(16).all(|&byte| byte == 0);
-        if top.len() >= 8 && nuls(0) != nuls(1) {
-            Some("looks like UTF-16 without a BOM; if it is, pass --encoding utf-16le or utf-16be")
-        } else if memchr(b'\n', top).is_none() && memchr_iter(b'\r', top).nth(1).is_some() {
-            Some("seems to end its lines with CR alone, which is read as part of a line")
-        } else {
-            None
-        }
     }
 
     pub fn next(&mut self) -> Result<Option<Found>> {

@@ -3,6 +3,7 @@
 mod ahead;
 mod codec;
 pub mod csv;
+mod decode;
 mod foreign;
 pub mod jsonl;
 pub mod lines;

@@ -2,12 +2,12 @@
 
 use super::ahead::Ahead;
 use super::codec::{Codec, Stream};
+use super::decode::{Decoded, WithLineFeeds};
 use super::foreign;
 use super::stored::Stored;
-use crate::job::limits::{BATCH_BYTES, RECORD_BYTES};
+use crate::job::limits::{BATCH_BYTES, LINE_ENDING_BYTES, RECORD_BYTES};
 use crate::job::{Fault, Files, InputFile, Piece, ReadOptions, Result};
 use encoding_rs::{Encoding, UTF_8};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::io::{self, Cursor, Read};
 use std::mem;
 use std::ops::Range;
@@ -60,6 +60,25 @@ impl Text {
     /// Opens a window at the top of the file, past any BOM.
     pub fn open(files: &Arc<dyn Files>, piece: &Piece, options: &ReadOptions) -> Result<Text> {
         Text::open_as(files, piece, encoding(options)?)
+    }
+
+    /// As [`open`](Self::open), for an app that reads lines, which may end in CR alone.
+    pub fn open_lines(
+        files: &Arc<dyn Files>,
+        piece: &Piece,
+        options: &ReadOptions,
+    ) -> Result<Text> {
+        let mut text = Text::open(files, piece, options)?;
+        if !text.bytes().contains(&b'\n') {
+            text.fill(LINE_ENDING_BYTES)?;
+            let top = text.bytes();
+            if !top.contains(&b'\n') && memchr::memchr_iter(b'\r', top).nth(1).is_some() {
+                text.layer(|stream| Ok(Box::new(WithLineFeeds::new(stream))))?;
+                text.share = piece.start..piece.end;
+                text.give_all_to_first_piece();
+            }
+        }
+        Ok(text)
     }
 
     /// Another window at the top of the same file, whose share is all of it.
@@ -117,9 +136,7 @@ impl Text {
         self.advance(marked.map_or(0, |(_, length)| length));
         match marked.map(|(encoding, _)| encoding).or(named).filter(|&found| found != UTF_8) {
             None => Ok(()),
-            encoding => self.layer(|stream| {
-                Ok(Box::new(DecodeReaderBytesBuilder::new().encoding(encoding).build(stream)))
-            }),
+            Some(encoding) => self.layer(|stream| Ok(Box::new(Decoded::new(stream, encoding)))),
         }
     }
 

@@ -158,7 +158,7 @@ impl Parser<'_> {
             }
             "delimiter" => read.delimiter = Some(character(key, value)?),
             "quote" if text(key, value)?.eq_ignore_ascii_case("none") => read.quote = Quote(None),
-            "quote" => read.quote = Quote(Some(character(key, value)?)),
+            "quote" => (read.quote, read.has_quotes) = (Quote(Some(character(key, value)?)), true),
             "escape" => read.escape = Some(character(key, value)?),
             "comment" if text(key, value)?.eq_ignore_ascii_case("none") => {
                 read.has_no_comments = true

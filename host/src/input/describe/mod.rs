@@ -56,8 +56,8 @@ impl Input {
             rows_exact: true,
             ..Description::default()
         };
-        // JSON's own kinds are sampled; CSV's and those of folders are guessed, as for a script.
-        let query = ColumnQuery { own_kinds: true, ..Default::default() };
+        // The types are those that a script gets. Nested fields are listed from the rows.
+        let query = ColumnQuery { own_kinds: true, schema: true, ..Default::default() };
         let guessed = if is_lines { Vec::new() } else { self.kinds(&query, planning)? };
         let shown = columns.iter().zip(guessed).map(|(column, guessed)| match guessed.kind {
             ColumnKind::Json => column.clone(),

@@ -96,6 +96,9 @@ pub const UNPACK_AHEAD_BATCHES: usize = 4;
 /// How much of a JSON file is looked at to tell whether its objects are one to a line.
 pub const JSON_LAYOUT_BYTES: usize = 64 << 10;
 
+/// Lines end in CR if this much of a file has several, and no LF.
+pub const LINE_ENDING_BYTES: usize = 64 << 10;
+
 /// Field names in one error message.
 pub const LISTED_FIELDS: usize = 200;
 

@@ -103,7 +103,9 @@ impl Reader {
             refused: false,
             rows: Rows::new(picks.len() + as_stored.len()),
             picker: Picker { width, dialect, nulls: options.nulls.clone(), picks, as_stored },
-            doubts_quotes: is_tsv && dialect.quote.is_some(),
+            doubts_quotes: is_tsv
+                && dialect.quote.is_some()
+                && (is_foreign && !options.has_quotes || options.policy.is_some()),
             warning: None,
             exact_cells: options.policy.as_ref().map(|_| header.cells),
             bad_cells: None,
@@ -150,7 +152,7 @@ impl Reader {
     fn pick_rows(&mut self) -> Option<Found> {
         let (bytes, offset) = (self.text.bytes(), self.text.offset());
         let width = self.picker.width;
-        let checks_each = self.exact_cells.is_some_and(|it| it != width || self.warning.is_some());
+        let checks_each = self.exact_cells.is_some_and(|it| it != width) || self.warning.is_some();
         let plain = self.utf8 && self.picker.is_plain() && !checks_each && !self.may_repeat_header;
         while self.passed < self.index.len() && !self.rows.is_full() {
             let most = if plain { ROWS_AT_ONCE } else { 0 };
@@ -204,8 +206,16 @@ impl Reader {
                         "in a restricted data set every row needs all its cells, even empty ones",
                     ))
             }
-            Some(cells) if self.warning.is_some() && self.dialect.is_several_rows(row, cells) => {
-                Err(Fault::input(format!("the row {}", advice::SWALLOWED)))
+            cells
+                if self.warning.is_some()
+                    && self.dialect.is_several_rows(row, cells.unwrap_or(width)) =>
+            {
+                let fault = Fault::input(format!("the row {}", advice::SWALLOWED));
+                Err(if cells.is_some() {
+                    fault
+                } else {
+                    fault.help("if it is one cell, pass --quote '\"'")
+                })
             }
             _ => Ok(()),
         }
