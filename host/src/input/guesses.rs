@@ -16,16 +16,17 @@ impl Inputs {
 
     /// Puts in each input's options the guesses about what `sources` read of it.
     pub fn note_guesses(&mut self, sources: &[&Source]) {
-        for (name, Input { guessed, options, .. }) in &mut self.named {
+        for (name, Input { guessed, options, warnings, .. }) in &mut self.named {
             let is_own = |it: &&&Source| matches!(it, Source::Rows { input, .. } if input == name);
             let own = || sources.iter().filter(is_own).map(|source| source.fields());
             let (names, decisions) =
                 (Names::new(guessed.decisions.keys()), guessed.decisions.values());
             let decisions: Vec<_> = decisions.collect();
-            let guess = |field: &ColumnSpec| {
-                Some((field.name.clone(), decisions[names.find(&field.name).ok()??].guess.clone()))
-            };
-            options.guesses.types = own().flatten().filter_map(guess).collect();
+            for field in own().flatten() {
+                let Ok(Some(at)) = names.find(&field.name) else { continue };
+                options.guesses.types.insert(field.name.clone(), decisions[at].guess.clone());
+                warnings.extend(decisions[at].warning.clone());
+            }
             let listed = guessed.listed.take();
             let listed = listed.filter(|it| own().any(|fields| fields.len() >= it.matters_from));
             options.guesses.all_fields = listed.map(|it| it.names);

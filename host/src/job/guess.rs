@@ -53,6 +53,8 @@ pub enum Awaited {
     /// Beside integers of over 64 bits, which are taken for codes.
     Fraction,
     DecimalMark,
+    /// Or a plain integer, beside which `1,200` has a separator of thousands.
+    DecimalMarkOrInteger,
     DateOrder,
 }
 

@@ -210,6 +210,9 @@ impl Caster {
                 self.has_point() && Short::parse(cell).is_some_and(|it| it.as_float().is_some())
             }
             ColumnKind::Date => is_text && iso_date(&cell).is_some(),
+            ColumnKind::Timestamp { digits, utc } if is_text => {
+                iso_timestamp(&cell, utc).is_some_and(|it| ticks(it, digits).is_some())
+            }
             ColumnKind::Boolean => matches!(cell.bytes(), b"true" | b"false"),
             ColumnKind::Text | ColumnKind::Bytes => is_text && self.awaits.is_none(),
             _ => false,
@@ -269,6 +272,7 @@ impl Caster {
                 !cell.digits[mark].has_fraction
             }
             Awaited::DecimalMark => !cell.has(seen::POINT | seen::COMMA),
+            Awaited::DecimalMarkOrInteger => !cell.has(seen::POINT | seen::COMMA | seen::INTEGER),
             Awaited::DateOrder => !cell.ruled_out[0] && !cell.ruled_out[1],
         }
     }

@@ -3,6 +3,7 @@
 use super::evidence::{Digits, Evidence, Members, Tally, seen};
 use super::number::DECIMAL_PRECISION;
 use super::time::ORDERS;
+use super::words::is_among;
 use crate::job::limits::{STRAY_CELLS, STRAY_CELLS_IN_SAMPLE};
 use crate::job::{
     Awaited, ColumnKind, ColumnType, DateOrder, DecimalMark, Guess, Spelling, quoted,
@@ -15,6 +16,8 @@ pub struct Decision {
     pub doubt: Option<String>,
     /// Any language's parser of the type reads each cell as it stands.
     pub is_plain: bool,
+    /// For an app that reads it.
+    pub warning: Option<String>,
 }
 
 /// What bears on each of a table's columns, beside its own cells.
@@ -39,10 +42,9 @@ enum Doubt {
     Numerals,
     /// They are integers of over 64 bits, which in CSV are likelier a card's or a parcel's number.
     LongDigits,
+    /// It holds what could still settle it.
+    Mark(Option<Awaited>),
     /// `is_open`: one more cell could settle it.
-    Mark {
-        is_open: bool,
-    },
     Order {
         is_open: bool,
     },
@@ -75,7 +77,7 @@ impl Table {
             (None, Err(_)) if column.has(seen::BARE) => ColumnType::Kind(ColumnKind::Json),
             (None, Err(why)) => {
                 awaits = match why {
-                    Some(Doubt::Mark { is_open: true }) => Some(Awaited::DecimalMark),
+                    Some(Doubt::Mark(awaited)) => awaited,
                     Some(Doubt::LongDigits) => Some(Awaited::Fraction),
                     Some(Doubt::Order { is_open: true }) => Some(Awaited::DateOrder),
                     _ => (column.all() == column.non_finite.count).then_some(Awaited::Value),
@@ -95,6 +97,12 @@ impl Table {
             guess: Guess { column_type, spelling, awaits, covers_text: false },
             doubt,
             is_plain,
+            warning: may_be_serial_dates(name, column).then(|| {
+                format!(
+                    "the field `{name:.100}` is read as numbers, but they may be a spreadsheet's serial \
+                     dates, which count days from 1899-12-30; if so, save the file with dates as dates"
+                )
+            }),
         }
     }
 
@@ -127,9 +135,8 @@ impl Table {
         let kind = match digits {
             _ if has_misfit => {
                 let is_shown = column.has(seen::POINT | seen::COMMA);
-                return Err(Some(Doubt::Mark {
-                    is_open: !is_shown && self.given.decimal.is_none(),
-                }));
+                let is_open = !is_shown && self.given.decimal.is_none();
+                return Err(Some(Doubt::Mark(is_open.then_some(Awaited::DecimalMark))));
             }
             Digits { exceeds_integer: false, .. } if is_whole => ColumnKind::Integer,
             _ if is_whole && !column.has(seen::BARE) => return Err(Some(Doubt::LongDigits)),
@@ -151,14 +158,19 @@ impl Table {
             (self.has_point && !self.has_comma, self.has_comma && !self.has_point);
         let (has_dot, is_unsure) = (column.has(seen::UNSURE_DOT), column.has(seen::UNSURE));
         if column.has(seen::COMMA) {
-            return only_comma.then_some(DecimalMark::Comma).ok_or(Doubt::Mark { is_open: false });
+            return only_comma.then_some(DecimalMark::Comma).ok_or(Doubt::Mark(None));
         }
         match (has_dot, is_unsure) {
             _ if column.has(seen::POINT) || only_point => Ok(DecimalMark::Point),
             (false, false) => Ok(DecimalMark::Point),
             (true, false) if !self.has_comma && !self.has_semicolons => Ok(DecimalMark::Point),
             (false, true) if only_comma => Ok(DecimalMark::Comma),
-            _ => Err(Doubt::Mark { is_open: true }),
+            // A fraction would not have three digits in some cells, and none in others.
+            (false, true) if !self.has_comma && !self.has_semicolons => column
+                .has(seen::INTEGER)
+                .then_some(DecimalMark::Point)
+                .ok_or(Doubt::Mark(Some(Awaited::DecimalMarkOrInteger))),
+            _ => Err(Doubt::Mark(Some(Awaited::DecimalMark))),
         }
     }
 
@@ -198,6 +210,19 @@ impl Evidence {
     fn all_numbers(&self) -> u64 {
         self.numbers.count + self.non_finite.count
     }
+}
+
+/// Only its name can tell. Such numbers have five digits for any date since 1927.
+fn may_be_serial_dates(name: &str, column: &Evidence) -> bool {
+    const WORDS: [&str; 10] =
+        ["date", "day", "datetime", "timestamp", "when", "at", "created", "datum", "fecha", "jour"];
+    let first =
+        column.numbers.first.as_ref().and_then(|it| it.split(['.', ',']).next()?.parse().ok());
+    let last_word = name.rsplit(|it: char| !it.is_alphabetic()).next().unwrap_or_default();
+    column.all() == column.numbers.count
+        && column.digits.iter().any(|digits| !digits.has_misfit && digits.whole == 5)
+        && first.is_some_and(|days: u32| (25_569..55_000).contains(&days))
+        && (is_among(last_word.as_bytes(), &WORDS) || name.ends_with("Date"))
 }
 
 /// Whether the cell `first` could be one of a `column`: `None` if that is text, which any cell could.
@@ -269,12 +294,17 @@ impl Doubt {
                 if *kind == "float" { "number" } else { kind },
                 flag(kind)
             ),
-            Doubt::Numerals | Doubt::LongDigits => format!(
-                "it holds numbers such as {cell}, not all of which can be read unchanged; pass {} \
-                 to make those that are no numbers bad records, {as_text}",
+            Doubt::Numerals => format!(
+                "it holds {cell}, which is not stored as a plain number; pass {} to read the cells \
+                 that are numbers and make the others bad records, {as_text}",
                 flag("float")
             ),
-            Doubt::Mark { .. } => format!(
+            Doubt::LongDigits => format!(
+                "some of its integers take more than 64 bits; pass {} to read them as numbers, \
+                 {as_text}",
+                flag("'decimal(38)'")
+            ),
+            Doubt::Mark(_) => format!(
                 "its decimal mark is unclear, as in {cell}; pass --decimal point or --decimal \
                  comma, whichever fits every cell, {as_text}"
             ),

@@ -55,6 +55,8 @@ pub mod seen {
 
     /// A word for true or false that does not make a column boolean: `t`, `Yes`.
     pub const ANSWER: u32 = 1 << 19;
+    /// A whole number of only digits.
+    pub const INTEGER: u32 = 1 << 20;
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -166,6 +168,7 @@ impl Evidence {
         self.digits[0].join(digits);
         self.digits[1].join(Digits { has_misfit: shows_point, ..digits });
         self.note(seen::POINT, shows_point);
+        self.note(seen::INTEGER, !has_fraction && stored == Stored::Text);
         self.note(seen::BARE, stored == Stored::Json);
         self.note(seen::NOT_DIGITS, has_fraction || short.negative);
         self.add_length(cell.len());
@@ -247,7 +250,7 @@ impl Evidence {
             _ if is_code => self.others.add(text),
             _ if stored == Stored::Json => self.add_numeral(text),
             [with_point, with_comma] => {
-                let is_grouped = text.iter().any(|it| b" '\xa0\xaf\x99".contains(it));
+                self.note(seen::INTEGER, Number::parse(text).is_some_and(|it| it.is_integer()));
                 self.note(seen::SPELLED, !is_plain);
                 self.note(seen::POINT, !with_comma);
                 self.note_unclear(seen::COMMA, text, !with_point && has(b','));
@@ -255,7 +258,7 @@ impl Evidence {
                 self.note_unclear(
                     seen::UNSURE,
                     text,
-                    with_point && with_comma && (has(b',') || is_grouped),
+                    with_point && with_comma && (has(b',') || has(b' ')),
                 );
                 self.add_number(text, digits);
             }

@@ -49,7 +49,8 @@ fn numbers_are_read_in_the_one_spelling_that_fits_the_table() {
     column("9,50|1.299,99|1.200", "", "float", "9.5|1299.99|1200.0");
     reads("t.csv", "a,b\n\"1,200\",2.5\n", "", ("integer float", "a:1200,b:2.5"));
     reads("t.csv", "a;b\n1,200;2,5\n", "", ("float float", "a:1.2,b:2.5"));
-    is_in_doubt("950|1,200", ["\"1,200\"", "--decimal point or --decimal comma"]);
+    column("950|1,200", "", "integer", "950|1200");
+    is_in_doubt("1,200|1,459", ["\"1,200\"", "--decimal point or --decimal comma"]);
     for csv in ["a;b\n1.200;x\n", "a\tb\n1.200\t9,50\n"] {
         let dir = Dir::new();
         assert!(doubts(dir.write("t.csv", csv), "t.csv").contains("\"1.200\"; pass --decimal"));
@@ -69,6 +70,9 @@ fn dates_are_read_in_the_one_order_that_fits_their_column() {
     is_in_doubt("9/30/25", ["two digits", "--date-order"]);
     let dir = column("01/02/2026", "--date-order dmy", "date", "2026-02-01");
     copy(&dir, "t.csv --type x=date").exits(4).says("t.csv:2").says("--date-order");
+    dir.write("serial.csv", "due_date,n\n46054,46054\n");
+    copy(&dir, "serial.csv").ok().says("`due_date` is read as numbers, but they may be");
+    assert_eq!(dir.report()["warnings"].as_array().unwrap().len(), 1);
     // A filter compares such dates as dates, or says that it cannot.
     copy(&dir, "t.csv --where \"x > '2026-01-15'\"").exits(4).says("\"01/02/2026\"");
     dir.write("t.csv", "x\n3 Sep 2025\n14 Dec 2025\n");

@@ -24,6 +24,13 @@ pub fn stray_quote(dialect: Dialect, row: Row) -> Fault {
     with_escape(fault, dialect, row.text())
 }
 
+/// `may_be_cell` unless the file is in a restricted data set, where that is never assumed.
+pub fn swallowed_rows(may_be_cell: bool) -> Fault {
+    let fault = Fault::input("a quoted cell holds what look like rows")
+        .help("if quotes are plain text in this file, pass --quote none");
+    if may_be_cell { fault.help("if it is one cell, pass --quote '\"'") } else { fault }
+}
+
 pub fn maybe_comment() -> Fault {
     Fault::input("the line starts with # and has too few cells, so it may be a comment")
         .help("pass --comment '#' to leave such lines out, or --comment none if they are data")

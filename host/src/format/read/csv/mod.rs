@@ -210,12 +210,7 @@ impl Reader {
                 if self.warning.is_some()
                     && self.dialect.is_several_rows(row, cells.unwrap_or(width)) =>
             {
-                let fault = Fault::input(format!("the row {}", advice::SWALLOWED));
-                Err(if cells.is_some() {
-                    fault
-                } else {
-                    fault.help("if it is one cell, pass --quote '\"'")
-                })
+                Err(advice::swallowed_rows(cells.is_none()))
             }
             _ => Ok(()),
         }
