@@ -61,6 +61,9 @@ class ColumnType:
             parts[0] = TEXT
         return replace(self, parts=tuple(parts))
 
+    def has_struct(self) -> bool:
+        return self.word == "struct" or any(part.has_struct() for part in self.parts)
+
     def kind(self) -> Kind:
         """The kind in which its values are written unchanged."""
         if self.word in _KINDS:
@@ -84,6 +87,8 @@ class TableColumn(NamedTuple):
     type: ColumnType
     #: For text that may be meant as something else: the message of `_doubts`.
     doubt: str | None = None
+    #: It is stored as JSON, whose objects may each have just some of their struct's fields.
+    is_json: bool = False
 
 
 def _take_type(tokens: list[str]) -> ColumnType:

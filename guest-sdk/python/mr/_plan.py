@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, Literal, TypeAlias
 
 from ._cells import Kind
-from ._column_types import ColumnType
+from ._column_types import JSON, ColumnType
 from ._exprs import Call, Expr
 
 
@@ -26,6 +26,13 @@ class InputField:
     parse: Callable[..., Any] | None = None
     #: For doubted text: its class.
     text_class: Callable[[str], str] | None = None
+    #: Its JSON text is read too, which tells a key that an object lacks from one that is null.
+    with_json: bool = False
+
+    @property
+    def types(self) -> list[ColumnType]:
+        """Each is a column of a batch."""
+        return [self.type, JSON] if self.with_json else [self.type]
 
 
 @dataclass(frozen=True)

@@ -108,7 +108,8 @@ def _columns_named(input: str, wanted: list[str]) -> dict[str, TableColumn]:
 
 def _typed(name: str, column: TableColumn) -> InputField:
     text_class = None if column.doubt is None else class_for(column.doubt)
-    return InputField(name, column.name, column.type.as_read(), text_class=text_class)
+    with_json = column.is_json and column.type.has_struct()
+    return InputField(name, column.name, column.type.as_read(), None, text_class, with_json)
 
 
 def _parsed(name: str, column: str, parser: Parser) -> InputField:

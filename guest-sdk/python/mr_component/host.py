@@ -10,7 +10,7 @@ from wit_world.imports import batches, column_types, job, loops, sizes, task
 
 from mr import Error
 from mr._batch import Field
-from mr._column_types import JSON, ColumnType, TableColumn
+from mr._column_types import ColumnType, TableColumn
 
 
 class WitHost:
@@ -37,15 +37,10 @@ class WitHost:
         columns = [
             TableColumn(it.name, ColumnType.parse(it.column_type), it.doubt) for it in schema
         ]
-        # As a struct, an object of JSON would gain a null for each key that only others have.
-        is_nested = any(column.type.parts for column in columns)
-        stored = self._stored_types(input, wanted) if is_nested else {}
-        return [
-            it._replace(type=JSON)
-            if it.type.parts and stored.get(it.name, "json") == "json"
-            else it
-            for it in columns
-        ]
+        if not any(column.type.has_struct() for column in columns):
+            return columns
+        stored = self._stored_types(input, wanted)
+        return [it._replace(is_json=stored.get(it.name, "json") == "json") for it in columns]
 
     def _stored_types(self, input: str, wanted: list[str]) -> dict[str, str]:
         try:

@@ -55,7 +55,9 @@ def describe_plan(steps: list[Step]) -> list[Any]:
 def _declare_batches(number: int, step: Step) -> None:
     for place, source in enumerate(each.source for each in step.maps):
         if isinstance(source, Input) and source.form == "rows":
-            batches.declare_batches(number, place, [str(it.type) for it in source.fields])
+            batches.declare_batches(
+                number, place, [str(of) for it in source.fields for of in it.types]
+            )
 
 
 def _declare_types(output: str, columns: tuple[tuple[str, Kind], ...]) -> None:
@@ -84,7 +86,8 @@ def _source(source: Input | Step, steps: list[Step]) -> Any:
     if source.form != "rows":
         return wit.Source_Lines(source.name)
     # Their kinds give way to the types that `declare_batches` has.
-    fields = [wit.ColumnSpec(_column_name(it.column), _KINDS[str]) for it in source.fields]
+    names = [_column_name(it.column) for it in source.fields for _ in it.types]
+    fields = [wit.ColumnSpec(name, _KINDS[str]) for name in names]
     return wit.Source_Rows(wit.Table(source.name, fields))
 
 

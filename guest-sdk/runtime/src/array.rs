@@ -44,11 +44,15 @@ enum Type<'py> {
     List(Box<Type<'py>>),
     Map(Box<[Type<'py>; 2]>),
     Struct(Vec<Object<'py>>, Vec<Type<'py>>),
+    /// Two columns: typed values, and the JSON that they were made from.
+    WithJson(Box<[Type<'py>; 2]>),
 }
 
 /// An array, and those within it.
 pub struct Array<'py> {
     own: wit::Array,
+    /// It is of the type `null`, which has no validity.
+    is_all_null: bool,
     /// For a dictionary: its entries.
     parts: Vec<Array<'py>>,
     /// For the entries of a dictionary: the value of each, once a row has had it.
@@ -57,7 +61,11 @@ pub struct Array<'py> {
 
 impl<'py> FieldReader<'py> {
     pub fn new(reader: &Object<'py>) -> PyResult<Self> {
-        let of = Type::new(&reader.getattr("field")?.getattr("type")?, reader)?;
+        let mut types = each(&reader.getattr("field")?, "types", |of| Type::new(&of, reader))?;
+        let of = match (types.remove(0), types.pop()) {
+            (typed, Some(json)) => Type::WithJson([typed, json].into()),
+            (only, None) => only,
+        };
         let name = interned(reader.getattr("name")?)?;
         Ok(FieldReader { name, of, out_of_range: reader.getattr("out_of_range")? })
     }
@@ -141,6 +149,13 @@ impl<'py> FieldReader<'py> {
                 }
                 dict.into_any()
             }
+            Type::WithJson(ref both) => {
+                let part = |part: usize| self.value(&both[part], &array.parts[part], row);
+                match array.parts[0].has_inner_nulls() {
+                    true => with_keys_of(&part(1)?, part(0)?)?,
+                    false => part(0)?,
+                }
+            }
             Type::Int64 | Type::Float64 | Type::Cells(_) => unreachable!("`value` reads these"),
         })
     }
@@ -172,6 +187,24 @@ impl<'py> FieldReader<'py> {
 /// A script's own `row["name"]` then finds the key by its address.
 fn interned(name: Object<'_>) -> PyResult<Object<'_>> {
     Ok(PyString::intern(name.py(), name.extract()?).into_any())
+}
+
+/// `typed`, whose dicts have only the keys that they have in `written`.
+fn with_keys_of<'py>(written: &Object<'py>, typed: Object<'py>) -> PyResult<Object<'py>> {
+    if let (Ok(written), Ok(typed)) = (written.cast::<PyDict>(), typed.cast::<PyDict>()) {
+        let kept = PyDict::new(typed.py());
+        for (key, written) in written {
+            let member = typed.get_item(&key)?.unwrap_or_else(|| written.clone());
+            kept.set_item(key, with_keys_of(&written, member)?)?;
+        }
+        return Ok(kept.into_any());
+    }
+    if let (Ok(written), Ok(typed)) = (written.cast::<PyList>(), typed.cast::<PyList>()) {
+        for (place, (written, item)) in written.iter().zip(typed).enumerate() {
+            typed.set_item(place, with_keys_of(&written, item)?)?;
+        }
+    }
+    Ok(typed)
 }
 
 /// `Decimal` has no quicker way in than its digits.
@@ -217,7 +250,16 @@ impl<'py> Type<'py> {
     }
 
     fn take(&self, arrays: &mut impl Iterator<Item = wit::Array>) -> Array<'py> {
-        let own = arrays.next().expect("a batch has the arrays of its types");
+        let own = match self {
+            Type::WithJson(_) => wit::Array {
+                rows: 0,
+                validity: Vec::new(),
+                offsets: Vec::new(),
+                values: Vec::new(),
+                has_dictionary: false,
+            },
+            _ => arrays.next().expect("a batch has the arrays of its types"),
+        };
         let parts = match self {
             Type::Cells(reader) if own.has_dictionary => {
                 let entries = self.take(arrays);
@@ -225,11 +267,13 @@ impl<'py> Type<'py> {
                 vec![Array { values: vec![OnceCell::new(); count], ..entries }]
             }
             Type::List(item) => vec![item.take(arrays)],
-            Type::Map(halves) => halves.iter().map(|half| half.take(arrays)).collect(),
+            Type::Map(halves) | Type::WithJson(halves) => {
+                halves.iter().map(|half| half.take(arrays)).collect()
+            }
             Type::Struct(_, fields) => fields.iter().map(|field| field.take(arrays)).collect(),
             _ => Vec::new(),
         };
-        Array { own, parts, values: Vec::new() }
+        Array { own, is_all_null: matches!(self, Type::Null), parts, values: Vec::new() }
     }
 }
 
@@ -237,6 +281,11 @@ impl<'py> Array<'py> {
     #[inline(always)]
     fn is_null(&self, row: usize) -> bool {
         !self.own.validity.is_empty() && !bit(&self.own.validity, row)
+    }
+
+    fn has_inner_nulls(&self) -> bool {
+        let has_nulls = |part: &Array| !part.own.validity.is_empty() || part.is_all_null;
+        self.parts.iter().any(|part| has_nulls(part) || part.has_inner_nulls())
     }
 
     #[inline(always)]

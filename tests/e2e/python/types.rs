@@ -160,12 +160,22 @@ fn a_field_is_found_in_any_case_unless_one_has_just_that_name() {
 }
 
 #[test]
-fn an_object_of_json_has_only_its_own_keys() {
+fn an_object_of_json_has_typed_values_under_only_its_own_keys() {
     let dir = ready_dir();
-    let lines = "{\"of\":{\"a\":1}}\n{\"of\":{\"b\":2.5}}\n";
-    dir.write("t.jsonl", lines);
-    assert_eq!(job(&dir, "t", "t.jsonl --output-format jsonl").ok().text(), lines);
-    assert_eq!(job(&dir, "t.sum(lambda r: r['of'].get('a', 10))", "t.jsonl").ok().text(), "11\n");
+    let lines = [
+        r#"{"of":{"a":1,"parts":[{"pay":1234567.123456789012345678},{"gone":null}]}}"#,
+        r#"{"of":{"day":"2026-01-05","a":null}}"#,
+        r#"{"of":{}}"#,
+        r#"{"of":null}"#,
+    ];
+    dir.write("t.jsonl", lines.join("\n"));
+    let copied = job(&dir, "t", "t.jsonl --output-format jsonl").ok();
+    assert_eq!(copied.text().lines().collect::<Vec<_>>(), lines);
+    for (value, sum) in [("get('a', 10)", "11\n"), ("get('day', date.min).day", "7\n")] {
+        let source =
+            format!("t.filter(lambda r: r['of'] is not None).sum(lambda r: r['of'].{value})");
+        assert_eq!(job(&dir, &source, "t.jsonl").ok().text(), sum);
+    }
 }
 
 #[test]
