@@ -1,0 +1,1 @@
+//! The PostgreSQL functions that DataFusion lacks, or answers differently.
