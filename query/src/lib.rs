@@ -1,5 +1,26 @@
 //! The query runtime: Apache DataFusion as an app.
+//!
+//! | When | What | Modules |
+//! |---|---|---|
+//! | Planning | From text to a logical plan | `sql`, `functions`, `session` |
+//! | Planning | From that to a physical plan | `planner` |
+//! | Planning | From that to steps, each with a program | `steps`, `program`, `codec` |
+//! | In a task | Running a share of the plan | `task`, `input` |
+//! | Both | The wall | `app`, `component`, `host`, `batches`, `types` |
 
+pub mod app;
+mod batches;
+mod codec;
+#[cfg(target_family = "wasm")]
+mod component;
 pub mod functions;
+pub mod host;
+mod input;
+mod limits;
+mod planner;
+mod program;
 pub mod session;
 pub mod sql;
+mod steps;
+mod task;
+mod types;

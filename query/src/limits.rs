@@ -1,0 +1,33 @@
+//! The sizes that decide a plan's shape. None depends on a worker, so a plan repeats anywhere.
+
+const MIB: u64 = 1 << 20;
+
+/// What one task takes on alone, with no shuffle: its time is then about that of starting several.
+pub const SMALL_BYTES: u64 = 32 * MIB;
+/// The same for a table, as its files are stored.
+pub const SMALL_STORED_BYTES: u64 = 16 * MIB;
+/// The partial aggregates that one task merges. Past that, a shuffle is quicker.
+pub const MERGED_BYTES: u64 = 8 * MIB;
+
+/// Every task builds the hash table of a broadcast side. So that side may be only a share of what
+/// the other side's tasks read in all, within these bounds.
+pub const BROADCAST_SHARE: u64 = 16;
+pub const BROADCAST_BYTES: (u64, u64) = (2 * MIB, 32 * MIB);
+/// What a table without statistics is taken to hold.
+pub const UNKNOWN_ROWS: f64 = 1e6;
+pub const UNKNOWN_BYTES: u64 = 256 * MIB;
+
+/// The largest `limit` for which each task keeps its own first rows. Past it, all rows are sorted.
+pub const TOP_ROWS: usize = 100_000;
+/// Tables whose order of joining is chosen together. More are joined as the query has them.
+pub const REORDERED_TABLES: usize = 64;
+/// The nodes of a condition that prunes a scan. A larger one is left out.
+pub const CONDITION_NODES: usize = 1_000;
+
+/// The rows of a batch.
+pub const BATCH_ROWS: usize = 8_192;
+/// What a block of rows between tasks takes at most, unless it has just one row.
+pub const BLOCK_BYTES: usize = MIB as usize;
+/// The rows, and their bytes, that a map holds back for all its partitions together.
+pub const ROUTED_ROWS: usize = 1 << 18;
+pub const ROUTED_BYTES: usize = 32 * MIB as usize;

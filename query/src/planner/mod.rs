@@ -1,0 +1,82 @@
+//! From a query to one physical plan, as if a single task were to run it all.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `tables` | The job's inputs as DataFusion's tables |
+//! | `condition` | What the host may prune a scan by |
+//! | `estimate` | How many rows a part of the plan gives |
+//! | `join_order` | Which tables to join first, and which side to hold in memory |
+
+mod condition;
+mod estimate;
+mod join_order;
+mod tables;
+
+pub use tables::Scan;
+
+use crate::input::Plan;
+use crate::{session, sql, task};
+use chrono::{DateTime, Utc};
+use datafusion::catalog::cte_worktable::CteWorkTable;
+use datafusion::common::Result;
+use datafusion::common::tree_node::Transformed;
+use datafusion::datasource::source_as_provider;
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Projection};
+use datafusion::optimizer::Optimizer;
+use datafusion::optimizer::optimize_projections::OptimizeProjections;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
+use std::sync::{Arc, Mutex};
+
+/// The plan has none of the physical optimiser's changes: those are made once it is cut into steps.
+pub fn plan(query: &str, now: DateTime<Utc>) -> Result<Plan> {
+    let capture = Arc::new(Capture::default());
+    let rules = PhysicalOptimizer::with_rules(vec![capture.clone()]).rules;
+    let mut state = session::planning(task::config()).with_physical_optimizer_rules(rules).build();
+    state.execution_props_mut().query_execution_start_time = Some(now);
+
+    let plan = state.optimize(&sql::logical_plan(query, &tables::JobCatalog::default(), &state)?)?;
+    let pruning = Optimizer::with_rules(vec![Arc::new(OptimizeProjections::new())]);
+    let reordered = join_order::reorder(plan)?;
+    let plan = match reordered.transformed {
+        true => pruning.optimize(reordered.data, &state, |_, _| {})?,
+        false => reordered.data,
+    };
+    let plan = plan.transform_up_with_subqueries(read_work_table_whole)?.data;
+    task::block_on(DefaultPhysicalPlanner::default().create_physical_plan(&plan, &state))?;
+    Ok(capture.0.lock().expect("one thread").take().expect("the rule has run"))
+}
+
+/// Takes the plan, and leaves an empty one. DataFusion's planner would refuse the plan itself for
+/// lacking the sorts that its optimiser adds.
+#[derive(Debug, Default)]
+struct Capture(Mutex<Option<Plan>>);
+
+impl PhysicalOptimizerRule for Capture {
+    fn optimize(&self, plan: Plan, _: &datafusion::config::ConfigOptions) -> Result<Plan> {
+        let empty = datafusion::physical_plan::empty::EmptyExec::new(plan.schema());
+        *self.0.lock().expect("one thread") = Some(plan);
+        Ok(Arc::new(empty))
+    }
+
+    fn name(&self) -> &str {
+        "capture"
+    }
+
+    fn schema_check(&self) -> bool {
+        false
+    }
+}
+
+/// A recursive query's scan of its own rows hides its projection, which could then not be encoded.
+fn read_work_table_whole(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+    let LogicalPlan::TableScan(scan) = &plan else { return Ok(Transformed::no(plan)) };
+    if scan.projection.is_none() || !source_as_provider(&scan.source)?.is::<CteWorkTable>() {
+        return Ok(Transformed::no(plan));
+    }
+    let whole = LogicalPlanBuilder::scan(scan.table_name.clone(), scan.source.clone(), None)?;
+    let columns = scan.projected_schema.columns().into_iter().map(Expr::Column).collect();
+    let projection = Projection::try_new(columns, Arc::new(whole.build()?))?;
+    Ok(Transformed::yes(LogicalPlan::Projection(projection)))
+}

@@ -1,0 +1,109 @@
+//! Batches as the values of pairs: a tag, and then an Arrow IPC stream of one batch.
+
+use crate::batches::with_schema;
+use crate::host::{Column, item_range};
+use crate::limits::BLOCK_BYTES;
+use datafusion::arrow::array::{
+    Array, ArrayData, ArrayRef, AsArray, MutableArrayData, RecordBatch, make_array,
+};
+use datafusion::arrow::buffer::Buffer;
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::arrow::ipc::MetadataVersion;
+use datafusion::arrow::ipc::reader::StreamDecoder;
+use datafusion::arrow::ipc::writer::{IpcWriteOptions, StreamWriter};
+use datafusion::common::{Result, internal_datafusion_err};
+use std::sync::Arc;
+
+/// Blocks and their buffers start at multiples of this, so that a reader need not copy them.
+const ALIGNMENT: usize = 16;
+
+/// Adds `batch` to `blocks`, as one or more.
+pub fn write(batch: &RecordBatch, tag: u32, blocks: &mut Column) -> Result<()> {
+    let (rows, size) = (batch.num_rows(), size(batch));
+    if size > BLOCK_BYTES && rows > 1 {
+        write(&batch.slice(0, rows / 2), tag, blocks)?;
+        return write(&batch.slice(rows / 2, rows - rows / 2), tag, blocks);
+    }
+    let columns = batch.columns().iter().map(compact).collect::<Result<_>>()?;
+    let batch = with_schema(batch.schema_ref(), columns, rows)?;
+    blocks.data.reserve(size + 256 * batch.num_columns());
+    blocks.data.extend_from_slice(&u128::from(tag).to_le_bytes());
+    let options = IpcWriteOptions::try_new(ALIGNMENT, false, MetadataVersion::V5)?;
+    StreamWriter::try_new_with_options(&mut blocks.data, batch.schema_ref(), options)?.write(&batch)?;
+    blocks.close();
+    Ok(())
+}
+
+/// About what the rows take, less whatever else their buffers hold.
+pub fn size(batch: &RecordBatch) -> usize {
+    batch.columns().iter().map(array_size).sum()
+}
+
+fn array_size(array: &ArrayRef) -> usize {
+    match array.data_type() {
+        DataType::Utf8View => 16 * array.len() + array.as_string_view().total_buffer_bytes_used(),
+        DataType::Struct(_) => array.as_struct().columns().iter().map(array_size).sum(),
+        DataType::List(_) => {
+            let (list, offsets) = (array.as_list::<i32>(), array.as_list::<i32>().value_offsets());
+            let items = offsets[0] as usize..offsets[list.len()] as usize;
+            4 * list.len() + array_size(&list.values().slice(items.start, items.len()))
+        }
+        other => match other.primitive_width() {
+            Some(width) => width * array.len(),
+            None => array.to_data().get_slice_memory_size().unwrap_or_default(),
+        },
+    }
+}
+
+/// Views keep alive all the text that they were cut from, and IPC would write it all.
+fn compact(array: &ArrayRef) -> Result<ArrayRef> {
+    Ok(match array.data_type() {
+        DataType::Utf8View => {
+            let views = array.as_string_view();
+            let held: usize = views.data_buffers().iter().map(Buffer::len).sum();
+            let is_tight = held == 0 || held <= views.total_buffer_bytes_used();
+            if is_tight { array.clone() } else { Arc::new(views.gc()) }
+        }
+        DataType::BinaryView => Arc::new(array.as_binary_view().gc()),
+        nested if nested.is_nested() => {
+            // A copy leaves only these rows in the arrays within.
+            let data = array.to_data();
+            let mut copy = MutableArrayData::new(vec![&data], false, array.len());
+            copy.try_extend(0, 0, array.len())?;
+            let copy = copy.freeze();
+            let within = |child: &ArrayData| Ok(compact(&make_array(child.clone()))?.into_data());
+            let children = copy.child_data().iter().map(within).collect::<Result<_>>()?;
+            make_array(copy.into_builder().child_data(children).build()?)
+        }
+        _ => array.clone(),
+    })
+}
+
+/// The blocks of a column, which share its memory.
+pub fn split(Column { data, ends }: Column) -> impl Iterator<Item = Block> {
+    let data = Buffer::from_vec(data);
+    (0..ends.len()).map(move |index| Block::within(&data, &ends, index))
+}
+
+#[derive(Clone)]
+pub struct Block(Buffer);
+
+impl Block {
+    pub fn within(data: &Buffer, ends: &[u32], index: usize) -> Block {
+        let range = item_range(ends, index);
+        Block(data.slice_with_length(range.start, range.len()))
+    }
+
+    pub fn tag(&self) -> u32 {
+        u32::from_le_bytes(*self.0.first_chunk().expect("a block has a tag"))
+    }
+
+    /// The writer's schema may differ from `schema` in its names, and in which columns allow nulls.
+    pub fn read(&self, schema: &SchemaRef) -> Result<RecordBatch> {
+        // SAFETY: `write` made the block, and the host has checked its checksum.
+        let mut decoder = unsafe { StreamDecoder::new().with_skip_validation(true) };
+        let batch = decoder.decode(&mut self.0.slice(ALIGNMENT))?;
+        let batch = batch.ok_or_else(|| internal_datafusion_err!("a block has no batch"))?;
+        with_schema(schema, batch.columns().to_vec(), batch.num_rows())
+    }
+}

@@ -1,0 +1,111 @@
+//! Running one fragment of the query in a task.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `inputs`, `groups` | Batches for the plan's leaves |
+//! | `sinks` | Where its batches go |
+//! | `blocks` | Batches as the values of pairs |
+//! | `sorted_rows` | Rows as pairs that the host can sort |
+
+mod blocks;
+mod groups;
+mod inputs;
+mod sinks;
+mod sorted_rows;
+
+pub use inputs::Inputs;
+
+use crate::limits::BATCH_ROWS;
+use crate::program::{Arrival, Fragment, Program, from_bytes};
+use crate::{codec, host, session};
+use datafusion::common::Result;
+use datafusion::execution::TaskContext;
+use datafusion::prelude::SessionConfig;
+use futures::TryStreamExt;
+use sinks::Writer;
+use std::sync::Arc;
+
+/// A task is one partition, on one thread. Dynamic filters would need to be shared between tasks.
+pub fn config() -> SessionConfig {
+    let mut config = SessionConfig::new()
+        .with_target_partitions(1)
+        .with_batch_size(BATCH_ROWS)
+        .with_create_default_catalog_and_schema(false);
+    let options = config.options_mut();
+    options.execution.planning_concurrency = 1;
+    options.optimizer.enable_dynamic_filter_pushdown = false;
+    options.optimizer.enable_join_dynamic_filter_pushdown = false;
+    options.optimizer.enable_topk_dynamic_filter_pushdown = false;
+    options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
+    config
+}
+
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Builder::new_current_thread().build()?.block_on(work)
+}
+
+pub fn map(source: u32) -> Result<()> {
+    let program: Program = from_bytes(&host::program())?;
+    let mut task = Task::new(&program.maps[source as usize], Inputs::default());
+    block_on(task.run())?;
+    task.finish()
+}
+
+pub fn reduce() -> Result<()> {
+    let program: Program = from_bytes(&host::program())?;
+    let (arrival, fragment) = program.reduce.expect("the step shuffles");
+    let mut task = Task::new(&fragment, Inputs::of_reducer(&arrival)?);
+    block_on(async {
+        match arrival {
+            Arrival::Gathered => {
+                task.inputs.next_partition();
+                task.run().await
+            }
+            Arrival::Sorted { sorting, .. } if sorting.partition_by.is_empty() => task.run().await,
+            _ => {
+                while task.inputs.next_partition() {
+                    task.run().await?;
+                }
+                Ok(())
+            }
+        }
+    })?;
+    task.finish()
+}
+
+struct Task<'a> {
+    fragment: &'a Fragment,
+    inputs: Arc<Inputs>,
+    context: Arc<TaskContext>,
+    /// Made once the plan's schema is known.
+    writer: Option<Writer>,
+}
+
+impl<'a> Task<'a> {
+    fn new(fragment: &'a Fragment, inputs: Inputs) -> Task<'a> {
+        let inputs = Arc::new(inputs);
+        let context = session::running(config().with_extension(inputs.clone()));
+        Task { fragment, inputs, context, writer: None }
+    }
+
+    /// A plan keeps state, such as a join's table, so each run decodes its own.
+    async fn run(&mut self) -> Result<()> {
+        let plan = codec::decode(&self.fragment.plan, &self.context)?;
+        let writer = match &mut self.writer {
+            Some(writer) => writer,
+            none => none.insert(Writer::new(&self.fragment.sink, &plan.schema())?),
+        };
+        let mut batches = plan.execute(0, self.context.clone())?;
+        while let Some(batch) = batches.try_next().await? {
+            writer.write(batch)?;
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<()> {
+        self.writer.map_or(Ok(()), Writer::finish)?;
+        // A `limit` may be met, or a join's other side be empty.
+        host::skip_input();
+        Ok(())
+    }
+}
