@@ -44,7 +44,7 @@ fn parse(name: &str, text: &mut &str) -> Option<Field> {
     let data_type = match word(text) {
         "json" => {
             let field = Field::new(name, DataType::Utf8, true);
-            return Some(field.with_metadata([(EXTENSION.into(), JSON.into())]));
+            return Some(field.with_metadata([(EXTENSION, JSON)]));
         }
         "uuid" => DataType::Utf8,
         "decimal" => {

@@ -8,7 +8,7 @@ use crate::input::{InputExec, Origin, Plan};
 use crate::program::{Arrival, Fragment, Program, Sink};
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::logical_expr::execution_props::{ScalarSubqueryResults, SubqueryIndex};
+use datafusion::logical_expr::physical_planning_context::{ScalarSubqueryResults, SubqueryIndex};
 use datafusion::physical_expr::scalar_subquery::ScalarSubqueryExpr;
 use datafusion::physical_optimizer::{
     PhysicalOptimizerRule, combine_partial_final_agg::CombinePartialFinalAggregate,
