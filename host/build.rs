@@ -19,6 +19,7 @@ fn main() -> io::Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     fs::write(out.join("embedded.rs"), format!("&[{entries}]"))?;
     println!("cargo::rustc-env=MR_SOURCE_HASH={:016x}", hash_source()?);
+    fs::write(out.join("sql.wasm"), "")?;
     match env::var_os("CARGO_FEATURE_PYTHON_RUNTIME") {
         Some(_) => build_runtime(&out),
         None => fs::write(out.join("python.wasm"), ""),

@@ -43,7 +43,11 @@ fn declare_step((number, step): (u32, steps::Step)) -> Result<Step> {
         Stored::Table(scan) => {
             let fields = scan.fields.iter().map(|(name, of_type)| column(name, of_type));
             let fields = fields.collect::<Result<_>>()?;
-            host::declare_batches(number, index, &Vec::from_iter(scan.fields.into_iter().map(|it| it.1)));
+            host::declare_batches(
+                number,
+                index,
+                &Vec::from_iter(scan.fields.into_iter().map(|it| it.1)),
+            );
             if !scan.condition.is_empty() {
                 let nodes = Vec::from_iter(scan.condition.into_iter().map(host::Node::from));
                 host::declare_condition(number, index, &nodes);
@@ -52,7 +56,13 @@ fn declare_step((number, step): (u32, steps::Step)) -> Result<Step> {
         }
     });
     let (sources, sides) = (sources.collect::<Result<_>>()?, sides.into_iter().collect());
-    Ok(Step { name, sources, shuffle, sides, output: Output::Pairs((ColumnKind::Bytes, ColumnKind::Bytes)) })
+    Ok(Step {
+        name,
+        sources,
+        shuffle,
+        sides,
+        output: Output::Pairs((ColumnKind::Bytes, ColumnKind::Bytes)),
+    })
 }
 
 fn declare_result(schema: &Schema) -> Result<Output> {

@@ -40,7 +40,9 @@ fn import_array(arrays: &mut std::vec::IntoIter<host::Array>, of: &DataType) -> 
             let entries = ArrayData::builder(entries.data_type().clone()).len(halves[0].len());
             (of.clone(), vec![offsets], vec![entries.child_data(halves).build()?])
         }
-        DataType::Struct(_) => (of.clone(), vec![], fields_of(of).map(child).collect::<Result<_>>()?),
+        DataType::Struct(_) => {
+            (of.clone(), vec![], fields_of(of).map(child).collect::<Result<_>>()?)
+        }
         _ => (of.clone(), vec![values], vec![]),
     };
     let has_nulls = !validity.is_empty() && stored != DataType::Null;
@@ -90,7 +92,9 @@ fn export_array(array: &ArrayRef, arrays: &mut Vec<host::Array>) {
             (data.buffers()[1][first as usize..last as usize].to_vec(), vec![])
         }
         DataType::List(_) => (vec![], vec![within(array.as_list::<i32>().values())]),
-        DataType::Map(..) => (vec![], array.as_map().entries().columns().iter().map(within).collect()),
+        DataType::Map(..) => {
+            (vec![], array.as_map().entries().columns().iter().map(within).collect())
+        }
         DataType::Struct(_) => (vec![], array.as_struct().columns().to_vec()),
         other => {
             let width = other.primitive_width().unwrap_or_default();
@@ -98,6 +102,12 @@ fn export_array(array: &ArrayRef, arrays: &mut Vec<host::Array>) {
         }
     };
     let offsets = offsets.iter().map(|offset| offset - first).collect();
-    arrays.push(host::Array { rows: rows as u32, validity, offsets, values, has_dictionary: false });
+    arrays.push(host::Array {
+        rows: rows as u32,
+        validity,
+        offsets,
+        values,
+        has_dictionary: false,
+    });
     children.iter().for_each(|child| export_array(child, arrays));
 }

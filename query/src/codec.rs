@@ -5,11 +5,11 @@ use crate::program::{from_bytes, to_bytes};
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::{Result, internal_datafusion_err, not_impl_err};
 use datafusion::execution::TaskContext;
+use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::work_table::WorkTableExec;
-use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion_proto::bytes::{
     physical_plan_from_bytes_with_extension_codec, physical_plan_to_bytes_with_extension_codec,
 };
@@ -41,9 +41,17 @@ pub fn decode_schema(bytes: &[u8]) -> Result<SchemaRef> {
 #[derive(Serialize, Deserialize)]
 enum Node {
     /// `ordering` is a sort of no rows, since that is the simplest way to write one down.
-    Input { origin: Origin, ordering: Option<ByteBuf> },
-    Recursion { name: String, is_distinct: bool },
-    WorkTable { name: String },
+    Input {
+        origin: Origin,
+        ordering: Option<ByteBuf>,
+    },
+    Recursion {
+        name: String,
+        is_distinct: bool,
+    },
+    WorkTable {
+        name: String,
+    },
 }
 
 #[derive(Debug)]
@@ -84,7 +92,11 @@ impl PhysicalExtensionCodec for Codec {
         Ok(match node {
             Node::Input { origin, ordering } => {
                 let sort = ordering.map(|sort| decode(&sort, context)).transpose()?;
-                InputExec::ordered(origin, schema, sort.and_then(|it| it.output_ordering().cloned()))
+                InputExec::ordered(
+                    origin,
+                    schema,
+                    sort.and_then(|it| it.output_ordering().cloned()),
+                )
             }
             Node::Recursion { name, is_distinct } => {
                 let (first, next) = (inputs[0].clone(), inputs[1].clone());

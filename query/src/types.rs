@@ -62,7 +62,8 @@ fn parse(name: &str, text: &mut &str) -> Option<Field> {
         "list" => DataType::List(members(text, |_| Some("item".into()))?.pop()?.into()),
         "map" => {
             let mut names = ["key", "value"].into_iter();
-            let [key, value] = members(text, |_| names.next().map(String::from))?.try_into().ok()?;
+            let [key, value] =
+                members(text, |_| names.next().map(String::from))?.try_into().ok()?;
             map(key, value)
         }
         "struct" => DataType::Struct(members(text, member_name)?.into()),

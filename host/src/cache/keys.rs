@@ -2,7 +2,7 @@
 
 use super::content::Contents;
 use crate::job::{
-    DataSet, Dependencies, InputFile, JobConfig, Piece, Policy, ReadOptions, Spec, Split, Task,
+    DataSet, Dependencies, InputFile, JobConfig, Piece, Policy, ReadOptions, Spec, Split, Step, Task,
     Work,
 };
 use crate::storage::parse_s3;
@@ -118,12 +118,17 @@ impl<'a> PhaseKeys<'a> {
         let sides = task.sides.iter().map(|(step, parts)| {
             Some((step, parts.iter().map(whole).collect::<Option<Vec<_>>>()?))
         });
+        let step @ Step { program, .. } = plan.step(task.id.step);
         let first = [
             hash(&env!("MR_SOURCE_HASH")),
             hash(&(audience.as_bytes(), app_name, app_digest)),
             hash(params),
             hash(&files.collect::<Option<Vec<_>>>()?),
-            hash(&(plan, tables, task.id.step_id(), task.id.phase)),
+            match program {
+                // It holds all that the plan means for these tasks.
+                Some(_) => hash(&(step, &plan.outputs, task.id.step_id(), task.id.phase)),
+                None => hash(&(plan, tables, task.id.step_id(), task.id.phase)),
+            },
         ];
         let writes = plan.writes_main_output(task.id) || plan.outputs.len() > 1;
         let shared =
@@ -171,7 +176,9 @@ impl<'a> PhaseKeys<'a> {
                 self.sides,
                 input,
             ],
-            wall_clock: hash(&config.settings.now),
+            wall_clock: hash(
+                &config.settings.now.filter(|_| config.plan.step(task.id.step).program.is_none()),
+            ),
             file_index: hash(&Vec::from_iter(pieces.iter().map(|piece| piece.file.index))),
             whole_file: hash(&pieces.iter().map(whole).collect::<Option<Vec<_>>>()?),
         })

@@ -79,6 +79,11 @@ impl Cache {
     }
 
     /// Where workers must write their map outputs, and find those that come from here.
+    /// For the steps that are still to come.
+    pub fn revise(&mut self, config: Arc<JobConfig>) {
+        self.job.config = config;
+    }
+
     pub fn map_folder(&self) -> &Path {
         self.folder.own()
     }

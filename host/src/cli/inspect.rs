@@ -129,6 +129,7 @@ fn source(source: &Source) -> String {
         Source::Rows { input, fields, .. } => {
             format!("rows of {}: {}", argument(input), columns(fields))
         }
+        Source::Nothing => "nothing, in one task".into(),
         Source::Step(step) => format!("pairs of step {step}"),
     }
 }

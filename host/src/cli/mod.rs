@@ -14,6 +14,7 @@ mod reading;
 mod run;
 mod setup;
 mod signals;
+mod sql;
 mod worker;
 
 use crate::job::{Error, Result};
@@ -26,6 +27,7 @@ use tracing::level_filters::LevelFilter;
 
 const EXAMPLES: &str = "\
 Examples:
+  mr sql 'select * from input' orders.csv    Run a query in the sandbox
   mr run --app job.py orders.csv             Run a Python script in the sandbox
   mr run --app wc.wasm logs/ -o counts       Run a component in the sandbox
   mr new counter                             Start an app in Rust
@@ -36,6 +38,7 @@ Examples:
 #[command(name = "mr", version, after_help = EXAMPLES)]
 enum Command {
     Run(Box<run::Args>),
+    Sql(Box<sql::Args>),
     New(new::Args),
     Build(build::Args),
     Pack(pack::Args),
@@ -68,6 +71,7 @@ pub fn main() -> ExitCode {
     }
     let result = match command {
         Command::Run(args) => return run::run(*args),
+        Command::Sql(args) => return sql::run(*args),
         Command::New(args) => new::run(args),
         Command::Build(args) => build::run(args),
         Command::Pack(args) => pack::run(args),

@@ -1,21 +1,21 @@
 //! `mr pack`: a script as one file that runs wherever a component does.
 
 use crate::job::{Fault, Result, Spec};
-use crate::toolchain;
+use crate::toolchain::{self, Runtime};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Example:
   mr pack job.py --packages deps -o job.wasm
 
-None of the script's code runs. The result holds the Python runtime, so that a machine with only
+None of the script's code runs. The result holds its runtime, so that a machine with only
 the mr binary can run it, as under Hadoop Streaming.";
 
-/// Pack a Python script, its files and its packages into one component
+/// Pack a query, or a Python script with its files and packages, into one component
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The script, or a folder that holds app.py
+    /// The query, the script, or a folder that holds app.py
     #[arg(value_name = "SCRIPT")]
     app: PathBuf,
     /// Pure-Python packages, as `pip install --target DIR` leaves them
@@ -27,11 +27,14 @@ pub struct Args {
 }
 
 pub fn run(Args { app, packages, output }: Args) -> Result<()> {
-    if !toolchain::is_script(&app) {
-        return Err(Fault::usage(format!("{} is neither a .py file nor a folder", app.display())));
-    }
     // An earlier pack in the script's folder must not go into this one.
     let spec = Spec { app, packages, report: Some(output.clone()), ..Spec::default() };
+    let Some(runtime) = Runtime::of(&spec) else {
+        return Err(Fault::usage(format!(
+            "{} is not a .py or .sql file, nor a folder",
+            spec.app.display()
+        )));
+    };
     super::setup::for_app(&spec)?;
-    toolchain::write_whole(&output, &toolchain::pack(&spec, Vec::new())?)
+    toolchain::write_whole(&output, &toolchain::pack(&spec, runtime, Vec::new)?)
 }

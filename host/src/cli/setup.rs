@@ -1,33 +1,41 @@
-//! `mr setup`: what the first script would otherwise wait for.
+//! `mr setup`: what the first script or query would otherwise wait for.
 
 use crate::job::{During, Result, Spec};
-use crate::{planner, toolchain};
+use crate::planner;
+use crate::toolchain::{self, Runtime};
+use clap::ValueEnum;
 
 const EXAMPLES: &str = "\
-Example:
-  mr setup python   As a step of an image's build, or after installing a new mr";
+Examples:
+  mr setup          As a step of an image's build, or after installing a new mr
+  mr setup python   Only what scripts need";
 
-/// Prepare the Python runtime ahead of the first script
+/// Prepare the runtimes ahead of the first script or query
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// What to prepare
-    #[arg(value_parser = ["python"])]
-    runtime: String,
+    /// What to prepare [default: all]
+    runtime: Option<Runtime>,
 }
 
-pub fn run(_: Args) -> Result<()> {
-    toolchain::set_up()?;
-    // Loading any script leaves the runtime's machine code in the cache.
-    let script = tempfile::Builder::new().suffix(".py").tempfile().during(|| "make a file")?;
-    let helper = Some(super::helper()?);
-    let spec = Spec { app: script.path().into(), helper, ..Spec::default() };
+pub fn run(args: Args) -> Result<()> {
+    let is_wanted = |runtime: &&Runtime| args.runtime.is_none_or(|only| only == **runtime);
+    Runtime::value_variants().iter().filter(is_wanted).try_for_each(|&runtime| prepare(runtime))
+}
+
+fn prepare(runtime: Runtime) -> Result<()> {
+    runtime.set_up()?;
+    // Loading any script or query leaves the runtime's machine code in the cache.
+    let suffix = if runtime == Runtime::Python { ".py" } else { ".sql" };
+    let empty = tempfile::Builder::new().suffix(suffix).tempfile().during(|| "make a file")?;
+    let spec = Spec { app: empty.path().into(), helper: Some(super::helper()?), ..Spec::default() };
     planner::load_announcing(&spec, &|line| eprintln!("{line}"))?;
-    eprintln!("The Python runtime is ready.");
+    eprintln!("Ready: {}.", runtime.title());
     Ok(())
 }
 
-/// Builds the runtime, if the app is a script and is the first. A library's caller never does.
+/// Builds the app's runtime, if it is the first to need that. A library's caller never does.
 pub fn for_app(spec: &Spec) -> Result<()> {
-    if toolchain::holds_script(&spec.app) { toolchain::set_up() } else { Ok(()) }
+    let is_there = spec.query.is_some() || spec.app.is_file() || toolchain::holds_script(&spec.app);
+    Runtime::of(spec).filter(|_| is_there).map_or(Ok(()), Runtime::set_up)
 }

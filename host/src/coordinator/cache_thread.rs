@@ -2,7 +2,7 @@
 
 use super::PlannedJob;
 use crate::cache::{Cache, CachedJob, Found, Question};
-use crate::job::{During, Fault, Location, Meter, Phase, Result};
+use crate::job::{During, Fault, JobConfig, Location, Meter, Phase, Result};
 use crate::scheduler::{Reused, Win};
 use crate::storage::PARTS_DIR;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -16,6 +16,7 @@ pub type Answer = (Phase, Result<Found>);
 enum Request {
     Find(Phase, Question),
     Add(Box<Reused>),
+    Revise(Arc<JobConfig>),
 }
 
 pub struct CacheThread {
@@ -35,7 +36,7 @@ impl CacheThread {
         let (job, meter) = (job.clone(), Arc::<Meter>::default());
         let about = CachedJob {
             spec: job.spec.clone(),
-            config: job.config.clone(),
+            config: job.config().clone(),
             storage: job.storage.clone(),
             monitor: job.monitor.clone(),
             parts: job.work.join(PARTS_DIR),
@@ -47,6 +48,7 @@ impl CacheThread {
         let serve = move || {
             let each = |request| match request {
                 Request::Find(phase, tasks) => drop(answers.send((phase, cache.find(tasks)))),
+                Request::Revise(config) => cache.revise(config),
                 Request::Add(won) => {
                     let files = job.file_locations(won.task, won.attempt);
                     cache.add(*won, &files)
@@ -70,6 +72,10 @@ impl CacheThread {
 
     pub fn ask(&self, phase: Phase, tasks: Question) {
         let _ = self.requests.send(Request::Find(phase, tasks));
+    }
+
+    pub fn revise(&self, config: Arc<JobConfig>) {
+        let _ = self.requests.send(Request::Revise(config));
     }
 
     pub fn add(&self, win: &Win) {

@@ -110,12 +110,13 @@ impl JobState {
         let ticket = Ticket { worker: WorkerId(self.joined), secret: random() };
         let name = format!("w{}-pid{pid}@{}", self.joined, control.peer().ip());
         tracing::info!(worker = name, "joined");
-        let peer = Peer { name, control, data: None, pid, process, secret: ticket.secret, orders };
+        let (secret, revisions) = (ticket.secret, self.job.revisions());
+        let peer = Peer { name, control, data: None, pid, process, secret, revisions, orders };
         self.peers.insert(ticket.worker, peer);
         if let Some(earlier) = process.and_then(|process| self.lost.remove(&process)) {
             self.scheduler.came_back(earlier);
         }
-        let (config, shared_fs) = (self.job.config.clone(), self.job.spec.shared_fs);
+        let (config, shared_fs) = (self.job.config().clone(), self.job.spec.shared_fs);
         let map_folder = self.cache.as_ref().map(|cache| cache.map_folder.clone());
         Welcome { run: self.run, ticket, config, shared_fs, map_folder }
     }
@@ -145,7 +146,7 @@ impl JobState {
             Update::Finished(attempt, mut outcome) => {
                 if let (Some(task), Ok(done)) =
                     (self.scheduler.task_of(worker, attempt), &outcome.result)
-                    && !output::are_files_of(&self.job.config, task, &done.files)
+                    && !output::are_files_of(self.job.config(), task, &done.files)
                 {
                     outcome.result =
                         Err(Fault::engine("a worker handed in the wrong kind of output").into());

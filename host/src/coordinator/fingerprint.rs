@@ -31,11 +31,11 @@ enum Ingredient {
 
 impl Fingerprint {
     pub fn of(job: &PlannedJob) -> Fingerprint {
-        let (spec, read, write) = (&job.spec, &job.spec.read, &job.config.write);
+        let (spec, read, write) = (&job.spec, &job.spec.read, &job.config().write);
         // The limits decide which records are skipped; otherwise only whether the job fails.
         let limits = if spec.max_bad_records > 0 { spec.limits } else { Default::default() };
         // An app that asks which fields there are got other answers before folders gave any.
-        let asks_for_folders = !job.config.settings.tables.is_empty()
+        let asks_for_folders = !job.config().settings.tables.is_empty()
             && job.inputs.files().any(|(_, file)| !file.folders.is_empty());
         // These change no row that is read, and the journals of earlier releases lack them.
         let as_given = |it: &ReadOptions| ReadOptions {
@@ -43,14 +43,14 @@ impl Fingerprint {
             has_quotes: false,
             ..it.clone()
         };
-        let data_sets = job.config.read.iter().filter(|it| it.1.in_catalog);
+        let data_sets = job.config().read.iter().filter(|it| it.1.in_catalog);
         let data_sets: Vec<_> = data_sets.map(|(name, it)| (name, as_given(it))).collect();
         let all = [
-            (Ingredient::App, Some(job.config.app_digest.clone())),
+            (Ingredient::App, Some(job.config().app_digest.clone())),
             (Ingredient::Inputs, Some(hash_files(job.inputs.files()))),
-            (Ingredient::Params, unless_default(&job.config.settings.params)),
+            (Ingredient::Params, unless_default(&job.config().settings.params)),
             (Ingredient::SideFiles, Some(hash_files(job.inputs.side_files.iter()))),
-            (Ingredient::Flag(NOW.into()), job.config.settings.now_text()),
+            (Ingredient::Flag(NOW.into()), job.config().settings.now_text()),
             flag("the catalog", &data_sets),
             flag("--format", &read.format),
             flag("--delimiter", &read.delimiter),
@@ -85,7 +85,7 @@ impl Fingerprint {
             flag("--cache", &spec.cache.is_some()),
             flag("--max-bad-records", &spec.max_bad_records),
             flag("--max-bad-files", &spec.max_bad_files),
-            flag("--rejects", &job.config.rejects),
+            flag("--rejects", &job.config().rejects),
             flag("--app-memory", &limits.memory),
             flag("--app-timeout", &limits.timeout),
             flag("--app-output", &limits.output),

@@ -20,7 +20,7 @@ pub fn advice(job: &PlannedJob, step: &RunningStep, threads: usize) -> Option<St
     let remedy = match phase {
         Phase::Map => for_maps(job, step, threads)?,
         Phase::Reduce => {
-            let is_fixed = job.config.plan.step(step.id.step).shuffle?.reducers.is_some();
+            let is_fixed = job.config().plan.step(step.id.step).shuffle?.reducers.is_some();
             (!is_fixed).then(|| format!("--reducers {threads} would use more"))?
         }
     };
@@ -42,11 +42,11 @@ fn for_maps(job: &PlannedJob, step: &RunningStep, threads: usize) -> Option<Stri
     if split.size() < 2 * SMALLEST_DEFAULT_SPLIT {
         return None;
     }
-    let source = &job.config.plan.step(step.id.step).sources[*source as usize];
+    let source = &job.config().plan.step(step.id.step).sources[*source as usize];
     if matches!(source, Source::Step(_)) {
         return None;
     }
-    if !input::can_divide(source, split, job.config.read_options(source), &job.spec) {
+    if !input::can_divide(source, split, job.config().read_options(source), &job.spec) {
         let cause = if job.spec.max_bad_files > 0 { "under --max-bad-files, " } else { "" };
         let file = split.describe()?;
         return Some(format!(

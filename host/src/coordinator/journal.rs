@@ -51,6 +51,11 @@ pub enum JournalEntry {
         slices: Vec<Partition>,
     },
     Won(Box<WinEntry>),
+    /// The plan was revised after this step, whose parts took `bytes`.
+    Revised {
+        step: u32,
+        bytes: u64,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

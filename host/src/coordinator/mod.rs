@@ -14,16 +14,18 @@ mod peer;
 mod reporter;
 mod reruns;
 mod resume;
+mod revision;
 mod sequence;
 mod state;
 mod step;
 
 pub use resume::recorded_start;
+pub use revision::JobConfigs;
 
 use crate::input::Inputs;
 use crate::job::{
-    AttemptId, ErrorKind, Fault, FileLocations, JobConfig, Location, Monitor, Receipt, Result,
-    Spec, StepId, TaskId, limits,
+    AttemptId, ErrorKind, Fault, FileLocations, Location, Monitor, Receipt, Result, Spec, StepId,
+    TaskId, limits,
 };
 use crate::net::{Close, Endpoint};
 use crate::output::{Destination, Part};
@@ -44,7 +46,7 @@ use tokio_util::sync::CancellationToken;
 /// A job that is planned and ready to run.
 pub struct PlannedJob {
     pub spec: Arc<Spec>,
-    pub config: Arc<JobConfig>,
+    pub configs: JobConfigs,
     pub app: App,
     pub wasm: Bytes,
     pub inputs: Inputs,
@@ -66,7 +68,7 @@ impl PlannedJob {
 
     fn file_locations(&self, task: TaskId, attempt: AttemptId) -> FileLocations {
         let stem = Location::Disk(self.work.join(PARTS_DIR).join(attempt.to_string()));
-        self.destination.file_locations(&self.config, task, stem)
+        self.destination.file_locations(self.config(), task, stem)
     }
 
     /// The `files` that an attempt stored, each with its location.
@@ -125,12 +127,21 @@ impl Coordinator {
         let mut from_cache = self.from_cache.lock().await;
         let mut clock = interval(limits::TICK);
         clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let (mut revising, outgrown) = (JoinSet::new(), self.state().outgrown.clone());
         loop {
             tokio::select! {
                 biased;
                 () = stop.cancelled() => self.fail(interrupted()),
                 () = self.decided.cancelled() => {}
                 Some(answer) = from_cache.recv() => self.update(|state| state.hear_cache(answer)),
+                () = outgrown.notified() => {
+                    let (job, (step, bytes)) = (self.job.clone(), self.state().step_size());
+                    revising.spawn_blocking(move || job.revised(step, bytes));
+                }
+                Some(revised) = revising.join_next() => {
+                    let revised = revised.unwrap_or_else(|_| Err(Fault::engine("a bug in mr ended the job")));
+                    self.update(|state| state.revise(revised));
+                }
                 _ = clock.tick() => self.update(|state| state.tick(endpoint.address())),
                 peer = endpoint.accept() => drop(tokio::spawn(self.clone().admit(peer))),
             }

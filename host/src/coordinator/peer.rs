@@ -11,6 +11,8 @@ pub struct Peer {
     pub pid: u32,
     pub process: Option<u64>,
     pub secret: u64,
+    /// How many revisions of the plan it has been told of.
+    pub revisions: usize,
     /// Holds little: a worker gets no more tasks than it has slots.
     pub orders: mpsc::UnboundedSender<Order>,
 }

@@ -45,7 +45,7 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(job: Arc<PlannedJob>) -> Reporter {
-        let (plan, steps) = (&job.config.plan, 0..job.config.plan.steps.len() as u32);
+        let (plan, steps) = (&job.config().plan, 0..job.config().plan.steps.len() as u32);
         job.monitor.report().phases =
             steps.flat_map(|step| phases(plan, StepId { step, round: 0 })).collect();
         let mut reporter = Reporter {
@@ -67,6 +67,14 @@ impl Reporter {
         reporter
     }
 
+    /// Shows the steps of a revised plan in place of those that were to follow `done`.
+    pub fn list_steps_after(&mut self, done: u32) {
+        let (plan, mut report) = (&self.job.config().plan, self.job.monitor.report());
+        report.phases.retain(|phase| phase.step <= done);
+        let later = done + 1..plan.steps.len() as u32;
+        report.phases.extend(later.flat_map(|step| phases(plan, StepId { step, round: 0 })));
+    }
+
     /// Reports what planning found in the inputs.
     fn note_inputs(&mut self) {
         for input in self.job.inputs.named.values() {
@@ -80,7 +88,7 @@ impl Reporter {
 
     /// `earlier` are the step's wins in the runs that this one resumes.
     pub fn begin_step(&mut self, step: &RunningStep, earlier: &BTreeMap<TaskId, WinEntry>) {
-        self.input_read.begin_step(step, &self.job.config.plan.step(step.id.step).sources);
+        self.input_read.begin_step(step, &self.job.config().plan.step(step.id.step).sources);
         self.reruns = Reruns::default();
         self.cached.clear();
         if step.id.round > 0 {
@@ -91,7 +99,7 @@ impl Reporter {
         let has_begun = |phase: &&PhaseReport| phase.tasks > 0;
         self.phase += report.phases[self.phase..].iter().take_while(has_begun).count();
         if step.id.round > 0 {
-            report.phases.splice(self.phase..self.phase, phases(&self.job.config.plan, step.id));
+            report.phases.splice(self.phase..self.phase, phases(&self.job.config().plan, step.id));
         }
         let map = &mut report.phases[self.phase];
         (map.tasks, map.bytes) = (sizes.len() as u32, sizes.iter().sum());
@@ -136,8 +144,8 @@ impl Reporter {
 
     pub fn end_step(&mut self, scheduler: &Scheduler, step: u32) {
         for (source, fields) in std::mem::take(&mut self.absent) {
-            let source = &self.job.config.plan.step(step).sources[source as usize];
-            let tested = self.job.config.read_options(source).filter_fields();
+            let source = &self.job.config().plan.step(step).sources[source as usize];
+            let tested = self.job.config().read_options(source).filter_fields();
             let all: Vec<_> = source.fields().iter().map(|it| &*it.name).chain(tested).collect();
             for name in fields.iter().filter_map(|index| all.get(*index as usize)) {
                 self.warn(format!("no row has the field `{name}`"));
@@ -253,7 +261,7 @@ impl Reporter {
         }
         self.count(&mut report, done)?;
         self.list_skipped(&mut report, task, done)?;
-        let shuffle = job.config.plan.step(task.step).shuffle;
+        let shuffle = job.config().plan.step(task.step).shuffle;
         // A reduce that never calls the app only copies what the maps emitted.
         if task.phase == Phase::Map || shuffle.is_some_and(|shuffle| shuffle.reduces) {
             self.emitted = self.emitted.saturating_add(done.bytes_out);
@@ -268,7 +276,7 @@ impl Reporter {
             *total = total.saturating_add(*count);
         }
         if report.counters.len() > limits::COUNTERS {
-            let (app, most) = (&self.job.config.app_name, limits::COUNTERS);
+            let (app, most) = (&self.job.config().app_name, limits::COUNTERS);
             return Err(Fault::new(
                 ErrorKind::Quota,
                 format!("app `{app}` used more than {most} counters"),
@@ -306,7 +314,7 @@ impl Reporter {
     fn check_output(&self, uncounted: u64) -> Result<()> {
         match self.job.spec.job_output {
             Some(most) if self.emitted.saturating_add(uncounted) > most => {
-                let (app, most) = (&self.job.config.app_name, bytesize::ByteSize(most));
+                let (app, most) = (&self.job.config().app_name, bytesize::ByteSize(most));
                 let what = format!("app `{app}` emitted more than {most} in the whole job");
                 Err(Fault::new(ErrorKind::Quota, what).help("--job-output sets this limit"))
             }

@@ -57,6 +57,7 @@ pub fn open(job: &PlannedJob, stop: &CancellationToken) -> Result<(Journal, Earl
             JournalEntry::Ranges { step, round, slices } => {
                 steps.entry(StepId { step, round }).or_default().slices = Some(slices)
             }
+            JournalEntry::Revised { step, bytes } => job.adopt(job.revised(step, bytes)?),
             JournalEntry::Won(mut won) => {
                 won.done.files.extend(won.done.only_file.take());
                 epoch = epoch.max((won.attempt.0 >> EPOCH_SHIFT) + 1);
@@ -94,7 +95,7 @@ fn keep_whole_parts(
     steps: &mut BTreeMap<StepId, EarlierStep>,
     stop: &CancellationToken,
 ) -> Result<()> {
-    let plan = &job.config.plan;
+    let plan = &job.config().plan;
     let mut sequence = Sequence::default();
     begun.iter().for_each(|&step| sequence.begin(step));
     let (mut needed, mut whole) = (HashSet::new(), HashSet::new());

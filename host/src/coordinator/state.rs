@@ -11,7 +11,7 @@ use super::reporter::Reporter;
 use super::resume::{EarlierRuns, EarlierStep};
 use super::sequence::Sequence;
 use super::step::{self, RunningStep, StepParts};
-use super::{PlannedJob, random};
+use super::{JobConfigs, PlannedJob, random};
 use crate::format::pairs;
 use crate::job::{
     AttemptId, AttemptOutcome, ErrorKind, Fault, Notice, Phase, Receipt, Result, SplitRule, StepId,
@@ -24,6 +24,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 pub struct JobState {
@@ -53,6 +54,8 @@ pub struct JobState {
     alone: Option<(Duration, bool)>,
     result: Option<Result<Vec<Part>>>,
     pub decided: CancellationToken,
+    /// Told when a step has ended, and the next must wait for [`JobState::revise`].
+    pub outgrown: Arc<Notify>,
 }
 
 impl JobState {
@@ -82,6 +85,7 @@ impl JobState {
             has_advised: false,
             alone: None,
             result: None,
+            outgrown: Arc::default(),
             decided,
             job,
         }
@@ -109,7 +113,35 @@ impl JobState {
             self.job.monitor.post(Notice::Info(advice));
         }
         self.peers.values().for_each(|peer| peer.order(Order::Clear));
-        let Some(next) = self.sequence.following(&self.job.config.plan, self.loop_goes_on()) else {
+        let (step, bytes) = self.step_size();
+        if self.job.is_outgrown(step, bytes) { self.outgrown.notify_one() } else { self.go_on() }
+    }
+
+    /// The current step, and what its parts take.
+    pub fn step_size(&self) -> (u32, u64) {
+        let parts = self.parts[&self.step.id].iter().flatten().flatten();
+        (self.step.id.step, parts.map(|part| part.receipt.size).sum())
+    }
+
+    /// Goes on after the current step by a new plan.
+    pub fn revise(&mut self, revised: Result<JobConfigs>) {
+        match revised {
+            Ok(_) if self.decided.is_cancelled() => {}
+            Ok(revised) => {
+                let (step, bytes) = self.step_size();
+                self.job.adopt(revised);
+                self.journal.append(JournalEntry::Revised { step, bytes });
+                self.reporter.list_steps_after(step);
+                self.cache.iter().for_each(|cache| cache.revise(self.job.config().clone()));
+                self.go_on();
+            }
+            Err(fault) => self.decide(Err(fault)),
+        }
+    }
+
+    fn go_on(&mut self) {
+        let Some(next) = self.sequence.following(&self.job.config().plan, self.loop_goes_on())
+        else {
             let main = self.parts[&self.step.id].iter().flatten().flatten();
             let parts = main.chain(self.folder_parts.all());
             return self.decide(Ok(parts.cloned().collect()));
@@ -118,7 +150,7 @@ impl JobState {
         // `--resume` takes a step for done only once the next has begun.
         if !self.decided.is_cancelled() {
             let is_unused =
-                |step: &StepId, _: &mut _| !self.sequence.is_needed(&self.job.config.plan, *step);
+                |step: &StepId, _: &mut _| !self.sequence.is_needed(&self.job.config().plan, *step);
             for (_, parts) in self.parts.extract_if(.., is_unused) {
                 self.cleanup.add(self.journal.appended(), parts.iter().flatten().flatten());
             }
@@ -127,7 +159,7 @@ impl JobState {
 
     /// Whether the step that is done ends a round, after which another is due.
     fn loop_goes_on(&self) -> bool {
-        let Some(it) = self.sequence.ends_round(&self.job.config.plan) else { return false };
+        let Some(it) = self.sequence.ends_round(&self.job.config().plan) else { return false };
         let (round, is_last) = (self.step.id.round, self.step.id.round + 1 == it.rounds);
         let Some(step) = it.pending else { return !is_last };
         let mut parts = self.parts[&StepId { step, round }].iter().flatten().flatten();
@@ -145,7 +177,7 @@ impl JobState {
         let StepId { step, round } = id;
         let earlier = self.earlier.remove(&id).unwrap_or_default();
         let output_of = |step| {
-            let stored = self.sequence.read_by(&self.job.config.plan, id, step);
+            let stored = self.sequence.read_by(&self.job.config().plan, id, step);
             step::files(stored, &self.parts[&stored]).collect()
         };
         self.step = RunningStep::new(&self.job, id, self.split_rule, output_of, earlier.slices);
@@ -157,7 +189,7 @@ impl JobState {
             _ => {}
         }
         self.parts.insert(id, vec![None; self.step.parts()]);
-        let plan = self.job.config.plan.step(step);
+        let plan = self.job.config().plan.step(step);
         let has_part = |won: &WinEntry| plan.writes_parts(won.task.phase) && !won.is_damaged;
         let resumed = earlier.wins.values().map(|won| ResumedTask {
             id: won.task,
@@ -190,7 +222,7 @@ impl JobState {
             .into_iter()
             .map(|part| Part { label, ..part });
         let (in_folders, own) = files.partition(|part| part.receipt.path.is_some());
-        if self.job.config.plan.step(task.step).writes_parts(task.phase) {
+        if self.job.config().plan.step(task.step).writes_parts(task.phase) {
             self.parts.entry(task.step_id()).or_default()[task.index as usize] = Some(own);
         }
         self.folder_parts.add(task, in_folders)
@@ -283,6 +315,11 @@ impl JobState {
 
     fn start(&mut self, start: &Start) {
         self.begin_phase(start.task.phase);
+        let revisions = self.job.revisions();
+        let known = self.peers.get_mut(&start.worker).map(|peer| &mut peer.revisions);
+        if known.is_some_and(|known| std::mem::replace(known, revisions) < revisions) {
+            self.order(start.worker, Order::Revise(self.job.config().clone()));
+        }
         let assignment = Assignment {
             task: self.step.task(start.task, start.attempt, start.from),
             files: self.job.file_locations(start.task, start.attempt),

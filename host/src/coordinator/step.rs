@@ -43,18 +43,16 @@ impl RunningStep {
         output_of: impl Fn(u32) -> Vec<InputFile>,
         ranges: Option<Vec<Partition>>,
     ) -> RunningStep {
-        let plan = job.config.plan.step(id.step);
+        let plan = job.config().plan.step(id.step);
         let (mut splits, count) = (Vec::new(), split_count(job, plan, rule));
         for (index, source) in (0..).zip(&plan.sources) {
-            let options = job.config.read_options(source);
-            let cut = match source {
-                Source::Step(step) => {
-                    input::cut(source, &output_of(*step), options, &job.spec, count)
-                }
-                _ => {
-                    let input = source.input().and_then(|name| job.inputs.named.get(name));
-                    input::cut(source, input.map_or(&[], |it| &it.files), options, &job.spec, count)
-                }
+            let options = job.config().read_options(source);
+            let parts = if let Source::Step(step) = source { output_of(*step) } else { Vec::new() };
+            let input = source.input().and_then(|name| job.inputs.named.get(name));
+            let files = input.map_or(&parts, |input| &input.files);
+            let cut = match plan.reads_whole(index) {
+                true => vec![input::uncut(files, options)],
+                false => input::cut(source, files, options, &job.spec, count),
             };
             splits.extend(cut.into_iter().map(|split| (index, split)));
         }
@@ -173,8 +171,10 @@ impl RunningStep {
 /// with neither loses little by small splits, and a script is slow enough to want them anyway.
 fn split_count(job: &PlannedJob, step: &Step, rule: SplitRule) -> SplitCount {
     let is_cheap = match step.shuffle {
+        // Each task of a program may have to build the tables of its joins.
+        _ if step.program.is_some() => false,
         Some(shuffle) => shuffle.total_order || job.app.is_script(),
-        None => job.config.write.partition_by.is_empty(),
+        None => job.config().write.partition_by.is_empty(),
     };
     if is_cheap && rule != SplitRule::Few { SplitCount::Many } else { SplitCount::Few }
 }

@@ -75,6 +75,17 @@ pub fn cut(
     splits
 }
 
+/// All of `input` as one split.
+pub fn uncut(input: &[InputFile], options: &ReadOptions) -> Split {
+    let last = options.last_record;
+    let is_read = |file: &&InputFile| file.size > 0 && last.is_none_or(|it| file.index <= it.file);
+    let piece = |file: &InputFile| {
+        let end = last.filter(|it| it.file == file.index).map_or(file.size, |it| it.piece_end);
+        Piece { file: file.clone(), start: 0, end }
+    };
+    Split { pieces: input.iter().filter(is_read).map(piece).collect(), guesses: false }
+}
+
 /// For `--cache`: splits that stay the same when other files come, go or change, and when their own
 /// file grows.
 fn cut_stably(

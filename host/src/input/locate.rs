@@ -34,7 +34,7 @@ impl MapInput<'_> {
         let MapInput { files, source, split, options, .. } = self;
         let piece = &split.pieces[piece];
         let lines = match source {
-            Source::Step(_) | Source::Files(_) => Ok(Vec::new()),
+            Source::Step(_) | Source::Files(_) | Source::Nothing => Ok(Vec::new()),
             // A line would tell how many rows others have.
             _ if options.policy.is_some() => Ok(Vec::new()),
             Source::Lines(_) => {

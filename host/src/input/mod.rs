@@ -50,7 +50,7 @@ mod whole_records;
 
 pub use advice::advise_on_row;
 pub use catalog::{catalog_paths, check_data_set, check_flags, load_catalog, one_of};
-pub use cut::{SplitCount, can_divide, content_size, cut};
+pub use cut::{SplitCount, can_divide, content_size, cut, uncut};
 pub use describe::Description;
 pub use filter::parse_filter;
 pub use find::find;

@@ -6,7 +6,7 @@ use super::private::{ShownRows, conceal, log_for_owner};
 use super::rows::RowReader;
 use super::typed::Typing;
 use super::{last_record, table};
-use crate::format::read::{Text, is_compressed, lines, whole};
+use crate::format::read::{Text, format_by_name, is_compressed, lines, whole};
 use crate::format::{pairs, parquet};
 use crate::job::limits::BATCH_BYTES;
 use crate::job::{
@@ -158,6 +158,7 @@ impl<'a> Reader<'a> {
                     None => Open::Single(None),
                 }
             }
+            Source::Nothing => Open::Single(None),
             Source::Step(_) => Open::Pairs(Box::new(pairs::Reader::open(files, file)?)),
         })
     }
@@ -276,6 +277,12 @@ impl<'a> Reader<'a> {
             Some(Open::Rows(reader)) => !reader.is_parquet(),
             open => matches!(open, Some(Open::Lines(_))),
         }
+    }
+
+    /// Whether every file is Parquet, as far as its name or `--format` tells.
+    pub fn has_only_parquet(&self) -> bool {
+        let format = |piece: &Piece| self.input.options.format.or(format_by_name(&piece.file.name));
+        self.input.split.pieces.iter().all(|piece| format(piece) == Some(InputFormat::Parquet))
     }
 
     /// Stored bytes read so far.

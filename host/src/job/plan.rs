@@ -2,6 +2,7 @@
 
 use super::{ColumnKind, ColumnType, Condition, Phase, TaskId};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -26,6 +27,9 @@ pub struct Plan {
     pub outputs: Vec<Output>,
     #[serde(default)]
     pub loops: Vec<Loop>,
+    /// What the app gets back if it has to revise the plan. Only the coordinator has it.
+    #[serde(skip)]
+    pub draft: Arc<[u8]>,
 }
 
 /// Steps that repeat, as the WIT's `step-loop` describes them.
@@ -68,7 +72,7 @@ impl Plan {
     pub fn new(steps: Vec<Step>) -> Plan {
         let shape = steps[steps.len() - 1].output.clone();
         let outputs = vec![Output { name: Output::MAIN_NAME.into(), shape }];
-        Plan { steps, outputs, loops: Vec::new() }
+        Plan { steps, outputs, loops: Vec::new(), draft: Arc::default() }
     }
 
     pub fn loop_of(&self, step: u32) -> Option<&Loop> {
@@ -96,9 +100,27 @@ pub struct Step {
     /// Earlier steps whose whole output every task of this one may read.
     pub sides: Vec<u32>,
     pub output: Shape,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<Program>,
+}
+
+/// What an app that is an engine leaves for the tasks of a step, as `wit/programs.wit` describes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    /// It means nothing to the host.
+    #[serde(with = "serde_bytes")]
+    pub code: Vec<u8>,
+    /// The sources that are one split.
+    pub whole: Vec<u32>,
+    /// If the step's parts take more, the plan is revised.
+    pub most_bytes: Option<u64>,
 }
 
 impl Step {
+    pub fn reads_whole(&self, source: u32) -> bool {
+        self.program.as_ref().is_some_and(|program| program.whole.contains(&source))
+    }
+
     /// The earlier steps whose parts it reads.
     pub fn reads(&self) -> impl Iterator<Item = u32> {
         let mapped = self.sources.iter().filter_map(|source| match source {
@@ -126,6 +148,8 @@ pub enum Source {
         scan: Scan,
     },
     Step(u32),
+    /// One task, with no records.
+    Nothing,
 }
 
 /// What an app has declared about the way that it reads a table.
@@ -162,7 +186,7 @@ impl Source {
     pub fn input(&self) -> Option<&str> {
         match self {
             Source::Lines(input) | Source::Files(input) | Source::Rows { input, .. } => Some(input),
-            Source::Step(_) => None,
+            Source::Step(_) | Source::Nothing => None,
         }
     }
 }

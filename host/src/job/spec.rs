@@ -13,8 +13,10 @@ use std::time::{Duration, SystemTime};
 /// Everything that `mr run` was told.
 #[derive(Clone, Debug, Default)]
 pub struct Spec {
-    /// A component, a Python script, or a folder that holds `app.py`.
+    /// A component, a query, a Python script, or a folder that holds `app.py`.
     pub app: PathBuf,
+    /// The text of a query that has no file. `app` is then empty.
+    pub query: Option<String>,
     /// A script's `--packages`.
     pub packages: Option<PathBuf>,
     /// Where the app's wall clock starts.

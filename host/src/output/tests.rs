@@ -14,7 +14,7 @@ use std::{fs, io, slice};
 fn config(format: OutputFormat, compress: Option<Compression>, kinds: &[ColumnKind]) -> JobConfig {
     let column = |(index, &kind)| ColumnSpec::new(format!("c{index}"), kind);
     let step =
-        |output| Step { name: "".into(), sources: vec![], shuffle: None, sides: vec![], output };
+        |output| Step { name: "".into(), sources: vec![], shuffle: None, sides: vec![], output, program: None };
     let steps = vec![
         step(Shape::Pairs { key: ColumnKind::Bytes, value: ColumnKind::Bytes }),
         step(Shape::Rows(kinds.iter().enumerate().map(column).collect())),

@@ -87,6 +87,7 @@ impl<'a> Filter<'a> {
         match (self.task.phase, &self.step.sources[self.task.position.source as usize]) {
             (Phase::Reduce, _) => self.reduce(sink),
             (Phase::Map, Source::Step(_)) => self.map_pairs(sink),
+            (Phase::Map, Source::Nothing) => self.call_app(std::iter::empty(), sink),
             (Phase::Map, source) => self.map_input(source, sink),
         }
     }
@@ -141,6 +142,7 @@ impl<'a> Filter<'a> {
             config: self.config,
             id: self.id,
             source: position.source,
+            reducers: None,
             files: &**storage,
             sides: Sides::InMemory(&sides),
             budget: Budget::alone(spec.limits),

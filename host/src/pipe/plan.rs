@@ -32,6 +32,7 @@ fn source(source: &Source) -> Value {
         Source::Lines(input) => json!({ "reads": "lines", "input": input }),
         Source::Files(input) => json!({ "reads": "files", "input": input }),
         Source::Rows { input, .. } => json!({ "reads": "rows", "input": input }),
+        Source::Nothing => json!({ "reads": "nothing" }),
         Source::Step(step) => json!({ "reads": "step", "step": step }),
     }
 }

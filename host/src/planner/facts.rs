@@ -3,7 +3,7 @@
 use super::Planner;
 use crate::input::Inputs;
 use crate::job::{ColumnQuery, Result, Settings, TableStatistics};
-use crate::sandbox::{ColumnLookup, InputFacts};
+use crate::sandbox::{ColumnLookup, Demands, InputFacts, Revision};
 use std::sync::{Mutex, PoisonError};
 
 pub struct Facts<'a, 'b> {
@@ -32,5 +32,19 @@ impl InputFacts for Facts<'_, '_> {
         inputs.open_data_set(name, spec, storage, planning)?;
         let Some(input) = inputs.for_records(name, planning)? else { return Ok(None) };
         input.statistics(fields, planning)
+    }
+
+    fn input_names(&self) -> Vec<String> {
+        let spec = self.planner.spec;
+        let unnamed = self.has_input(&ColumnQuery::default()).then(String::new);
+        spec.inputs.keys().chain(spec.catalog.data_sets.keys()).cloned().chain(unnamed).collect()
+    }
+
+    fn demands(&self) -> Demands {
+        Demands::of(self.planner.spec)
+    }
+
+    fn revision(&self) -> Option<Revision<'_>> {
+        None
     }
 }

@@ -1,9 +1,10 @@
-//! Reading an app, or packing a script into one.
+//! Reading an app, or packing a script or a query into one.
 
+use crate::input;
 use crate::job::limits::APP_BYTES;
 use crate::job::{Fault, Result, Spec};
 use crate::sandbox::App;
-use crate::{input, toolchain};
+use crate::toolchain::{self, Runtime};
 use bytes::Bytes;
 use bytesize::ByteSize;
 use std::fs::File;
@@ -17,20 +18,19 @@ pub fn load(spec: &Spec) -> Result<(App, Bytes)> {
 
 /// As `load`. `announce` gets a line for the user, before a wait that they would not expect.
 pub fn load_announcing(spec: &Spec, announce: &dyn Fn(&str)) -> Result<(App, Bytes)> {
-    let wasm = match toolchain::is_script(&spec.app) {
-        // A single file brings no others, so the data sets need not be looked for.
-        true if spec.app.is_file() && spec.packages.is_none() => toolchain::pack(spec, Vec::new())?,
-        true => toolchain::pack(spec, input::catalog_paths(&spec.catalog))?,
-        false if spec.packages.is_none() => read(&spec.app)?,
-        false => {
-            return Err(Fault::usage("--packages is for a script, and the app is a component")
-                .help("a component holds the packages that it was built or packed with"));
-        }
+    let runtime = Runtime::of(spec);
+    if spec.packages.is_some() && runtime != Some(Runtime::Python) {
+        return Err(Fault::usage("--packages is for a script, and the app is not one")
+            .help("a component holds the packages that it was packed with"));
+    }
+    let wasm = match runtime {
+        Some(runtime) => toolchain::pack(spec, runtime, || input::catalog_paths(&spec.catalog))?,
+        None => read(&spec.app)?,
     };
-    let (name, wasm) = (toolchain::app_name(&spec.app), wasm.into());
-    let compiling = |is_script| {
-        if is_script {
-            announce("compiling the Python runtime for this machine; later scripts start at once");
+    let (name, wasm) = (toolchain::app_name(spec), wasm.into());
+    let compiling = || {
+        if let Some(title) = runtime.map(Runtime::title) {
+            announce(&format!("compiling {title} for this machine; later jobs start at once"));
         }
     };
     Ok((App::load_announcing(&name, &wasm, spec.helper.as_deref(), &compiling)?, wasm))

@@ -14,7 +14,7 @@ pub use describe::describe_input;
 use crate::cache::KeptEvidence;
 use crate::input::{self, Extent, Inputs, Planning};
 use crate::job::{
-    ColumnQuery, ErrorKind, Fault, Files, InputColumns, JobConfig, Manifest, Meter, Rejects,
+    ColumnQuery, ErrorKind, Fault, Files, InputColumns, JobConfig, Manifest, Meter, Plan, Rejects,
     Result, Settings, Spec,
 };
 use crate::sandbox::{App, ColumnLookup, Environment, on_app_stack};
@@ -71,11 +71,20 @@ impl Planner<'_> {
         let ((plan, printed), settings) =
             self.ask(&settings, &mut inputs, not_given, |it| app.plan(it, spec.write.format));
         *log = printed;
-        let mut config = JobConfig {
+        let plan = plan.map_err(|fault| self.during("plan", "while it set up its job", fault))?;
+        let mut config = self.config(settings, plan);
+        tables::note_input_types(&mut config)?;
+        Ok((config, inputs))
+    }
+
+    /// All but how each input is read, which `settle` adds.
+    pub fn config(&self, settings: Settings, plan: Plan) -> JobConfig {
+        let Planner { spec, app, .. } = *self;
+        JobConfig {
             app_name: app.name().into(),
             app_digest: app.digest(),
             settings,
-            plan: plan.map_err(|fault| self.during("plan", "while it set up its job", fault))?,
+            plan,
             read: Default::default(),
             write: spec.write.clone(),
             to_stdout: spec.output.is_none(),
@@ -86,9 +95,7 @@ impl Planner<'_> {
                 .rejects
                 .as_ref()
                 .map(|_| if spec.redact { Rejects::Redacted } else { Rejects::Whole }),
-        };
-        tables::note_input_types(&mut config)?;
-        Ok((config, inputs))
+        }
     }
 
     /// Fits the inputs to what the plan reads of them, and tells `config` how each is read.
@@ -138,7 +145,7 @@ impl Planner<'_> {
     /// All but the parameters and the columns. A script's clock starts with its job, in whole seconds.
     fn settings(&self, inputs: &Inputs) -> Settings {
         let seconds = Duration::from_secs(UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
-        let now = self.spec.now.or(self.app.is_script().then(|| UNIX_EPOCH + seconds));
+        let now = self.spec.now.or(self.app.has_job_clock().then(|| UNIX_EPOCH + seconds));
         Settings { files: inputs.side_files.clone(), now, ..Settings::default() }
     }
 
@@ -205,9 +212,10 @@ impl Planner<'_> {
     /// Says where the app failed. A script's author knows nothing of exports.
     fn during(&self, export: &str, in_script: &str, mut fault: Fault) -> Fault {
         if fault.kind.is_app_failure() {
-            fault.what += &match self.app.is_script() {
-                true => format!(" {in_script}"),
-                false => format!(" in `{export}`"),
+            fault.what += &match self.app {
+                app if app.is_script() => format!(" {in_script}"),
+                app if app.is_query() => " while it was planned".into(),
+                _ => format!(" in `{export}`"),
             };
         }
         fault

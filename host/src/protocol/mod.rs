@@ -21,7 +21,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 /// Covers these messages, and the bytes of map output.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// The part of a [`Hello`] that no version may change.
 #[derive(Deserialize)]
@@ -81,6 +81,8 @@ pub enum Update {
 #[derive(Serialize, Deserialize)]
 pub enum Order {
     Run(Box<Assignment>),
+    /// The tasks that follow belong to this plan.
+    Revise(Arc<JobConfig>),
     Cancel(AttemptId),
     /// Removes one map output.
     Discard(AttemptId),

@@ -37,13 +37,18 @@ impl Stopper {
 }
 
 impl Job {
-    /// A job for the app at `app`: a component, a Python script, or a folder that holds `app.py`.
+    /// A job for the app at `app`: a component, a query, a Python script, or a folder that holds `app.py`.
     pub fn new(app: impl Into<PathBuf>) -> Job {
         Job {
             spec: Spec { app: app.into(), ..Spec::default() },
             stopper: Stopper::default(),
             refusal: None,
         }
+    }
+
+    /// A job for a query, as `mr sql` runs it.
+    pub fn sql(query: impl Into<String>) -> Job {
+        Job::new("").with(|spec| spec.query = Some(query.into()))
     }
 
     pub(super) fn try_with(mut self, change: impl FnOnce(&mut Spec) -> Result<()>) -> Job {
@@ -239,7 +244,7 @@ impl Job {
     pub fn run_into(self, writer: &mut dyn Write) -> Report {
         let Job { spec, stopper, refusal } = self;
         let (began, monitor, redact) = (Instant::now(), super::monitor(&spec), spec.redact);
-        let command = [vec!["mr".into(), "run".into()], super::app_flags(&spec)].concat();
+        let command = [vec!["mr".into()], super::app_words(&spec)].concat();
         let stop = stopper.0.child_token();
         let mut caller = Caller {
             monitor: monitor.clone(),

@@ -45,7 +45,7 @@ pub fn execute(
         listen: Some(SocketAddr::new(endpoint.address().ip(), 0)),
         threads: spec.threads,
         work_dir: Some(job.work.clone()),
-        memory: spec.memory.map(|all| all - memory::for_reducers(&job.config.plan).min(all / 4)),
+        memory: spec.memory.map(|all| all - memory::for_reducers(&job.config().plan).min(all / 4)),
         sharers: spec.workers + usize::from(spec.threads != Some(0)),
         helper: spec.helper.clone(),
         ..Options::default()
@@ -85,7 +85,7 @@ pub fn execute(
         if let Some(path) = &job.spec.rejects {
             output::write_rejects(path, &rejects, &job.storage)?;
         }
-        job.destination.commit(&job.config, &parts, &job.storage, stdout)
+        job.destination.commit(job.config(), &parts, &job.storage, stdout)
     });
     runtime.shutdown_timeout(limits::GOODBYE_WAIT);
     coordinator.close(&result);

@@ -47,7 +47,7 @@ impl Caller<'_> {
 /// A monitor for a job that is about to begin.
 pub fn monitor(spec: &Spec) -> Arc<Monitor> {
     let monitor = Arc::new(Monitor::default());
-    let app = crate::toolchain::app_name(&spec.app);
+    let app = crate::toolchain::app_name(spec);
     let inputs = spec.inputs.iter().flat_map(|(name, paths)| {
         paths.iter().map(|path| InputPath { name: name.clone(), path: path.clone() })
     });
@@ -63,11 +63,15 @@ pub fn monitor(spec: &Spec) -> Arc<Monitor> {
     monitor
 }
 
-/// The words after `mr run` that name the app of `spec`.
-pub fn app_flags(spec: &Spec) -> Vec<String> {
+/// The words after `mr` that run the app of `spec`.
+pub fn app_words(spec: &Spec) -> Vec<String> {
+    if let Some(query) = &spec.query {
+        return vec!["sql".into(), query.clone()];
+    }
     let paths = [("--app", Some(&spec.app)), ("--packages", spec.packages.as_ref())];
     let given = paths.into_iter().filter_map(|(flag, path)| Some((flag, path?)));
-    given.flat_map(|(flag, path)| [flag.into(), path.to_string_lossy().into_owned()]).collect()
+    let flags = given.flat_map(|(flag, path)| [flag.into(), path.to_string_lossy().into_owned()]);
+    std::iter::once("run".into()).chain(flags).collect()
 }
 
 /// Completes the report on `monitor`.
@@ -107,7 +111,7 @@ fn plan_and_execute(
         let (mut stdout, mut second) = (Stoppable { to: caller.stdout, stop: &caller.stop }, None);
         let watch = Watch { monitor: &caller.monitor, began: caller.began, stop: &caller.stop };
         let result = cluster::execute(job.clone(), caller.stop.clone(), &mut stdout, |fault| {
-            second = prepared.second_plan((&job.spec, &job.config), fault, watch);
+            second = prepared.second_plan((&job.spec, &job.config()), fault, watch);
             matches!(second, Some(Ok(Planned { outcome: Ok(_), .. })))
         });
         let Some(second) = second else {
@@ -124,7 +128,7 @@ fn plan_and_execute(
 fn review_advice(job: &PlannedJob, mut fault: Fault) -> Fault {
     let Some(task) = fault.task else { return fault };
     let (files, meter) = (&(job.storage.clone() as _), &Meter::default());
-    for source in &job.config.plan.step(task.step).sources {
+    for source in &job.config().plan.step(task.step).sources {
         if let Some(input) = source.input().and_then(|name| job.inputs.named.get(name)) {
             input.review_advice(
                 source,

@@ -1,7 +1,7 @@
 //! From a spec to a job that is ready to run.
 
 use super::{Caller, memory};
-use crate::coordinator::{self, PlannedJob};
+use crate::coordinator::{self, JobConfigs, PlannedJob};
 use crate::input::{self, Inputs};
 use crate::job::{
     ColumnQuery, ColumnSpec, ErrorKind, Fault, JobConfig, Meter, Monitor, Notice, Result,
@@ -78,7 +78,7 @@ impl Preparation {
     /// `spec`, with what a job that resumes must go on with: its clock, and the rows that gave its types.
     pub fn as_begun(&self, spec: &Spec) -> Spec {
         let (began, checks_all_rows) = coordinator::recorded_start(&self.work).unwrap_or_default();
-        let now = spec.now.or(began.filter(|_| self.app.is_script()));
+        let now = spec.now.or(began.filter(|_| self.app.has_job_clock()));
         Spec { now, checks_all_rows, ..spec.clone() }
     }
 
@@ -117,12 +117,11 @@ impl Preparation {
         caller.monitor.report().columns = columns.map(column).collect();
         caller.monitor.report().now = config.settings.now_text();
         let Preparation { app, wasm, storage, work, .. } = self.clone();
-        let (spec, config) =
-            (Arc::new(Spec { listen: listen.or(spec.listen), ..spec }), Arc::new(config));
+        let spec = Arc::new(Spec { listen: listen.or(spec.listen), ..spec });
         let (monitor, began) = (caller.monitor.clone(), caller.began);
         let mut job = PlannedJob {
             spec,
-            config,
+            configs: JobConfigs::new(config),
             app,
             wasm,
             inputs,
@@ -174,9 +173,9 @@ fn match_inputs(app: &App, steps: &[Step], spec: &Spec) -> Result<()> {
     if let Some(name) = read.iter().find(|&&name| !is_given(name)) {
         return Err(missing(app, spec, name));
     }
-    let Some(unused) = spec.inputs.keys().find(|name| !read.contains(name.as_str())) else {
-        return Ok(());
-    };
+    // As a database may have tables that a query does not name.
+    let unused = spec.inputs.keys().find(|name| !read.contains(name.as_str()) && !app.is_query());
+    let Some(unused) = unused else { return Ok(()) };
     let what = match unused.as_str() {
         "" => format!("app `{}` reads only named inputs", app.name()),
         name => format!("app `{}` has no input `{name}`", app.name()),

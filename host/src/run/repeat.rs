@@ -67,6 +67,7 @@ fn replay(mut spec: Spec, saved: SavedRecord, meter: &Meter) -> Result<(Result<(
         reads,
         write,
         format,
+        planned,
         settings,
         limits,
         sides,
@@ -98,7 +99,11 @@ fn replay(mut spec: Spec, saved: SavedRecord, meter: &Meter) -> Result<(Result<(
         }
     }
     let planner = Planner { spec: &spec, app, storage, work: work.path(), meter };
-    let config = &planner.plan(&saved_columns, &mut String::new())?.0;
+    let config = &match planned {
+        Some((plan, digest)) if digest == app.digest() => planner.config(settings.clone(), plan),
+        Some(_) => return Err(changed(id)),
+        None => planner.plan(&saved_columns, &mut String::new())?.0,
+    };
     let step = config.plan.steps.get(id.step as usize).ok_or_else(|| changed(id))?;
     match id.phase {
         Phase::Map if reads.is_some() && step.sources.get(source as usize) == reads.as_ref() => {}
@@ -106,7 +111,18 @@ fn replay(mut spec: Spec, saved: SavedRecord, meter: &Meter) -> Result<(Result<(
         _ => return Err(changed(id)),
     }
     let (sides, budget) = (Sides::InMemory(&sides), Budget::alone(spec.limits));
-    let call = AppCall { app, config, id, seed, source, files: &**storage, sides, budget, meter };
+    let call = AppCall {
+        app,
+        config,
+        id,
+        seed,
+        source,
+        reducers: None,
+        files: &**storage,
+        sides,
+        budget,
+        meter,
+    };
     Ok(task::run_once(call, batches.into_iter().map(Ok), &mut DiscardingSink::new(config, id)?))
 }
 

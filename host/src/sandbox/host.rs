@@ -1,6 +1,7 @@
 //! The state of one instance: what it may reach, and how much it has used.
 
 use super::bundle::Bundle;
+use super::declared_programs::DeclaredPrograms;
 use super::declared_types::DeclaredTypes;
 use super::filesystem::OpenFiles;
 use super::limiter::{Exceeded, MemoryLimiter};
@@ -11,7 +12,7 @@ use super::wasi_state::WasiState;
 use super::{engine, plan, trap};
 use crate::job::{
     Batch, ColumnQuery, ColumnSpec, ErrorKind, Fault, Files, FlatArray, Loop, Meter, Output, Pairs,
-    Result, Settings, Sink, Step, TableStatistics, TaskId, limits, thread_cpu_time,
+    Result, Settings, Sink, Spec, Step, TableStatistics, TaskId, limits, thread_cpu_time,
 };
 use bytesize::ByteSize;
 use std::collections::BTreeMap;
@@ -48,6 +49,35 @@ pub trait InputFacts: Sync {
     /// Whether there is an answer to be had about the input of `query`.
     fn has_input(&self, query: &ColumnQuery) -> bool;
     fn statistics(&self, input: &str, fields: &[String]) -> Result<Option<TableStatistics>>;
+    fn input_names(&self) -> Vec<String>;
+    fn demands(&self) -> Demands;
+    fn revision(&self) -> Option<Revision<'_>>;
+}
+
+/// What a job asks of its plan, as `wit/programs.wit` describes.
+#[derive(Clone, Copy, Default)]
+pub struct Demands {
+    pub splits: bool,
+    pub shuffles: bool,
+    pub fixed: bool,
+}
+
+impl Demands {
+    pub fn of(spec: &Spec) -> Demands {
+        Demands {
+            splits: spec.split_size.is_some() || spec.cache.is_some(),
+            shuffles: spec.reducers.is_some(),
+            fixed: spec.inputs_are_samples,
+        }
+    }
+}
+
+/// Why a plan is made again.
+#[derive(Clone, Copy)]
+pub struct Revision<'a> {
+    pub draft: &'a [u8],
+    /// Each step whose parts took more than the plan allowed for, and what they took.
+    pub outgrown: &'a [(u32, u64)],
 }
 
 /// What every call into an app can reach.
@@ -70,6 +100,8 @@ pub struct TaskRole<'a> {
     pub seed: Option<u64>,
     /// For a map: the index of its source in the step.
     pub source: u32,
+    /// For a map: the reducers of its step, where they are known.
+    pub reducers: Option<u32>,
     pub step: &'a Step,
     pub outputs: &'a [Output],
 }
@@ -89,6 +121,8 @@ pub trait TaskInput {
     fn next_batch(&mut self) -> Result<Option<Rc<Batch>>>;
     /// The app rejects record `index` of the last batch. False if there is no such record.
     fn reject(&mut self, index: usize, fault: Fault) -> Result<bool>;
+    /// The app needs no more records. Nothing is called after this.
+    fn skip_rest(&mut self) -> Result<()>;
 }
 
 /// What a call left behind, however it ended.
@@ -122,6 +156,7 @@ pub struct Host {
     pub named_outputs: Vec<Output>,
     pub declared_types: DeclaredTypes,
     pub loops: Vec<Loop>,
+    pub programs: DeclaredPrograms,
     drained: bool,
     emitted: u64,
     pub records: RecordCount,
@@ -154,7 +189,8 @@ impl Host {
         let one_call = if task.is_some() { 2 * limits::RECORD_BYTES } else { limits::PLAN_BYTES };
         let seed = |role: TaskRole| role.seed.map_or(role.id.to_string(), |seed| seed.to_string());
         let seed = task.as_ref().map(|task| seed(task.role)).unwrap_or_default();
-        let wasi = WasiState::new(&seed, environment.settings.now);
+        let runs_program = task.as_ref().is_some_and(|task| task.role.step.program.is_some());
+        let wasi = WasiState::new(&seed, environment.settings.now.filter(|_| !runs_program));
         let borrowed = Borrowed { name, environment, task };
         let host = Host {
             // SAFETY: only the lifetime changes. The store is dropped before this function ends,
@@ -172,6 +208,7 @@ impl Host {
             named_outputs: Vec::new(),
             declared_types: DeclaredTypes::default(),
             loops: Vec::new(),
+            programs: DeclaredPrograms::default(),
             drained: false,
             emitted: 0,
             records: RecordCount::default(),
@@ -288,6 +325,15 @@ impl Host {
             self.count_input_copies(self.batch.as_ref().map_or(0, |it| it.records.size()))?;
         }
         Ok(self.batch.as_deref())
+    }
+
+    pub fn skip_input(&mut self) -> wasmtime::Result<()> {
+        self.batch = None;
+        if !std::mem::replace(&mut self.drained, true) {
+            self.task()?.input.skip_rest().map_err(|fault| self.stop(fault))?;
+            self.progress();
+        }
+        Ok(())
     }
 
     pub fn next_side(&mut self, step: u32) -> wasmtime::Result<Option<Pairs>> {

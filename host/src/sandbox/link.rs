@@ -1,6 +1,6 @@
 //! Joining a component's imports to the host's functions.
 
-use super::bindings::AppPre;
+use super::bindings::EnginePre;
 use super::host::Host;
 use super::{clip, engine, imports, wasi};
 use crate::job::{Fault, limits};
@@ -9,11 +9,11 @@ use wasmtime::component::{Component, Linker};
 /// Every component that holds the Python SDK of release 0.1 imports this, and no other does.
 const OLD_PYTHON_IMPORT: &str = "mr:app/latin1@1.0.0";
 
-pub fn link(component: &Component) -> wasmtime::Result<AppPre<Host>> {
+pub fn link(component: &Component) -> wasmtime::Result<EnginePre<Host>> {
     let mut linker = Linker::new(engine::get());
     imports::link(&mut linker)?;
     wasi::link(&mut linker, component)?;
-    AppPre::new(linker.instantiate_pre(component)?)
+    EnginePre::new(linker.instantiate_pre(component)?)
 }
 
 /// Explains the `error` that [`link`] gave for the app `name`.

@@ -5,6 +5,7 @@ mod cache;
 mod child;
 mod child_main;
 mod compile;
+mod declared_programs;
 mod declared_scans;
 mod declared_types;
 mod demangle;
@@ -32,7 +33,8 @@ pub use bundle::add_file;
 pub use cache::{make_private, private_folder as cache_folder};
 pub use child_main::serve_if_child;
 pub use host::{
-    ColumnLookup, Environment, GuestLimits, InputFacts, TaskInput, TaskIo, TaskRole, Usage,
+    ColumnLookup, Demands, Environment, GuestLimits, InputFacts, Revision, TaskInput, TaskIo,
+    TaskRole, Usage,
 };
 
 use crate::job::{Fault, Manifest, OutputFormat, Phase, Plan, Result, limits};
@@ -49,7 +51,7 @@ use wasmtime::Store;
 use wasmtime::component::Component;
 
 mod bindings {
-    wasmtime::component::bindgen!({ path: "wit", world: "app" });
+    wasmtime::component::bindgen!({ path: "wit", world: "engine" });
 }
 
 /// The stack of a thread that calls an app.
@@ -57,6 +59,8 @@ pub const STACK_BYTES: usize = 4 * limits::APP_STACK;
 
 /// The file that tells the Python runtime which script to load.
 pub const SCRIPT_ENTRY: &str = "etc/script";
+/// The file from which the query runtime reads its query.
+pub const QUERY_ENTRY: &str = "etc/query";
 
 /// Runs `body` on a thread with room for an app's frames, which the caller's may lack.
 pub fn on_app_stack<T: Send>(body: impl FnOnce() -> T + Send) -> T {
@@ -78,7 +82,7 @@ struct Linked {
     overhead: u64,
     symbols: Symbols,
     bundle: Bundle,
-    pre: bindings::AppPre<Host>,
+    pre: bindings::EnginePre<Host>,
     warning: Option<String>,
 }
 
@@ -86,15 +90,15 @@ impl App {
     /// Compiles `wasm`, or takes it from the code cache. May block for many seconds. `helper` is
     /// the `mr` binary, to run as a child process in place of this program.
     pub fn load(name: &str, wasm: &Bytes, helper: Option<&Path>) -> Result<App> {
-        App::load_announcing(name, wasm, helper, &|_| {})
+        App::load_announcing(name, wasm, helper, &|| {})
     }
 
-    /// As `load`. If the code is not in the cache, `announce` is first told whether it is a script's.
+    /// As `load`. If the code is not in the cache, `announce` is first called.
     pub fn load_announcing(
         name: &str,
         wasm: &Bytes,
         helper: Option<&Path>,
-        announce: &dyn Fn(bool),
+        announce: &dyn Fn(),
     ) -> Result<App> {
         // Scripts differ only in their files, so all share the compiled code of one runtime.
         let (code, bundle) = Bundle::split(wasm)
@@ -102,10 +106,9 @@ impl App {
         let mut hasher = blake3::Hasher::new();
         let code_digest = hasher.update(&code).finalize();
         let digest = hasher.update(&wasm[code.len()..]).finalize();
-        let announce = || announce(bundle.find(SCRIPT_ENTRY).is_some());
         let program = helper.map(Path::to_owned).or_else(child_main::own_program);
         let Compiled { component, overhead, warning } =
-            compile::component(name, &code, &code_digest, program.as_deref(), &announce)?;
+            compile::component(name, &code, &code_digest, program.as_deref(), announce)?;
         let pre = link(&component).map_err(|error| link::refusal(name, &component, &error))?;
         let symbols = Symbols::new(code, program);
         Ok(App(Arc::new(Linked {
@@ -139,6 +142,16 @@ impl App {
         self.0.bundle.find(SCRIPT_ENTRY).is_some()
     }
 
+    /// Whether it is a query, packed with the query runtime.
+    pub fn is_query(&self) -> bool {
+        self.0.bundle.find(QUERY_ENTRY).is_some()
+    }
+
+    /// Whether its clock starts with its job, unless `--now` is given.
+    pub fn has_job_clock(&self) -> bool {
+        self.is_script() || self.is_query()
+    }
+
     /// The interfaces that it imports.
     pub fn imports(&self) -> Vec<String> {
         let component = self.0.component.component_type();
@@ -164,11 +177,13 @@ impl App {
             let (main, named) = (host.main_output.take(), std::mem::take(&mut host.named_outputs));
             let types = std::mem::take(&mut host.declared_types);
             let loops = std::mem::take(&mut host.loops);
+            let programs = std::mem::take(&mut host.programs);
             let steps = steps.map_err(|text| trap::refused(self.name(), &text));
             Ok(steps.and_then(|steps| {
                 plan::plan(steps)
                     .and_then(|plan| plan::with_outputs(plan, main, named))
                     .and_then(|plan| plan::with_loops(plan, loops))
+                    .and_then(|plan| programs.apply(plan))
                     .and_then(|plan| {
                         types.apply(plan, format, emits_batches).map_err(Refusal::Rule)
                     })
@@ -201,7 +216,7 @@ impl App {
         &'a self,
         environment: Environment<'a>,
         task: Option<TaskIo<'a>>,
-        export: impl FnOnce(&bindings::App, &mut Store<Host>) -> wasmtime::Result<T>,
+        export: impl FnOnce(&bindings::Engine, &mut Store<Host>) -> wasmtime::Result<T>,
     ) -> (Result<T>, Usage) {
         Host::with_store(self.name(), &self.0.symbols, &self.0.bundle, environment, task, |store| {
             store.data_mut().memory.grow(self.0.overhead)?;

@@ -71,7 +71,7 @@ pub fn plan(steps: Vec<wit::Step>) -> Checked<Plan> {
 }
 
 fn step(step: wit::Step, index: u32, last: bool) -> Checked<Step> {
-    one_to(step.sources.len(), limits::SOURCES, "sources in a step")?;
+    at_most(step.sources.len(), limits::SOURCES, "sources in a step")?;
     at_most(step.sides.len(), limits::SOURCES, "sides in a step")?;
     require(step.sides.iter().all(|&side| side < index), "a side is not an earlier step")?;
     let sources = step.sources.into_iter().map(|raw| source(raw, index)).collect::<Checked<_>>()?;
@@ -87,7 +87,7 @@ fn step(step: wit::Step, index: u32, last: bool) -> Checked<Step> {
             rows(specs)?
         }
     };
-    Ok(Step { name: name(step.name)?, sources, shuffle, sides: step.sides, output })
+    Ok(Step { name: name(step.name)?, sources, shuffle, sides: step.sides, output, program: None })
 }
 
 fn rows(specs: Vec<wit::ColumnSpec>) -> Checked<Shape> {

@@ -134,6 +134,11 @@ impl AttemptContext<'_> {
             id: task.id,
             seed: task.seed,
             source,
+            reducers: if let Work::Map { reducers, .. } = task.work {
+                Some(reducers)
+            } else {
+                None
+            },
             files: &**files,
             sides,
             budget,

@@ -19,6 +19,8 @@ pub struct AppCall<'a> {
     pub seed: Option<u64>,
     /// For a map: the index of its source in the step.
     pub source: u32,
+    /// For a map: the reducers of its step, where they are known.
+    pub reducers: Option<u32>,
     pub files: &'a dyn Files,
     pub sides: Sides<'a>,
     pub budget: Budget,
@@ -41,6 +43,7 @@ impl AppCall<'_> {
             id: self.id,
             seed: self.seed,
             source: self.source,
+            reducers: self.reducers,
             step: self.step(),
             outputs: &self.config.plan.outputs,
         };

@@ -173,6 +173,16 @@ impl TaskInput for Input<'_> {
         Ok(Some(batch))
     }
 
+    /// Text is read to its end all the same: that shows where the next split's first row starts,
+    /// and whether the types that were guessed for it hold.
+    fn skip_rest(&mut self) -> Result<()> {
+        let is_text = |reader: &input::Reader| !reader.has_only_parquet();
+        if self.split_reader().is_some_and(is_text) || self.data.is_none() {
+            while self.next_batch()?.is_some() {}
+        }
+        Ok(())
+    }
+
     fn reject(&mut self, index: usize, fault: Fault) -> Result<bool> {
         let Reached::Batch(batch) = &self.reached else { return Ok(false) };
         let picker = self.picker.get_or_insert_with(|| Picker::new(batch.clone()));

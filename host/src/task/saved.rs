@@ -7,8 +7,8 @@ use super::call::AppCall;
 use super::numbered::Batches;
 use crate::job::limits::SAVED_RECORD_BYTES;
 use crate::job::{
-    AppLimits, Batch, During, Fault, OutputFormat, Pairs, Result, Settings, Source, TaskId, Upload,
-    WriteOptions,
+    AppLimits, Batch, During, Fault, OutputFormat, Pairs, Plan, Result, Settings, Source, TaskId,
+    Upload, WriteOptions,
 };
 use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
@@ -34,6 +34,10 @@ pub struct SavedRecord {
     /// Only from the first release, in place of `write`.
     #[serde(default, skip_serializing)]
     pub format: Option<OutputFormat>,
+    /// For a step that has a program, since its plan cannot be made again without the inputs: that
+    /// plan, and the digest of its app.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub planned: Option<(Plan, String)>,
     pub settings: Settings,
     pub limits: AppLimits,
     pub file: Option<String>,
@@ -78,6 +82,8 @@ pub(super) fn save(
         reads: call.step().sources.get(call.source as usize).cloned(),
         write: Some(call.config.write.clone()),
         format: None,
+        planned: (call.step().program.is_some())
+            .then(|| (call.config.plan.clone(), call.config.app_digest.clone())),
         settings: call.config.settings.clone(),
         limits: call.config.limits,
         file: fault.file.clone(),

@@ -1,19 +1,43 @@
-//! Starting an app, compiling one, and packing a script into one.
+//! Starting an app, compiling one, and packing a script or a query into one.
 
 mod embedded;
+mod query;
+mod query_build;
 mod runtime;
 mod rust;
 mod scaffold;
 mod script;
 mod tool;
 
-pub use runtime::set_up;
+pub use runtime::Runtime;
 pub use scaffold::{Language, create};
-pub use script::{app_name, holds_script, is_script, main_file, pack};
+pub use script::{holds_script, main_file};
 pub use tool::write_whole;
 
-use crate::job::{Fault, Result};
+use crate::job::{Fault, Result, Spec};
 use std::path::{Path, PathBuf};
+
+/// What messages call the app of `spec`.
+pub fn app_name(spec: &Spec) -> String {
+    if spec.query.is_some() { "query".into() } else { script::app_name(&spec.app) }
+}
+
+/// The script or query of `spec`, with its `runtime`, as one component. `private` gives the canonical
+/// paths at or under which a script's folder must have no file.
+pub fn pack(
+    spec: &Spec,
+    runtime: Runtime,
+    private: impl FnOnce() -> Vec<PathBuf>,
+) -> Result<Vec<u8>> {
+    match runtime {
+        Runtime::Sql => query::pack(spec),
+        // A single file brings no others, so the data sets need not be looked for.
+        Runtime::Python if spec.app.is_file() && spec.packages.is_none() => {
+            script::pack(spec, Vec::new())
+        }
+        Runtime::Python => script::pack(spec, private()),
+    }
+}
 
 /// Compiles the Rust app in `dir` and gives the path of its component.
 pub fn build(dir: &Path, quiet: bool) -> Result<PathBuf> {

@@ -9,7 +9,7 @@ use std::{env, fs};
 
 const TARGET: &str = "wasm32-wasip2";
 const SIMD: &str = "target-feature=+simd128";
-const INSTALL: &str = "install Rust from https://rustup.rs";
+pub const INSTALL: &str = "install Rust from https://rustup.rs";
 
 /// The parts of `cargo metadata` that a build needs.
 #[derive(Deserialize)]

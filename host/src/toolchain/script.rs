@@ -1,7 +1,7 @@
 //! Packing a script, its folder and its packages into the runtime, as files that it carries.
 //! Nothing of them is run or parsed here.
 
-use super::runtime;
+use super::Runtime;
 use crate::job::limits::{APP_PATH_BYTES, SCRIPT_BYTES, SCRIPT_DEPTH, SCRIPT_ENTRIES};
 use crate::job::{Fault, Result, Spec};
 use crate::sandbox::{self, SCRIPT_ENTRY};
@@ -60,7 +60,7 @@ pub fn pack(spec: &Spec, private: Vec<PathBuf>) -> Result<Vec<u8>> {
         listing.add_folder(packages, "packages", true)?;
     }
 
-    let mut wasm = runtime::component()?;
+    let mut wasm = Runtime::Python.component()?;
     let entry = format!("{}\n{main}", app_name(&spec.app).replace('\n', " "));
     sandbox::add_file(&mut wasm, SCRIPT_ENTRY, entry.as_bytes());
     let mut contents = Vec::new();

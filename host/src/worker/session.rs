@@ -129,6 +129,7 @@ async fn follow(slots: &mut Slots, (updates, orders): &mut Control) -> io::Resul
         tokio::select! {
             order = orders.receive(limits::MESSAGE_FRAME_BYTES) => match order? {
                 Order::Run(assignment) => slots.start(*assignment)?,
+                Order::Revise(config) => slots.config = config,
                 Order::Cancel(attempt) => slots.cancel(attempt),
                 Order::Discard(attempt) => slots.discard(Some(attempt)),
                 Order::Release(key) => slots.release(key),

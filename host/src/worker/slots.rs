@@ -5,7 +5,7 @@ use super::files::JobFiles;
 use super::resources::Resources;
 use super::store::AttemptStore;
 use super::watched::watch;
-use crate::job::{AttemptId, Meter, Outcome, Progress, Work, limits, lock};
+use crate::job::{AttemptId, JobConfig, Meter, Outcome, Progress, Work, limits, lock};
 use crate::net::Waiter;
 use crate::protocol::Assignment;
 use crate::sandbox::STACK_BYTES;
@@ -18,7 +18,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::sync::CancellationToken;
 
-type Queued = (Assignment, Arc<Meter>, Waiter);
+type Queued = (Assignment, Arc<JobConfig>, Arc<Meter>, Waiter);
 type Ended = (AttemptId, Outcome);
 
 struct RunningAttempt {
@@ -30,6 +30,8 @@ struct RunningAttempt {
 
 pub struct Slots {
     pub resources: Arc<Resources>,
+    /// With the latest plan.
+    pub config: Arc<JobConfig>,
     running: HashMap<AttemptId, RunningAttempt>,
     /// The attempts whose map output is kept here.
     kept: BTreeSet<AttemptId>,
@@ -43,6 +45,7 @@ impl Slots {
     pub fn new(resources: Resources) -> Slots {
         let (sender, receiver) = mpsc::channel();
         Slots {
+            config: resources.link.welcome.config.clone(),
             resources: Arc::new(resources),
             running: HashMap::new(),
             kept: BTreeSet::new(),
@@ -61,7 +64,10 @@ impl Slots {
         let running = RunningAttempt { meter: meter.clone(), cancel: cancel.clone(), shuffles };
         self.running.insert(assignment.task.attempt, running);
         let waiter = Waiter { runtime: tokio::runtime::Handle::current(), cancel };
-        self.queue.0.send((assignment, meter, waiter)).map_err(|_| io::ErrorKind::BrokenPipe.into())
+        self.queue
+            .0
+            .send((assignment, self.config.clone(), meter, waiter))
+            .map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 
     fn add_thread(&mut self) -> io::Result<()> {
@@ -70,9 +76,9 @@ impl Slots {
         let next = move || lock(&queue).recv();
         let thread = std::thread::Builder::new().name("task".into()).stack_size(STACK_BYTES);
         thread.spawn(move || {
-            while let Ok((assignment, meter, waiter)) = next() {
+            while let Ok((assignment, config, meter, waiter)) = next() {
                 let outcome = resources.turns.run(resources.budget, &meter, &waiter, |budget| {
-                    attempt(&resources, &assignment, budget, &meter, &waiter)
+                    attempt(&resources, &assignment, &config, budget, &meter, &waiter)
                 });
                 let _ = results.send((assignment.task.attempt, outcome));
             }
@@ -151,6 +157,7 @@ impl Slots {
 fn attempt(
     resources: &Resources,
     assignment: &Assignment,
+    config: &JobConfig,
     budget: Budget,
     meter: &Arc<Meter>,
     waiter: &Waiter,
@@ -160,7 +167,7 @@ fn attempt(
     let Resources { link, app, outputs, .. } = resources;
     let context = AttemptContext {
         task: &assignment.task,
-        config: &link.welcome.config,
+        config,
         app,
         budget,
         files: watch(

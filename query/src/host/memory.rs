@@ -70,7 +70,9 @@ impl Job {
             if with(|state| state.programs[&number].most_bytes).is_some_and(|most| bytes > most) {
                 outgrown.push((number, bytes));
                 let outgrown = outgrown.clone();
-                with(|state| state.revision = Some(Revision { draft: state.draft.clone(), outgrown }));
+                with(|state| {
+                    state.revision = Some(Revision { draft: state.draft.clone(), outgrown })
+                });
                 steps = app::plan(query)?;
             }
         }
@@ -83,10 +85,19 @@ impl Job {
         Ok((schema, rows, steps.into_iter().map(|step| step.name).collect()))
     }
 
-    fn run_step(&self, number: u32, step: &Step, outputs: &[Vec<Vec<Pair>>]) -> Result<Vec<Vec<Pair>>> {
+    fn run_step(
+        &self,
+        number: u32,
+        step: &Step,
+        outputs: &[Vec<Vec<Pair>>],
+    ) -> Result<Vec<Vec<Pair>>> {
         let run = |batches: Vec<RecordBatch>, pairs: Vec<Pair>, call: &dyn Fn() -> Result<()>| {
-            let sides = step.sides.iter().map(|&side| (side, outputs[side as usize].concat().into()));
-            with(|it| (it.step, it.batches, it.pairs, it.sides) = (number, batches.into(), pairs.into(), sides.collect()));
+            let sides =
+                step.sides.iter().map(|&side| (side, outputs[side as usize].concat().into()));
+            with(|it| {
+                (it.step, it.batches, it.pairs, it.sides) =
+                    (number, batches.into(), pairs.into(), sides.collect())
+            });
             call().map(|()| with(|state| std::mem::take(&mut state.emitted)))
         };
         let mut maps = Vec::new();
@@ -97,13 +108,17 @@ impl Job {
             let is_whole = with(|state| state.programs[&number].whole.contains(&index));
             let splits = match source {
                 Source::Step(step) if is_whole => vec![(vec![], outputs[*step as usize].concat())],
-                Source::Step(step) => outputs[*step as usize].iter().map(|it| (vec![], it.clone())).collect(),
+                Source::Step(step) => {
+                    outputs[*step as usize].iter().map(|it| (vec![], it.clone())).collect()
+                }
                 Source::Rows(read) => {
                     let table = &self.tables[&read.input];
                     let places = read.fields.iter().map(|it| table.schema().index_of(&it.name));
                     let table = table.project(&places.collect::<Result<Vec<_>, _>>()?)?;
                     let (total, rows) = (table.num_rows(), self.split_rows);
-                    let slices = (0..total.max(1)).step_by(rows).map(|at| table.slice(at, rows.min(total - at)));
+                    let slices = (0..total.max(1))
+                        .step_by(rows)
+                        .map(|at| table.slice(at, rows.min(total - at)));
                     match is_whole {
                         true => vec![(slices.collect(), vec![])],
                         false => slices.map(|slice| (vec![slice], vec![])).collect(),
@@ -115,10 +130,15 @@ impl Job {
                 maps.push(run(batches, pairs, &|| task::map(index))?);
             }
         }
-        let unrouted = |pairs: Vec<(u32, Pair)>| pairs.into_iter().map(|it| it.1).collect::<Vec<_>>();
-        let Some(shuffle) = step.shuffle else { return Ok(maps.into_iter().map(unrouted).collect()) };
+        let unrouted =
+            |pairs: Vec<(u32, Pair)>| pairs.into_iter().map(|it| it.1).collect::<Vec<_>>();
+        let Some(shuffle) = step.shuffle else {
+            return Ok(maps.into_iter().map(unrouted).collect());
+        };
         let (mut pairs, reducers) = (maps.concat(), shuffle.reducers.unwrap_or(REDUCERS));
-        pairs.sort_by_key(|(_, (key, value))| (key.clone(), shuffle.sort_values.then(|| value.clone())));
+        pairs.sort_by_key(|(_, (key, value))| {
+            (key.clone(), shuffle.sort_values.then(|| value.clone()))
+        });
         if shuffle.total_order {
             let share = pairs.len().div_ceil(reducers as usize);
             pairs.iter_mut().enumerate().for_each(|(at, pair)| pair.0 = (at / share) as u32);
@@ -132,7 +152,8 @@ impl Job {
 }
 
 fn column_statistics(column: &ArrayRef) -> ColumnStatistics {
-    let days = (*column.data_type() == DataType::Date32).then(|| cast(column, &DataType::Int32).ok());
+    let days =
+        (*column.data_type() == DataType::Date32).then(|| cast(column, &DataType::Int32).ok());
     let numbers = days.flatten().or(Some(column.clone())).filter(|it| it.data_type().is_numeric());
     let range = numbers.and_then(|it| cast(&it, &DataType::Float64).ok()).and_then(|floats| {
         min(floats.as_primitive::<Float64Type>()).zip(max(floats.as_primitive::<Float64Type>()))
@@ -171,7 +192,11 @@ pub mod imports {
     pub fn table_schema(input: &str, _: &[String]) -> Option<Vec<TypedColumn>> {
         let schema = job(|job| job.tables.get(input).map(RecordBatch::schema))?;
         let columns = schema.fields().iter().map(|it| (it.name().clone(), types::name_of(it)));
-        Some(columns.map(|(name, column_type)| TypedColumn { name, column_type, doubt: None }).collect())
+        Some(
+            columns
+                .map(|(name, column_type)| TypedColumn { name, column_type, doubt: None })
+                .collect(),
+        )
     }
 
     pub fn table_statistics(input: &str, _: &[String]) -> Option<Statistics> {

@@ -76,7 +76,10 @@ impl Builder<'_> {
             }
             Expr::BinaryExpr(BinaryExpr { op: Operator::Or, .. }) => {
                 let parts = split_binary(expr, Operator::Or).into_iter();
-                parts.map(|part| self.attempt(|it| it.node(part))).collect::<Option<_>>().map(Node::Any)
+                parts
+                    .map(|part| self.attempt(|it| it.node(part)))
+                    .collect::<Option<_>>()
+                    .map(Node::Any)
             }
             Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
                 self.compare(left, *op, right).or_else(|| self.compare(right, op.swap()?, left))

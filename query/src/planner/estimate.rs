@@ -59,7 +59,9 @@ impl Estimate {
             }
             (LogicalPlan::Aggregate(aggregate), _, Some(input)) => input.grouped(aggregate),
             (LogicalPlan::Limit(limit), _, Some(input)) => match limit.get_fetch_type() {
-                Ok(FetchType::Literal(Some(most))) => Estimate { rows: rows.min(most as f64), ..input },
+                Ok(FetchType::Literal(Some(most))) => {
+                    Estimate { rows: rows.min(most as f64), ..input }
+                }
                 _ => input,
             },
             (LogicalPlan::Unnest(_), _, Some(input)) => Estimate { rows: rows / EQUAL, ..input },
@@ -118,7 +120,8 @@ impl Estimate {
     /// How many values these `keys` may have together, and whether each row has its own.
     fn key_count<'a>(&self, keys: impl Iterator<Item = &'a Expr> + Clone) -> (f64, bool) {
         let tables = keys.clone().map(|key| self.domain(key).map_or(self.rows, |it| it.table_rows));
-        let (count, most) = (keys.map(|key| self.distinct(key)).product::<f64>(), tables.fold(1.0, f64::max));
+        let (count, most) =
+            (keys.map(|key| self.distinct(key)).product::<f64>(), tables.fold(1.0, f64::max));
         (count.min(most), count >= most)
     }
 
@@ -223,7 +226,9 @@ fn column_of(expr: &Expr) -> Option<&Column> {
 fn number(value: &ScalarValue) -> Option<f64> {
     match value {
         ScalarValue::Date32(days) => days.map(f64::from),
-        _ if value.data_type().is_numeric() => value.cast_to(&DataType::Float64).ok()?.try_into().ok(),
+        _ if value.data_type().is_numeric() => {
+            value.cast_to(&DataType::Float64).ok()?.try_into().ok()
+        }
         _ => None,
     }
 }

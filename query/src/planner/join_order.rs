@@ -16,7 +16,10 @@ pub fn reorder(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     };
     let (schema, mut graph) = (plan.schema().clone(), Graph::default());
     graph.add(&plan)?;
-    if graph.tables.len() > 1 && graph.tables.len() <= REORDERED_TABLES && graph.has_distinct_names() {
+    if graph.tables.len() > 1
+        && graph.tables.len() <= REORDERED_TABLES
+        && graph.has_distinct_names()
+    {
         return with_columns(graph.join_all()?, schema).map(Transformed::yes);
     }
     let (left, right) = (Relation::reordered(&join.left)?, Relation::reordered(&join.right)?);
@@ -68,7 +71,10 @@ impl Relation {
             like.null_aware,
         )?;
         let plan = LogicalPlan::Join(join.with_null_aware_value_keys(like.null_aware_value_keys));
-        Ok(Relation { estimate: Estimate::from_inputs(&plan, vec![left.estimate, right.estimate]), plan })
+        Ok(Relation {
+            estimate: Estimate::from_inputs(&plan, vec![left.estimate, right.estimate]),
+            plan,
+        })
     }
 }
 
@@ -86,7 +92,8 @@ struct Graph<'a> {
 
 impl<'a> Graph<'a> {
     fn add(&mut self, plan: &'a LogicalPlan) -> Result<()> {
-        let only_picks = |it: &Projection| it.expr.iter().all(|expr| matches!(expr, Expr::Column(_)));
+        let only_picks =
+            |it: &Projection| it.expr.iter().all(|expr| matches!(expr, Expr::Column(_)));
         match plan {
             LogicalPlan::Projection(projection)
                 if only_picks(projection) && matches!(*projection.input, LogicalPlan::Join(_)) =>
@@ -100,7 +107,9 @@ impl<'a> Graph<'a> {
                 self.add(&join.left)?;
                 self.add(&join.right)?;
             }
-            LogicalPlan::Join(join) if is_plain(join, JoinType::LeftSemi) && join.filter.is_none() => {
+            LogicalPlan::Join(join)
+                if is_plain(join, JoinType::LeftSemi) && join.filter.is_none() =>
+            {
                 self.semi_joins.push(join);
                 self.add(&join.left)?;
             }
@@ -139,7 +148,10 @@ impl<'a> Graph<'a> {
             relations.insert(first, self.join(left, right)?);
         }
         let all = relations.pop().expect("one is left");
-        Ok(last.into_iter().try_fold(all, |all, (wanted, join)| all.join(wanted, join.clone()))?.plan)
+        Ok(last
+            .into_iter()
+            .try_fold(all, |all, (wanted, join)| all.join(wanted, join.clone()))?
+            .plan)
     }
 
     /// Two that no key connects come last.

@@ -36,7 +36,8 @@ pub fn plan(query: &str, now: DateTime<Utc>) -> Result<Plan> {
     let mut state = session::planning(task::config()).with_physical_optimizer_rules(rules).build();
     state.execution_props_mut().query_execution_start_time = Some(now);
 
-    let plan = state.optimize(&sql::logical_plan(query, &tables::JobCatalog::default(), &state)?)?;
+    let plan =
+        state.optimize(&sql::logical_plan(query, &tables::JobCatalog::default(), &state)?)?;
     let pruning = Optimizer::with_rules(vec![Arc::new(OptimizeProjections::new())]);
     let reordered = join_order::reorder(plan)?;
     let plan = match reordered.transformed {

@@ -120,7 +120,8 @@ impl TableProvider for Table {
         let schema = Arc::new(self.schema.project(&columns)?);
         let field = |&at: &usize| (self.schema.field(at).name().clone(), self.types[at].clone());
         let size = self.statistics.as_ref().map(|statistics| {
-            let width: f64 = columns.iter().map(|&at| f64::from(statistics.columns[at].bytes)).sum();
+            let width: f64 =
+                columns.iter().map(|&at| f64::from(statistics.columns[at].bytes)).sum();
             let bytes = (statistics.rows as f64 * width.max(1.0)) as u64;
             ScanSize { bytes, stored_bytes: statistics.stored_bytes }
         });

@@ -34,8 +34,10 @@ impl Shape {
         } else if node.is::<AsOfJoinExec>() {
             // It wants each side sorted by its keys, and last by its time.
             let sides = node.required_input_ordering().into_iter().flatten();
-            let keys = sides.map(|it| Keys::from_iter(it.first().iter().map(|key| key.expr.clone())));
-            let [mut left, mut right]: [Keys; 2] = Vec::from_iter(keys).try_into().unwrap_or_default();
+            let keys =
+                sides.map(|it| Keys::from_iter(it.first().iter().map(|key| key.expr.clone())));
+            let [mut left, mut right]: [Keys; 2] =
+                Vec::from_iter(keys).try_into().unwrap_or_default();
             let count = if left.len() == right.len() { left.len().saturating_sub(1) } else { 0 };
             left.truncate(count);
             right.truncate(count);
@@ -59,7 +61,9 @@ impl Shape {
             _ if node.is::<AsOfJoinExec>() => left.size.plus(left.size),
             _ if self.keys.0.is_empty() => left.size.times(right.size),
             // Keys that repeat on both sides would make more, which a small job is taken not to have.
-            _ if left.size.is_within(SMALL_BYTES) && right.is_small() => left.size.plus(right.size).filtered(),
+            _ if left.size.is_within(SMALL_BYTES) && right.is_small() => {
+                left.size.plus(right.size).filtered()
+            }
             _ => Size::Unknown,
         }
     }
@@ -73,7 +77,9 @@ impl Cutter<'_> {
             self.together(vec![left, right], size, |inputs| with_inputs(node, inputs))?
         } else if shape.keys.0.is_empty() {
             self.join_without_keys(node, &shape, left, right)?
-        } else if let Some(join) = node.downcast_ref::<HashJoinExec>().filter(|_| !self.demands.shuffles) {
+        } else if let Some(join) =
+            node.downcast_ref::<HashJoinExec>().filter(|_| !self.demands.shuffles)
+        {
             self.hash_join(node, join, shape, left, right)?
         } else {
             self.shuffle_join(node, shape, left, right)?
@@ -81,7 +87,13 @@ impl Cutter<'_> {
         Ok(Flow { schema: node.schema(), size, ..joined })
     }
 
-    fn join_without_keys(&mut self, node: &Plan, shape: &Shape, left: Flow, right: Flow) -> Result<Flow> {
+    fn join_without_keys(
+        &mut self,
+        node: &Plan,
+        shape: &Shape,
+        left: Flow,
+        right: Flow,
+    ) -> Result<Flow> {
         if shape.may_broadcast_left() {
             self.broadcast_left(node, left, right)
         } else if shape.join_type == JoinType::Full {
@@ -93,7 +105,14 @@ impl Cutter<'_> {
         }
     }
 
-    fn hash_join(&mut self, node: &Plan, join: &HashJoinExec, shape: Shape, left: Flow, right: Flow) -> Result<Flow> {
+    fn hash_join(
+        &mut self,
+        node: &Plan,
+        join: &HashJoinExec,
+        shape: Shape,
+        left: Flow,
+        right: Flow,
+    ) -> Result<Flow> {
         let limit = broadcast_limit(&right);
         let left = self.measured(left, limit)?;
         if left.size.is_within(limit) {
@@ -116,7 +135,14 @@ impl Cutter<'_> {
 
     /// For a small left side that cannot be broadcast to the join itself. It can be to a semi join,
     /// which drops the rows of the right that match nothing, and usually leaves few.
-    fn join_with_matching_rows(&mut self, node: &Plan, join: &HashJoinExec, shape: Shape, left: Flow, right: Flow) -> Result<Flow> {
+    fn join_with_matching_rows(
+        &mut self,
+        node: &Plan,
+        join: &HashJoinExec,
+        shape: Shape,
+        left: Flow,
+        right: Flow,
+    ) -> Result<Flow> {
         if shape.join_type == JoinType::Full {
             return self.shuffle_join(node, shape, left, right);
         }

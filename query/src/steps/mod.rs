@@ -73,7 +73,11 @@ struct Cutter<'a> {
 
 impl Cutter<'_> {
     /// Cuts a query or a subquery, and lets `end` put its rows into a step.
-    fn query<T>(&mut self, plan: &Plan, end: impl FnOnce(&mut Self, Flow) -> Result<T>) -> Result<T> {
+    fn query<T>(
+        &mut self,
+        plan: &Plan,
+        end: impl FnOnce(&mut Self, Flow) -> Result<T>,
+    ) -> Result<T> {
         let (mut body, mut sides) = (plan, Vec::new());
         if let Some(with) = plan.downcast_ref::<ScalarSubqueryExec>() {
             body = with.input();
@@ -96,7 +100,9 @@ impl Cutter<'_> {
             return Ok(Flow::new(self.in_one_task(node)?, Feed::Nothing, Size::Unknown));
         }
         match node.children()[..] {
-            [] if node.is::<LazyMemoryExec>() => Ok(Flow::new(node.clone(), Feed::Nothing, Size::Unknown)),
+            [] if node.is::<LazyMemoryExec>() => {
+                Ok(Flow::new(node.clone(), Feed::Nothing, Size::Unknown))
+            }
             [] => Ok(Flow::new(node.clone(), Feed::Nothing, Size::AtMost(0))),
             [input] => {
                 let input = self.flow(input)?;
@@ -112,7 +118,9 @@ impl Cutter<'_> {
 
     fn scan(&self, node: &Plan, scan: &Scan) -> Flow {
         let Demands { splits, shuffles, fixed } = self.demands;
-        let is_small = scan.size.is_some_and(|it| it.bytes <= SMALL_BYTES && it.stored_bytes <= SMALL_STORED_BYTES);
+        let is_small = scan
+            .size
+            .is_some_and(|it| it.bytes <= SMALL_BYTES && it.stored_bytes <= SMALL_STORED_BYTES);
         let size = scan.size.map_or(Size::Unknown, |size| Size::About(size.bytes));
         let is_whole = is_small && !(splits || shuffles || fixed);
         Flow::reading(Stored::Table(scan.clone()), node.schema(), is_whole, size)
@@ -150,7 +158,9 @@ impl Cutter<'_> {
                 merged if merged.is_small() => merged,
                 spread => {
                     let schema = spread.schema.clone();
-                    self.shuffle(vec![(spread, keys.input_exprs())], &schema, |mut it| Ok(it.remove(0)))?
+                    self.shuffle(vec![(spread, keys.input_exprs())], &schema, |mut it| {
+                        Ok(it.remove(0))
+                    })?
                 }
             },
         };
@@ -214,7 +224,9 @@ impl Cutter<'_> {
         }
         let size = flows.iter().fold(Size::About(0), |sum, flow| sum.plus(flow.size));
         if flows.iter().all(Flow::is_small) && size.is_within(SMALL_BYTES) {
-            let concat = |inputs| Ok(Arc::new(CoalescePartitionsExec::new(UnionExec::try_new(inputs)?)) as Plan);
+            let concat = |inputs| {
+                Ok(Arc::new(CoalescePartitionsExec::new(UnionExec::try_new(inputs)?)) as Plan)
+            };
             return Ok(Flow { schema, ..self.together(flows, size, concat)? });
         }
         let read_bytes = flows.iter().map(|flow| flow.read_bytes).fold(0, u64::saturating_add);

@@ -87,14 +87,17 @@ impl Cutter<'_> {
         size: Size,
         combine: impl FnOnce(Vec<Plan>) -> Result<Plan>,
     ) -> Result<Flow> {
-        let needs_input = |flow: &&Flow| flow.branches.iter().any(|it| !matches!(it.feed, Feed::Nothing));
+        let needs_input =
+            |flow: &&Flow| flow.branches.iter().any(|it| !matches!(it.feed, Feed::Nothing));
         let has_one_feed = flows.iter().filter(needs_input).count() <= 1;
         let (mut plans, mut all_maps, mut only_feed) = (Vec::new(), Vec::new(), Feed::Nothing);
         for mut flow in flows {
             let feed = flow.is_single.then(|| &flow.branches[0].feed);
             let (plan, maps) = match feed {
                 Some(Feed::Nothing) => (flow.branches.remove(0).plan, Vec::new()),
-                Some(Feed::Shuffle(maps, Arrival::Gathered)) => (flow.branches[0].plan.clone(), maps.clone()),
+                Some(Feed::Shuffle(maps, Arrival::Gathered)) => {
+                    (flow.branches[0].plan.clone(), maps.clone())
+                }
                 Some(feed) if has_one_feed => {
                     only_feed = feed.clone();
                     (flow.branches.remove(0).plan, Vec::new())
@@ -104,7 +107,11 @@ impl Cutter<'_> {
             plans.push(plan);
             all_maps.extend(maps);
         }
-        let feed = if all_maps.is_empty() { only_feed } else { Feed::Shuffle(all_maps, Arrival::Gathered) };
+        let feed = if all_maps.is_empty() {
+            only_feed
+        } else {
+            Feed::Shuffle(all_maps, Arrival::Gathered)
+        };
         Ok(Flow::new(combine(plans)?, feed, size))
     }
 
@@ -120,7 +127,11 @@ impl Cutter<'_> {
         let hashed = flows.into_iter().map(|(flow, keys)| self.hashed(flow, &keys));
         let (inputs, maps): (Vec<_>, Vec<_>) = hashed.collect::<Result<_>>()?;
         let feed = Feed::Shuffle(maps.concat(), Arrival::Hashed);
-        Ok(Flow { schema: schema.clone(), read_bytes, ..Flow::new(combine(inputs)?, feed, Size::Unknown) })
+        Ok(Flow {
+            schema: schema.clone(),
+            read_bytes,
+            ..Flow::new(combine(inputs)?, feed, Size::Unknown)
+        })
     }
 
     /// The maps that send the rows by their `keys`, and the leaf by which a reducer gets them.
@@ -134,13 +145,19 @@ impl Cutter<'_> {
 
     /// Sorts the rows of each value of `partition_by`, and gives those to one task. Without any such
     /// keys, that is all the rows.
-    pub fn sorted_apart(&mut self, flow: Flow, ordering: LexOrdering, partition_by: Keys) -> Result<Flow> {
+    pub fn sorted_apart(
+        &mut self,
+        flow: Flow,
+        ordering: LexOrdering,
+        partition_by: Keys,
+    ) -> Result<Flow> {
         let is_total = partition_by.is_empty();
         let mut sorted = self.sorted(flow, ordering.clone(), partition_by)?;
         if is_total && !sorted.is_single {
             sorted = self.single(sorted)?;
             let leaf = &mut sorted.branches[0].plan;
-            let origin = leaf.downcast_ref::<InputExec>().expect("it has just moved").origin.clone();
+            let origin =
+                leaf.downcast_ref::<InputExec>().expect("it has just moved").origin.clone();
             *leaf = InputExec::ordered(origin, leaf.schema(), Some(ordering));
         }
         Ok(sorted)
@@ -148,7 +165,12 @@ impl Cutter<'_> {
 
     /// Has the host sort the rows, which it does in bounded memory. Without `partition_by`, the
     /// tasks' rows follow each other in order.
-    pub fn sorted(&mut self, flow: Flow, ordering: LexOrdering, partition_by: Keys) -> Result<Flow> {
+    pub fn sorted(
+        &mut self,
+        flow: Flow,
+        ordering: LexOrdering,
+        partition_by: Keys,
+    ) -> Result<Flow> {
         let (schema, size, read_bytes) = (flow.schema.clone(), flow.size, flow.read_bytes);
         let fields = schema.fields().iter().map(|it| SortField::new(it.data_type().clone()));
         if !RowConverter::supports_fields(&Vec::from_iter(fields)) {
@@ -163,10 +185,17 @@ impl Cutter<'_> {
             descending: key.options.descending,
             nulls_first: key.options.nulls_first,
         });
-        let sorting = Sorting { keys: keys.collect(), partition_by, columns: schema.fields().len() };
-        let arrival = Arrival::Sorted { sorting: sorting.clone(), schema: codec::encode_schema(&flow.schema)? };
+        let sorting =
+            Sorting { keys: keys.collect(), partition_by, columns: schema.fields().len() };
+        let arrival = Arrival::Sorted {
+            sorting: sorting.clone(),
+            schema: codec::encode_schema(&flow.schema)?,
+        };
         let feed = Feed::Shuffle(self.maps(flow, Sink::Sorted(sorting))?, arrival);
-        Ok(Flow { read_bytes, ..Flow::new(InputExec::ordered(Origin::Sorted, schema, Some(ordering)), feed, size) })
+        Ok(Flow {
+            read_bytes,
+            ..Flow::new(InputExec::ordered(Origin::Sorted, schema, Some(ordering)), feed, size)
+        })
     }
 
     /// The maps of a step that take the rows to `sink`. A branch that cannot be a map is stored first.
@@ -202,8 +231,9 @@ impl Flow {
 /// The column of each key. Those that are not yet columns are added at the end.
 fn with_keys(flow: Flow, keys: &[PhysicalExprRef]) -> Result<(Flow, Vec<usize>)> {
     let own = flow.schema.fields().iter().enumerate();
-    let mut columns: Vec<(PhysicalExprRef, String)> =
-        own.map(|(at, it)| (Arc::new(Column::new(it.name(), at)) as _, it.name().clone())).collect();
+    let mut columns: Vec<(PhysicalExprRef, String)> = own
+        .map(|(at, it)| (Arc::new(Column::new(it.name(), at)) as _, it.name().clone()))
+        .collect();
     let place = |key: &PhysicalExprRef| match key.downcast_ref::<Column>() {
         Some(column) => column.index(),
         None => {

@@ -41,10 +41,14 @@ impl Cutter<'_> {
     /// Ends the tasks of `flow` in `sink`, and gives the number of their step.
     pub fn add_step(&mut self, mut flow: Flow, sink: Sink) -> Result<u32> {
         let (mut maps, last) = match flow.branches[..] {
-            [Branch { feed: Feed::Nothing | Feed::Shuffle(..), .. }] => match flow.branches.remove(0) {
-                Branch { plan, feed: Feed::Shuffle(maps, arrival) } => (maps, Some((plan, Some(arrival)))),
-                Branch { plan, .. } => (Vec::new(), Some((plan, None))),
-            },
+            [Branch { feed: Feed::Nothing | Feed::Shuffle(..), .. }] => {
+                match flow.branches.remove(0) {
+                    Branch { plan, feed: Feed::Shuffle(maps, arrival) } => {
+                        (maps, Some((plan, Some(arrival))))
+                    }
+                    Branch { plan, .. } => (Vec::new(), Some((plan, None))),
+                }
+            }
             _ => (self.maps(flow, sink.clone())?, None),
         };
         maps.sort_by_key(|map| if let Sink::Hashed { tag, .. } = map.sink { tag } else { 0 });
@@ -172,9 +176,12 @@ impl Step {
             ("Recursive", "recursion"),
             ("Limit", "limit"),
         ];
-        let is_sorted = matches!(node.downcast_ref(), Some(InputExec { origin: Origin::Sorted, .. }));
+        let is_sorted =
+            matches!(node.downcast_ref(), Some(InputExec { origin: Origin::Sorted, .. }));
         let name = if is_sorted { "Sort" } else { node.name() };
-        if let Some((_, word)) = WORDS.iter().find(|it| name.contains(it.0) && !self.name.contains(it.1)) {
+        if let Some((_, word)) =
+            WORDS.iter().find(|it| name.contains(it.0) && !self.name.contains(it.1))
+        {
             self.name += if self.name.is_empty() { "" } else { ", " };
             self.name += word;
         }

@@ -29,7 +29,8 @@ pub fn write(batch: &RecordBatch, tag: u32, blocks: &mut Column) -> Result<()> {
     blocks.data.reserve(size + 256 * batch.num_columns());
     blocks.data.extend_from_slice(&u128::from(tag).to_le_bytes());
     let options = IpcWriteOptions::try_new(ALIGNMENT, false, MetadataVersion::V5)?;
-    StreamWriter::try_new_with_options(&mut blocks.data, batch.schema_ref(), options)?.write(&batch)?;
+    StreamWriter::try_new_with_options(&mut blocks.data, batch.schema_ref(), options)?
+        .write(&batch)?;
     blocks.close();
     Ok(())
 }

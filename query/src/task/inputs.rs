@@ -50,10 +50,14 @@ impl Inputs {
     pub fn batches(self: Arc<Self>, origin: Origin, schema: SchemaRef) -> Batches {
         let blocks: Box<dyn Iterator<Item = Block> + Send> = match origin {
             Origin::Scan(_) | Origin::Table => {
-                return Box::new(from_fn(host::next_batch).map(move |it| batches::import(it, &schema)));
+                return Box::new(
+                    from_fn(host::next_batch).map(move |it| batches::import(it, &schema)),
+                );
             }
             Origin::Sorted => return Box::new(from_fn(move || self.sorted(&schema))),
-            Origin::Stored => Box::new(from_fn(host::next_pairs).flat_map(|it| blocks::split(it.values))),
+            Origin::Stored => {
+                Box::new(from_fn(host::next_pairs).flat_map(|it| blocks::split(it.values)))
+            }
             Origin::Side(step) => Box::new([step].into_iter().flat_map(move |it| self.side(it))),
             Origin::Shuffled(tag) => Box::new(from_fn(move || self.shuffled().next(tag))),
         };
@@ -61,7 +65,8 @@ impl Inputs {
     }
 
     fn side(&self, step: u32) -> Vec<Block> {
-        let read = || from_fn(|| host::next_side(step)).flat_map(|it| blocks::split(it.values)).collect();
+        let read =
+            || from_fn(|| host::next_side(step)).flat_map(|it| blocks::split(it.values)).collect();
         self.sides.lock().expect("one thread").entry(step).or_insert_with(read).clone()
     }
 
@@ -74,7 +79,8 @@ impl Inputs {
         }
         let batch = GroupBatch::next()?;
         let keys = batch.counts.iter().enumerate();
-        let keys = keys.flat_map(|(at, &count)| std::iter::repeat_n(batch.keys.get(at), count as usize));
+        let keys =
+            keys.flat_map(|(at, &count)| std::iter::repeat_n(batch.keys.get(at), count as usize));
         Some(codec.decode(keys.enumerate().map(|(at, key)| (key, batch.value(at))), schema))
     }
 

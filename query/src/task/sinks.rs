@@ -7,7 +7,9 @@ use crate::limits::{BATCH_ROWS, ROUTED_BYTES, ROUTED_ROWS};
 use crate::program::Sink;
 use crate::{batches, types};
 use datafusion::arrow::array::{RecordBatch, UInt32Array};
-use datafusion::arrow::compute::{BatchCoalescer, CastOptions, cast_with_options, take_record_batch};
+use datafusion::arrow::compute::{
+    BatchCoalescer, CastOptions, cast_with_options, take_record_batch,
+};
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::common::hash_utils::{QualityRandomState, create_hashes};
 use datafusion::common::{Result, internal_datafusion_err};
@@ -28,8 +30,13 @@ impl Writer {
             }
             Sink::Sorted(sorting) => Writer::Sorted(RowCodec::new(sorting, schema)?),
             Sink::Result(names) => {
-                let types = names.iter().map(|name| Some(types::field("", name)?.data_type().clone()));
-                Writer::Result(types.collect::<Option<_>>().ok_or_else(|| internal_datafusion_err!("a bad type"))?)
+                let types =
+                    names.iter().map(|name| Some(types::field("", name)?.data_type().clone()));
+                Writer::Result(
+                    types
+                        .collect::<Option<_>>()
+                        .ok_or_else(|| internal_datafusion_err!("a bad type"))?,
+                )
             }
         })
     }
@@ -106,8 +113,17 @@ impl Router {
         let count = if keys.is_empty() { 1 } else { host::partitions() as usize };
         let rows = (ROUTED_ROWS / count).clamp(16, BATCH_ROWS);
         // A large batch is worth a block as it is.
-        let partition = |_| BatchCoalescer::new(schema.clone(), rows).with_biggest_coalesce_batch_size(Some(rows / 2));
-        Ok(Router { tag, keys: keys.into(), columns, partitions: (0..count).map(partition).collect(), bytes: 0 })
+        let partition = |_| {
+            BatchCoalescer::new(schema.clone(), rows)
+                .with_biggest_coalesce_batch_size(Some(rows / 2))
+        };
+        Ok(Router {
+            tag,
+            keys: keys.into(),
+            columns,
+            partitions: (0..count).map(partition).collect(),
+            bytes: 0,
+        })
     }
 
     fn write(&mut self, batch: RecordBatch) -> Result<()> {
@@ -143,7 +159,8 @@ impl Router {
 
     fn emit(&mut self, partition: usize) -> Result<()> {
         while let Some(batch) = self.partitions[partition].next_completed_batch() {
-            let (route, mut keys, mut values) = (partition as u32, Column::empty(), Column::empty());
+            let (route, mut keys, mut values) =
+                (partition as u32, Column::empty(), Column::empty());
             blocks::write(&batch, self.tag.unwrap_or_default(), &mut values)?;
             values.ends.iter().for_each(|_| keys.push(&route.to_be_bytes()));
             let routes = vec![route; values.ends.len()];

@@ -31,7 +31,9 @@ impl RowCodec {
             Ok(Columns { places: all.iter().map(|it| it.0).collect(), converter })
         };
         let keys = sorting.keys.iter();
-        let key = columns(keys.map(|it| (it.column, SortOptions::new(it.descending, it.nulls_first))).collect())?;
+        let key = columns(
+            keys.map(|it| (it.column, SortOptions::new(it.descending, it.nulls_first))).collect(),
+        )?;
         let rest = (0..sorting.columns).filter(|at| !key.places.contains(at));
         let rest = Vec::from_iter(rest.map(|at| (at, SortOptions::default())));
         let rest = (!rest.is_empty()).then(|| columns(rest)).transpose()?;
@@ -49,7 +51,8 @@ impl RowCodec {
 
     /// Calls `each` with the key and the rest of every row.
     pub fn encode(&self, batch: &RecordBatch, mut each: impl FnMut(&[u8], &[u8])) -> Result<()> {
-        let (keys, rests) = (self.key.encode(batch)?, self.rest.as_ref().map(|it| it.encode(batch)).transpose()?);
+        let (keys, rests) =
+            (self.key.encode(batch)?, self.rest.as_ref().map(|it| it.encode(batch)).transpose()?);
         for (row, key) in keys.iter().enumerate() {
             each(key.data(), rests.as_ref().map_or(&[], |rests| rests.row(row).data()));
         }
@@ -74,11 +77,14 @@ impl RowCodec {
     ) -> Result<RecordBatch> {
         let (keys, rests): (Vec<_>, Vec<_>) = rows.unzip();
         let mut columns = self.key.decode(&keys)?;
-        columns.extend(self.rest.as_ref().map(|it| it.decode(&rests)).transpose()?.into_iter().flatten());
+        columns.extend(
+            self.rest.as_ref().map(|it| it.decode(&rests)).transpose()?.into_iter().flatten(),
+        );
         columns.sort_by_key(|column| column.0);
         columns.dedup_by_key(|column| column.0);
         // A dictionary comes back as its values.
-        let typed = columns.iter().zip(schema.fields()).map(|(it, field)| cast(&it.1, field.data_type()));
+        let typed =
+            columns.iter().zip(schema.fields()).map(|(it, field)| cast(&it.1, field.data_type()));
         with_schema(schema, typed.collect::<Result<_, _>>()?, keys.len())
     }
 }

@@ -24,12 +24,19 @@ Exit status: 0 done, 1 engine failure, 2 usage, 3 the app failed, 4 bad input, 1
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group = clap::ArgGroup::new("code").required(true))]
 pub struct Args {
-    /// The app: a Python script, a folder that holds app.py, or a WebAssembly component
+    /// The app: a Python script, a folder that holds app.py, a .sql file, or a WebAssembly component
     #[arg(long, value_name = "APP", group = "code", value_hint = ValueHint::AnyPath)]
     pub app: Option<PathBuf>,
     /// Compile the app in this folder first. A build is not sandboxed: only for source that you trust
     #[arg(long, value_name = "DIR", group = "code", value_hint = ValueHint::DirPath)]
     pub build: Option<PathBuf>,
+    #[command(flatten)]
+    pub job: JobArgs,
+}
+
+/// All the flags of a job but those that name its app.
+#[derive(clap::Args)]
+pub struct JobArgs {
     /// Files, folders, quoted patterns, s3:// prefixes, or - for standard input
     #[arg(value_name = "INPUT", value_hint = ValueHint::AnyPath)]
     inputs: Vec<String>,
@@ -137,8 +144,8 @@ pub struct Args {
     max_bad_files: u64,
 }
 
-impl Args {
-    /// With `--build`, the spec's app is still to be set.
+impl JobArgs {
+    /// The spec's app is still to be set.
     pub fn spec(&self) -> Result<Spec> {
         if self.threads == Some(0) && self.workers == 0 && self.listen.is_none() {
             return Err(Fault::usage("with --threads 0 nothing would run the job")
@@ -159,7 +166,6 @@ impl Args {
             inputs.entry(name).or_default().push(path);
         }
         Ok(Spec {
-            app: self.app.clone().unwrap_or_default(),
             inputs,
             read: self.read.get()?,
             catalog: self.catalog.as_deref().map(load_catalog).transpose()?.unwrap_or_default(),

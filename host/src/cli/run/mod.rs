@@ -3,7 +3,7 @@
 mod args;
 mod report;
 
-pub use args::Args;
+pub use args::{Args, JobArgs};
 
 use super::signals;
 use crate::job::{Fault, Monitor, Result, Spec};
@@ -12,19 +12,35 @@ use crate::status::{Console, Server};
 use crate::toolchain;
 use report::ReportFile;
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-pub fn run(args: Args) -> ExitCode {
+/// What a job is to run.
+pub enum Code {
+    App(PathBuf),
+    Build(PathBuf),
+    Query(String),
+}
+
+pub fn run(Args { app, build, job }: Args) -> ExitCode {
+    run_code(&build.map_or_else(|| Code::App(app.unwrap_or_default()), Code::Build), job)
+}
+
+pub fn run_code(code: &Code, args: JobArgs) -> ExitCode {
     let report_file = match args.report.as_deref().map(ReportFile::check).transpose() {
         Ok(file) => file,
         Err(fault) => return super::exit(Some(fault.explain(false))),
     };
-    let spec = args.spec().and_then(|spec| match &args.build {
-        Some(dir) => Ok(Spec { app: toolchain::build(dir, args.quiet)?, ..spec }),
-        None => super::setup::for_app(&spec).map(|()| spec),
+    let spec = args.spec().and_then(|mut spec| {
+        match code {
+            Code::App(app) => spec.app.clone_from(app),
+            Code::Build(dir) => spec.app = toolchain::build(dir, args.quiet)?,
+            Code::Query(query) => spec.query = Some(query.clone()),
+        }
+        super::setup::for_app(&spec).map(|()| spec)
     });
     let (began, monitor) =
         (Instant::now(), run::monitor(spec.as_ref().unwrap_or(&Spec::default())));
@@ -37,7 +53,7 @@ pub fn run(args: Args) -> ExitCode {
             .status
             .map(|address| Server::start(address, monitor.clone(), began))
             .transpose()?;
-        job(spec, &args, stop, began, &monitor, &console)
+        job(spec, code, &args, stop, began, &monitor, &console)
     });
     run::conclude(&monitor, result, began, args.redact);
     for_author.inspect(|spec| run::address_to_author(spec, &mut monitor.report()));
@@ -64,7 +80,7 @@ pub fn run(args: Args) -> ExitCode {
 pub fn report_misuse(error: &clap::Error) {
     let mut words = std::env::args_os().skip(1);
     if error.use_stderr()
-        && words.next().is_some_and(|word| word == "run")
+        && words.next().is_some_and(|word| word == "run" || word == "sql")
         && let Some(file) = ReportFile::named_in(words)
     {
         let text = error.to_string();
@@ -79,18 +95,21 @@ pub fn report_misuse(error: &clap::Error) {
 
 fn job(
     spec: Spec,
-    args: &Args,
+    code: &Code,
+    args: &JobArgs,
     stop: CancellationToken,
     began: Instant,
     monitor: &Arc<Monitor>,
     console: &Console,
 ) -> Result<()> {
-    let app = match &args.build {
-        Some(dir) => vec!["--build".into(), dir.to_string_lossy().into_owned()],
-        None => run::app_flags(&spec),
+    let app = match code {
+        Code::Build(dir) => {
+            vec!["run".into(), "--build".into(), dir.to_string_lossy().into_owned()]
+        }
+        _ => run::app_words(&spec),
     };
     let mr = std::env::args_os().next().unwrap_or_else(|| "mr".into());
-    let command = [vec![mr.to_string_lossy().into_owned(), "run".into()], app].concat();
+    let command = [vec![mr.to_string_lossy().into_owned()], app].concat();
     let stdout = &mut ConsoleStdout { console: Some(console), to: io::stdout().lock() };
     let mut caller = Caller {
         monitor: monitor.clone(),

@@ -16,6 +16,9 @@ pub const SCRIPT_ENTRIES: usize = 50_000;
 /// Folders within folders.
 pub const SCRIPT_DEPTH: usize = 32;
 
+/// The text of a query.
+pub const QUERY_BYTES: u64 = 4 * MIB;
+
 /// The CPU time for compiling an app: a base, a share for each MiB, and a ceiling. Honest code
 /// takes about 2 s for each MiB.
 pub const COMPILE_SECONDS: u64 = 20;
@@ -74,8 +77,12 @@ pub const SAVED_RECORD_BYTES: u64 = 256 * MIB;
 /// All that `describe` or `plan` returns, and the names in it.
 pub const PLAN_BYTES: usize = 4 << 20;
 pub const NAME_BYTES: usize = 1_024;
-pub const STEPS: usize = 256;
-pub const SOURCES: usize = 64;
+pub const STEPS: usize = 1_024;
+pub const SOURCES: usize = 1_024;
+/// The programs of a plan's steps, together with its draft. Those of TPC-DS take under 1 MiB.
+pub const PROGRAM_BYTES: usize = 64 << 20;
+/// The partitions among which a program routes its pairs where the reducers are not known.
+pub const PIPE_PARTITIONS: u32 = 200;
 pub const PARAMS: usize = 256;
 pub const COLUMNS: usize = 20_000;
 /// Rounds of one loop. The journal keeps a little for each.

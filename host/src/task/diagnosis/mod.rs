@@ -11,7 +11,7 @@ use super::numbered::Picker;
 use super::skipped::BadRecord;
 use super::{saved, summary};
 use crate::input;
-use crate::job::{AttemptFile, AttemptFiles, ErrorKind, Fault, Result};
+use crate::job::{AttemptFile, AttemptFiles, ErrorKind, Fault, Phase, Result};
 use search::{Cause, Crash, try_on};
 
 /// Succeeds if the task should run again, without what `input` now skips or with the time that
@@ -22,7 +22,7 @@ pub fn diagnose(
     fault: Fault,
     store: Option<&dyn AttemptFiles>,
 ) -> Result<()> {
-    let skipped = match fault.kind.is_app_failure() {
+    let skipped = match fault.kind.is_app_failure() && has_records(call) {
         true => skip_causes(call, input, Crash { fault, reached: input.reached.clone() }),
         false => Err(fault),
     };
@@ -48,6 +48,14 @@ pub fn diagnose(
         }
     }
     Err(fault)
+}
+
+/// The pairs of a program are blocks, and to skip one would lose rows that are not to blame.
+fn has_records(call: &AppCall) -> bool {
+    let step = call.step();
+    let reads_input =
+        call.id.phase == Phase::Map && step.sources[call.source as usize].input().is_some();
+    step.program.is_none() || reads_input
 }
 
 /// Skips the record behind `crash`, or says that there is none.

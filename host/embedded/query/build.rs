@@ -1,0 +1,1 @@
+../../../query/build.rs

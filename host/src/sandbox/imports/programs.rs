@@ -1,0 +1,68 @@
+//! For an app that is an engine: the programs of its steps, and revising its plan.
+
+use super::Context;
+use crate::job::{Program, limits};
+use crate::sandbox::bindings::mr::app::programs as wit;
+use crate::sandbox::host::{Demands, Host};
+use wasmtime::component::{ComponentType, Lift, LinkerInstance, WasmList};
+
+/// A `step-program` whose lists are still in the app's memory.
+#[derive(ComponentType, Lift)]
+#[component(record)]
+struct StepProgram {
+    code: WasmList<u8>,
+    whole: WasmList<u32>,
+    #[component(name = "most-bytes")]
+    most_bytes: Option<u64>,
+}
+
+pub fn link(programs: &mut LinkerInstance<Host>) -> wasmtime::Result<()> {
+    programs.func_wrap("input-names", |cx: Context, ()| {
+        Ok((cx.data().environment().facts.map(|facts| facts.input_names()).unwrap_or_default(),))
+    })?;
+    programs.func_wrap("job-demands", |cx: Context, ()| {
+        let Demands { splits, shuffles, fixed } =
+            cx.data().environment().facts.map(|facts| facts.demands()).unwrap_or_default();
+        Ok((wit::Demands { splits, shuffles, fixed },))
+    })?;
+    programs.func_wrap("declare-program", declare_program)?;
+    programs.func_wrap("keep-draft", |mut cx: Context, (draft,): (WasmList<u8>,)| {
+        if may_keep(cx.data_mut(), draft.len())? {
+            cx.data_mut().programs.draft = draft.as_le_slice(&cx).to_vec();
+        }
+        Ok(())
+    })?;
+    programs.func_wrap("current-revision", |cx: Context, ()| {
+        let revision = cx.data().environment().facts.and_then(|facts| facts.revision());
+        Ok((revision
+            .map(|it| wit::Revision { draft: it.draft.into(), outgrown: it.outgrown.into() }),))
+    })?;
+    programs.func_wrap("program", |mut cx: Context, ()| {
+        let program = &cx.data_mut().role()?.step.program;
+        Ok((program.as_ref().map(|program| program.code.clone()).unwrap_or_default(),))
+    })?;
+    programs.func_wrap("partitions", |mut cx: Context, ()| {
+        let reducers = cx.data_mut().role()?.reducers;
+        Ok((reducers.unwrap_or(limits::PIPE_PARTITIONS).max(1),))
+    })?;
+    programs.func_wrap("skip-input", |mut cx: Context, ()| cx.data_mut().skip_input())
+}
+
+fn declare_program(mut cx: Context, (step, program): (u32, StepProgram)) -> wasmtime::Result<()> {
+    let StepProgram { code, whole, most_bytes } = program;
+    cx.data_mut().at_most(whole.len(), limits::SOURCES, "sources in a step")?;
+    if may_keep(cx.data_mut(), code.len())? {
+        let (code, whole) = (code.as_le_slice(&cx).to_vec(), whole.as_le_slice(&cx).to_vec());
+        cx.data_mut().programs.steps.insert(step, Program { code, whole, most_bytes });
+    }
+    Ok(())
+}
+
+/// False outside `plan`.
+fn may_keep(host: &mut Host, bytes: usize) -> wasmtime::Result<bool> {
+    if !host.is_planning() {
+        return Ok(false);
+    }
+    let room = host.programs.make_room(bytes).map_err(|why| why.fault(host.name()));
+    room.map(|()| true).map_err(|fault| host.stop(fault))
+}
