@@ -32,7 +32,7 @@ impl<K: Data, V: Data> Step<K, V> {
     }
 
     /// As [`repeat`](Step::repeat), where `round` also gives the work that is pending. The loop ends
-    /// once a round has none, or with a warning after `rounds`.
+    /// once a round has none. If some is left after `rounds`, the job fails.
     pub fn repeat_until_empty<N: IntoMapped<K, V>, P: IntoMapped<K2, V2>, K2: Data, V2: Data>(
         self,
         rounds: u32,

@@ -2,8 +2,8 @@
 
 use super::content::Contents;
 use crate::job::{
-    DataSet, Dependencies, InputFile, JobConfig, Piece, Policy, ReadOptions, Spec, Split, Step, Task,
-    Work,
+    DataSet, Dependencies, InputFile, JobConfig, Piece, Policy, ReadOptions, Spec, Split, Step,
+    Task, Work,
 };
 use crate::storage::parse_s3;
 use blake3::{Hash, Hasher};

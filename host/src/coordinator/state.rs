@@ -140,8 +140,11 @@ impl JobState {
     }
 
     fn go_on(&mut self) {
-        let Some(next) = self.sequence.following(&self.job.config().plan, self.loop_goes_on())
-        else {
+        let repeats = match self.loop_goes_on() {
+            Ok(repeats) => repeats,
+            Err(fault) => return self.decide(Err(fault)),
+        };
+        let Some(next) = self.sequence.following(&self.job.config().plan, repeats) else {
             let main = self.parts[&self.step.id].iter().flatten().flatten();
             let parts = main.chain(self.folder_parts.all());
             return self.decide(Ok(parts.cloned().collect()));
@@ -158,19 +161,21 @@ impl JobState {
     }
 
     /// Whether the step that is done ends a round, after which another is due.
-    fn loop_goes_on(&self) -> bool {
-        let Some(it) = self.sequence.ends_round(&self.job.config().plan) else { return false };
+    fn loop_goes_on(&self) -> Result<bool> {
+        let Some(it) = self.sequence.ends_round(&self.job.config().plan) else { return Ok(false) };
         let (round, is_last) = (self.step.id.round, self.step.id.round + 1 == it.rounds);
-        let Some(step) = it.pending else { return !is_last };
+        let Some(step) = it.pending else { return Ok(!is_last) };
         let mut parts = self.parts[&StepId { step, round }].iter().flatten().flatten();
         let has_pending = parts.any(|part| part.receipt.size > pairs::EMPTY_BYTES);
         if has_pending && is_last {
             let rounds = it.rounds;
-            self.reporter.warn(format!(
-                "a loop reached its limit of {rounds} rounds, with work still pending"
+            let what =
+                format!("a loop reached its limit of {rounds} rounds, with work still pending");
+            return Err(Fault::new(ErrorKind::Quota, what).help(
+                "allow it more rounds; to stop there on purpose, leave nothing pending in the last",
             ));
         }
-        has_pending && !is_last
+        Ok(has_pending)
     }
 
     fn lay_out(&mut self, id: StepId) -> Result<StepTasks> {

@@ -13,8 +13,14 @@ use std::{fs, io, slice};
 /// A job whose last step writes rows of `kinds`, after one that writes pairs.
 fn config(format: OutputFormat, compress: Option<Compression>, kinds: &[ColumnKind]) -> JobConfig {
     let column = |(index, &kind)| ColumnSpec::new(format!("c{index}"), kind);
-    let step =
-        |output| Step { name: "".into(), sources: vec![], shuffle: None, sides: vec![], output, program: None };
+    let step = |output| Step {
+        name: "".into(),
+        sources: vec![],
+        shuffle: None,
+        sides: vec![],
+        output,
+        program: None,
+    };
     let steps = vec![
         step(Shape::Pairs { key: ColumnKind::Bytes, value: ColumnKind::Bytes }),
         step(Shape::Rows(kinds.iter().enumerate().map(column).collect())),

@@ -179,14 +179,12 @@ fn a_component_gives_what_it_would_with_an_empty_cache() {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn a_script_gives_what_it_would_with_an_empty_cache() {
     let [cached, cold] = Model::new(ready_dir(), 2, "job.py".into()).check(20);
     assert!(cached < cold, "{cached} of {cold} tasks ran");
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn a_script_that_never_reads_the_clock_is_reused_at_another_time() {
     let dir = ready_dir();
     dir.write("in.csv", "city,amount\nOslo,1\n");

@@ -5,7 +5,7 @@ use crate::support::{Dir, app, run, wait_for};
 use std::collections::BTreeMap;
 
 #[test]
-fn a_loop_runs_until_nothing_is_pending_or_warns_at_its_limit() {
+fn a_loop_runs_until_nothing_is_pending_or_fails_at_its_limit() {
     let dir = Dir::new();
     dir.write("in", "300\n0\n4\n");
     let job = dir.run("countdown", "in").ok().says("300 rounds");
@@ -16,8 +16,8 @@ fn a_loop_runs_until_nothing_is_pending_or_warns_at_its_limit() {
     let phases = report["phases"].as_array().unwrap();
     assert_eq!((phases.len(), &phases[900]["round"]), (903, &299.into()));
 
-    let cut = dir.run("countdown", "in --param rounds=3 --workers 1 --threads 0").ok();
-    assert_eq!(cut.says("limit of 3 rounds").text(), "0\t0\n4\t3\n300\t3\n");
+    let cut = dir.run("countdown", "in --param rounds=3 --workers 1 --threads 0").exits(3);
+    assert_eq!(cut.says("limit of 3 rounds").text(), "");
     dir.run("countdown", "in --param rounds=100001").exits(3).says("the limit is 100000");
     run(dir.mr("pipe map --app").arg(app("countdown"))).exits(2).says("has a loop");
     let inspected = run(dir.mr("inspect").arg(app("countdown"))).ok();
@@ -102,7 +102,6 @@ fn components_matches_a_union_find() {
 }
 
 #[test]
-#[ignore = "needs the Python runtime"]
 fn pagerank_matches_plain_python() {
     let dir = crate::python::ready_dir();
     let check = crate::support::root().join("tests/e2e/cluster/pagerank.py");

@@ -14,9 +14,14 @@ fn unittest(name: &str) {
 }
 
 #[test]
-#[ignore = "needs pyarrow"]
 fn mr_run_gives_results_and_errors_and_no_marker() {
     unittest("test_run");
+}
+
+#[test]
+#[ignore = "needs pyarrow"]
+fn mr_run_gives_an_arrow_table() {
+    unittest("test_arrow");
 }
 
 #[test]
@@ -25,7 +30,6 @@ fn a_killed_caller_leaves_no_job_and_no_files() {
 }
 
 #[test]
-#[ignore = "needs pyarrow"]
 fn the_example_service_outlasts_hostile_scripts() {
     unittest("test_service");
 }

@@ -10,7 +10,6 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
 
-import pyarrow
 from waiting import wait_for
 
 import mr
@@ -19,6 +18,22 @@ ROOT = Path(__file__).parents[3]
 DATA_SETS = ["csv", "jsonl", "parquet", "folders", "listed"]
 TABLES = {"t": mr.Table("SECRET.parquet", where={"tenant": "acme"}, fields=["id", "amount"])}
 LOOP = "def spin(row):\n    while True: pass\njob = mr.table('t').map(spin).count()"
+TYPED_ROW = {
+    "d": date(2026, 1, 31),
+    "t": datetime(2026, 1, 31, 9, tzinfo=UTC),
+    "m": Decimal("12345678901234567890.10"),
+    "f": 0.5,
+    "b": b"a\xff",
+    "l": [1.5],
+    "n": None,
+}
+TYPED_SCRIPT = f"""
+import datetime
+from datetime import UTC, date
+from decimal import Decimal
+kinds = dict(d=date, t=UTC, m=Decimal('0.00'), f=float, b=bytes, l=object, n=int)
+job = mr.table('t').map(lambda _: {TYPED_ROW!r}).write_rows(kinds)
+"""
 
 
 def run(script, tables=TABLES, **options):
@@ -64,26 +79,8 @@ class Run(unittest.TestCase):
         script = "def job(least: int): return mr.table('t').filter(lambda r: r['id'] > least)"
         self.assertEqual(run(script, params={"least": 4}).rows, [])
 
-    def test_types_reach_python_and_arrow(self):
-        kinds = (
-            "{'d': date, 't': UTC, 'm': Decimal('0.00'), 'f': float, 'b': bytes, "
-            "'l': object, 'n': int}"
-        )
-        row = {
-            "d": date(2026, 1, 31),
-            "t": datetime(2026, 1, 31, 9, tzinfo=UTC),
-            "m": Decimal("12345678901234567890.10"),
-            "f": 0.5,
-            "b": b"a\xff",
-            "l": [1.5],
-            "n": None,
-        }
-        imports = "import datetime\nfrom datetime import UTC, date\nfrom decimal import Decimal\n"
-        result = run(f"{imports}job = mr.table('t').map(lambda _: {row!r}).write_rows({kinds})")
-        self.assertEqual(result.rows, [row, row])
-        table = result.to_arrow()
-        self.assertEqual(table.to_pylist(), [row, row])
-        self.assertEqual(table.schema.field("n").type, pyarrow.int64())
+    def test_types_reach_python(self):
+        self.assertEqual(run(TYPED_SCRIPT).rows, [TYPED_ROW, TYPED_ROW])
 
     def test_where_values_are_data(self):
         odd = ["a' or 'a'='a", 'a"\\\n]\x7f\U0001f600', "a"]
