@@ -1,17 +1,45 @@
 //! From the text of a query to a logical plan.
+//!
+//! DataFusion's own planner follows neither PostgreSQL's names nor its types, so a `Binder` does
+//! that work. It gives every expression its final type, with every conversion spelled out, and
+//! every column of the plan a name that no other has. DataFusion then optimises and runs the plan.
 
+mod aggregates;
+mod calls;
+mod casts;
+mod comparisons;
+mod correlate;
+mod errors;
+mod expressions;
+mod from;
+mod grouping;
+mod joins;
+mod json;
+pub mod limits;
+mod names;
+mod numbers;
+mod operators;
+mod overloads;
+mod parse;
+mod query;
+mod scope;
+mod select;
+mod set_operations;
+mod subqueries;
+mod table_functions;
+mod value;
+mod windows;
+
+use crate::functions::{INTERVAL, TEXT};
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::config::ConfigOptions;
-use datafusion::common::{TableReference, plan_err};
+use datafusion::common::metadata::FieldMetadata;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::SessionState;
-use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
-use datafusion::logical_expr::{
-    AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF,
-};
-use datafusion::sql::planner::SqlToRel;
-use datafusion::sql::sqlparser::{ast, dialect::PostgreSqlDialect, parser::Parser};
+use datafusion::logical_expr::{LogicalPlan, TableSource};
+use scope::{Relation, Scope};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
+use value::Kind;
 
 /// The key, in a field's metadata, of the message for text that may be meant as something else.
 pub const DOUBT: &str = "mr:doubt";
@@ -25,8 +53,8 @@ pub trait Catalog {
 }
 
 /// The names of the query's parameters, without `$`.
-pub fn parameters(_query: &str) -> Vec<String> {
-    Vec::new()
+pub fn parameters(query: &str) -> Vec<String> {
+    parse::tokens(query).map(|tokens| parse::parameters(&tokens)).unwrap_or_default()
 }
 
 /// The plan, not yet analysed or optimised. Its columns have the names that the result is to have.
@@ -35,61 +63,72 @@ pub fn logical_plan(
     catalog: &dyn Catalog,
     state: &SessionState,
 ) -> Result<LogicalPlan> {
-    let mut statements = Parser::parse_sql(&PostgreSqlDialect {}, query)?;
-    if !matches!(statements[..], [ast::Statement::Query(_)]) {
-        return plan_err!("expected one query, which only reads");
-    }
-    SqlToRel::new(&Names { catalog, state }).sql_statement_to_plan(statements.remove(0))
-}
-
-struct Names<'a> {
-    catalog: &'a dyn Catalog,
-    state: &'a SessionState,
-}
-
-impl ContextProvider for Names<'_> {
-    fn get_table_source(&self, name: TableReference) -> Result<Arc<dyn TableSource>> {
-        match self.catalog.table_names().iter().find(|t| t.eq_ignore_ascii_case(name.table())) {
-            Some(table) => self.catalog.table(table, &[]),
-            None => plan_err!("there is no table {name}"),
-        }
-    }
-    fn get_expr_planners(&self) -> &[Arc<dyn ExprPlanner>] {
-        self.state.expr_planners()
-    }
-    fn get_function_meta(&self, name: &str) -> Option<Arc<ScalarUDF>> {
-        self.state.scalar_functions().get(name).cloned()
-    }
-    fn get_higher_order_meta(&self, _: &str) -> Option<Arc<HigherOrderUDF>> {
-        None
-    }
-    fn get_aggregate_meta(&self, name: &str) -> Option<Arc<AggregateUDF>> {
-        self.state.aggregate_functions().get(name).cloned()
-    }
-    fn get_window_meta(&self, name: &str) -> Option<Arc<WindowUDF>> {
-        self.state.window_functions().get(name).cloned()
-    }
-    fn get_variable_type(&self, _: &[String]) -> Option<DataType> {
-        None
-    }
-    fn options(&self) -> &ConfigOptions {
-        self.state.config_options()
-    }
-    fn udf_names(&self) -> Vec<String> {
-        self.state.scalar_functions().keys().cloned().collect()
-    }
-    fn higher_order_function_names(&self) -> Vec<String> {
-        Vec::new()
-    }
-    fn udaf_names(&self) -> Vec<String> {
-        Vec::new()
-    }
-    fn udwf_names(&self) -> Vec<String> {
-        Vec::new()
-    }
+    let tokens = parse::tokens(query)?;
+    let mut binder = Binder {
+        catalog,
+        state,
+        words: parse::words(&tokens),
+        tables: HashMap::new(),
+        with: Vec::new(),
+        scopes: Vec::new(),
+        qualifiers: HashSet::new(),
+        serial: 0,
+        depth: 0,
+        branches: 0,
+        operations: 0,
+    };
+    let relation = binder.query(&*parse::query(tokens)?)?;
+    let plan = binder.result(relation)?;
+    query::operations(&plan)?;
+    Ok(plan)
 }
 
 /// An error of planning or of running, as the query's author should read it.
-pub fn explain(_query: &str, error: &DataFusionError) -> String {
-    error.to_string()
+pub fn explain(query: &str, error: &DataFusionError) -> String {
+    errors::explain(query, error)
+}
+
+struct Binder<'a> {
+    catalog: &'a dyn Catalog,
+    state: &'a SessionState,
+    words: Vec<String>,
+    /// Those that the catalog has given so far.
+    tables: HashMap<String, Arc<dyn TableSource>>,
+    /// The `with` queries in view, the innermost last.
+    with: Vec<query::WithQuery>,
+    /// One for each query around the expression in hand, the innermost last.
+    scopes: Vec<Scope>,
+    /// The names that the plan has for its tables.
+    qualifiers: HashSet<String>,
+    /// Makes the names in the plan unique.
+    serial: usize,
+    /// Of the expression in hand.
+    depth: usize,
+    /// How many branches, which may never run, are around the expression in hand.
+    branches: usize,
+    /// Those that have been copied into the plan so far.
+    operations: usize,
+}
+
+impl Binder<'_> {
+    /// Gives the columns their names, and types that every output format has.
+    fn result(&mut self, relation: Relation) -> Result<LogicalPlan> {
+        let names = names::unique(relation.columns.iter().map(|column| column.name.as_str()));
+        let mut outputs = Vec::new();
+        for (column, name) in relation.columns.into_iter().zip(names) {
+            let value = match column.value.data_type {
+                DataType::Null | INTERVAL => column.value.cast(&TEXT)?,
+                _ => column.value,
+            };
+            let metadata = (value.kind == Kind::Json).then(|| {
+                let entries =
+                    [("ARROW:extension:name", "arrow.json"), ("ARROW:extension:metadata", "")];
+                FieldMetadata::from(BTreeMap::from(
+                    entries.map(|(key, value)| (key.to_owned(), value.to_owned())),
+                ))
+            });
+            outputs.push(value.expr.alias_with_metadata(name, metadata));
+        }
+        self.project(relation.plan, outputs)
+    }
 }
