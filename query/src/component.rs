@@ -39,18 +39,3 @@ impl Guest for Runtime {
 }
 
 wit::export!(Runtime);
-
-/// Arrow links zstd for compressed IPC, which the runtime never writes. Without these, building it
-/// would need a C compiler for WebAssembly.
-macro_rules! absent {
-    ($($name:ident($($argument:ty),*) -> $result:ty;)*) => {$(
-        #[unsafe(no_mangle)]
-        extern "C" fn $name($(_: $argument),*) -> $result {
-            std::process::abort()
-        }
-    )*};
-}
-
-absent! {
-    ZSTD_createCCtx() -> usize;
-}

@@ -17,6 +17,8 @@ pub mod functions;
 pub mod host;
 mod input;
 mod limits;
+#[cfg(target_family = "wasm")]
+mod no_zstd;
 mod planner;
 mod program;
 pub mod session;
