@@ -4,12 +4,13 @@ use crate::host::description::{
     ColumnKind, ColumnSpec, Manifest, Output, Param, Source, Step, Table,
 };
 use crate::host::{self, Revision, StepProgram};
-use crate::program::to_bytes;
+use crate::planner::Planned;
+use crate::program::{from_bytes, to_bytes};
 use crate::steps::{self, Stored};
 use crate::{codec, planner, session, sql, task, types};
 use chrono::{SubsecRound, Utc};
-use datafusion::arrow::datatypes::Schema;
 use datafusion::common::{Result, plan_datafusion_err, plan_err};
+use serde_bytes::ByteBuf;
 
 pub fn describe(query: &str) -> Manifest {
     let param = |name| Param { name, about: String::new(), default: None };
@@ -21,16 +22,19 @@ pub fn plan(query: &str) -> Result<Vec<Step>> {
     // Each reading moves the sandbox's clock on by a microsecond.
     let now = Utc::now().trunc_subsecs(3);
     let context = session::running(task::config());
-    let (plan, outgrown) = match host::current_revision() {
-        Some(Revision { draft, outgrown }) => (codec::decode(&draft, &context)?, outgrown),
+    let (planned, outgrown) = match host::current_revision() {
+        Some(Revision { draft, outgrown }) => {
+            let (plan, columns): (ByteBuf, _) = from_bytes(&draft)?;
+            (Planned { plan: codec::decode(&plan, &context)?, columns }, outgrown)
+        }
         None => (planner::plan(query, now)?, Vec::new()),
     };
-    let steps = steps::cut(&plan, host::job_demands(), &outgrown, &context)?;
+    let steps = steps::cut(&planned, host::job_demands(), &outgrown, &context)?;
     if outgrown.is_empty() && steps.iter().any(|step| step.most_bytes.is_some()) {
-        host::keep_draft(&codec::encode(plan.clone())?);
+        host::keep_draft(&to_bytes(&(codec::encode(planned.plan)?, &planned.columns)));
     }
     let mut steps = (0..).zip(steps).map(declare_step).collect::<Result<Vec<_>>>()?;
-    steps.last_mut().expect("a plan has a step").output = declare_result(&plan.schema())?;
+    steps.last_mut().expect("a plan has a step").output = declare_result(&planned.columns)?;
     Ok(steps)
 }
 
@@ -65,15 +69,14 @@ fn declare_step((number, step): (u32, steps::Step)) -> Result<Step> {
     })
 }
 
-fn declare_result(schema: &Schema) -> Result<Output> {
-    if schema.fields().is_empty() {
+fn declare_result(columns: &[(String, String)]) -> Result<Output> {
+    if columns.is_empty() {
         return plan_err!("the query's result has no columns");
     }
-    let columns = schema.fields().iter().map(|field| {
-        let (name, of_type) = (field.name(), types::name_of(field));
-        host::declare_type("", name, &of_type)
+    let columns = columns.iter().map(|(name, of_type)| {
+        host::declare_type("", name, of_type)
             .map_err(|why| plan_datafusion_err!("column `{name}` cannot be written: {why}"))?;
-        column(name, &of_type)
+        column(name, of_type)
     });
     columns.collect::<Result<_>>().map(Output::Rows)
 }

@@ -14,6 +14,8 @@ mod codec;
 #[cfg(target_family = "wasm")]
 mod component;
 pub mod functions;
+#[cfg(target_family = "wasm")]
+mod heap;
 pub mod host;
 mod input;
 mod limits;

@@ -17,10 +17,9 @@ absent! {
     ZSTD_DCtx_loadDictionary(u32, u32, u32) -> u32;
     ZSTD_DCtx_reset(u32, u32) -> u32;
     ZSTD_cParam_getBounds(u32, u32);
-    ZSTD_compress(u32, u32, u32, u32, u32) -> u32;
     ZSTD_compress2(u32, u32, u32, u32, u32) -> u32;
     ZSTD_compressBound(u32) -> u32;
-    ZSTD_compressStream(u32, u32, u32) -> u32;
+    ZSTD_compressStream2(u32, u32, u32, u32) -> u32;
     ZSTD_createCCtx() -> u32;
     ZSTD_createDCtx() -> u32;
     ZSTD_decompressDCtx(u32, u32, u32, u32, u32) -> u32;

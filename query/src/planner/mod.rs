@@ -15,8 +15,9 @@ mod tables;
 pub use tables::Scan;
 
 use crate::input::Plan;
-use crate::{session, sql, task};
+use crate::{session, sql, task, types};
 use chrono::{DateTime, Utc};
+use datafusion::arrow::datatypes::FieldRef;
 use datafusion::catalog::cte_worktable::CteWorkTable;
 use datafusion::common::Result;
 use datafusion::common::tree_node::Transformed;
@@ -29,15 +30,22 @@ use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use std::sync::{Arc, Mutex};
 
-/// The plan has none of the physical optimiser's changes: those are made once it is cut into steps.
-pub fn plan(query: &str, now: DateTime<Utc>) -> Result<Plan> {
+/// A query, planned.
+pub struct Planned {
+    /// It has none of the physical optimiser's changes: those are made once it is cut into steps.
+    pub plan: Plan,
+    /// The name of each column of the result, and the host's name of its type.
+    pub columns: Vec<(String, String)>,
+}
+
+pub fn plan(query: &str, now: DateTime<Utc>) -> Result<Planned> {
     let capture = Arc::new(Capture::default());
     let rules = PhysicalOptimizer::with_rules(vec![capture.clone()]).rules;
     let mut state = session::planning(task::config()).with_physical_optimizer_rules(rules).build();
     state.execution_props_mut().query_execution_start_time = Some(now);
 
-    let plan =
-        state.optimize(&sql::logical_plan(query, &tables::JobCatalog::default(), &state)?)?;
+    let bound = sql::logical_plan(query, &tables::JobCatalog::default(), &state)?;
+    let plan = state.optimize(&bound)?;
     let pruning = Optimizer::with_rules(vec![Arc::new(OptimizeProjections::new())]);
     let reordered = join_order::reorder(plan)?;
     let plan = match reordered.transformed {
@@ -46,7 +54,14 @@ pub fn plan(query: &str, now: DateTime<Utc>) -> Result<Plan> {
     };
     let plan = plan.transform_up_with_subqueries(read_work_table_whole)?.data;
     task::block_on(DefaultPhysicalPlanner::default().create_physical_plan(&plan, &state))?;
-    Ok(capture.0.lock().expect("one thread").take().expect("the rule has run"))
+    let plan = capture.0.lock().expect("one thread").take().expect("the rule has run");
+    // The optimiser may drop a field's metadata, which says whether its text is JSON.
+    let column = |(bound, planned): (&FieldRef, &FieldRef)| {
+        let field = bound.as_ref().clone().with_data_type(planned.data_type().clone());
+        (bound.name().clone(), types::name_of(&field))
+    };
+    let columns = bound.schema().fields().iter().zip(plan.schema().fields()).map(column).collect();
+    Ok(Planned { plan, columns })
 }
 
 /// Takes the plan, and leaves an empty one. DataFusion's planner would refuse the plan itself for

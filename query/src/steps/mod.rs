@@ -21,9 +21,8 @@ pub use step::Step;
 use crate::host::Demands;
 use crate::input::{InputExec, Origin, Plan};
 use crate::limits::{MERGED_BYTES, SMALL_BYTES, SMALL_STORED_BYTES, TOP_ROWS};
-use crate::planner::Scan;
+use crate::planner::{Planned, Scan};
 use crate::program::Sink;
-use crate::types;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{Result, not_impl_err};
 use datafusion::execution::TaskContext;
@@ -48,14 +47,14 @@ use std::sync::Arc;
 /// The steps of a job, given the steps that have `outgrown` their size so far. Those up to the last
 /// of them do not depend on its size, so a revised plan begins as the one before it did.
 pub fn cut(
-    plan: &Plan,
+    Planned { plan, columns }: &Planned,
     demands: Demands,
     outgrown: &[(u32, u64)],
     context: &TaskContext,
 ) -> Result<Vec<Step>> {
     let mut cutter =
         Cutter { demands, outgrown, context, steps: Vec::new(), subqueries: Vec::new(), tags: 0 };
-    let types = plan.schema().fields().iter().map(|field| types::name_of(field)).collect();
+    let types = columns.iter().map(|column| column.1.clone()).collect();
     cutter.query(plan, |cutter, flow| cutter.add_step(flow, Sink::Result(types)))?;
     Ok(cutter.steps)
 }
