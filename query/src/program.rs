@@ -51,9 +51,9 @@ pub struct SortKey {
 /// How rows reach a reducer.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Arrival {
-    /// All at one reducer, which runs its fragment once, even on no rows.
+    /// All at one reducer.
     Gathered,
-    /// The fragment runs once for each partition that has rows.
+    /// The fragment runs once for each partition.
     Hashed,
     /// `schema` is that of the maps' plans.
     Sorted { sorting: Sorting, schema: ByteBuf },

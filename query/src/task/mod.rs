@@ -56,19 +56,16 @@ pub fn reduce() -> Result<()> {
     let (arrival, fragment) = program.reduce.expect("the step shuffles");
     let mut task = Task::new(&fragment, Inputs::of_reducer(&arrival)?);
     block_on(async {
-        match arrival {
-            Arrival::Gathered => {
-                task.inputs.next_partition();
-                task.run().await
-            }
-            Arrival::Sorted { sorting, .. } if sorting.partition_by.is_empty() => task.run().await,
-            _ => {
-                while task.inputs.next_partition() {
-                    task.run().await?;
-                }
-                Ok(())
-            }
+        if matches!(arrival, Arrival::Sorted { sorting, .. } if sorting.partition_by.is_empty()) {
+            return task.run().await;
         }
+        // It runs even on no rows, of which an aggregate may still make one.
+        task.inputs.next_partition();
+        task.run().await?;
+        while task.inputs.next_partition() {
+            task.run().await?;
+        }
+        Ok(())
     })?;
     task.finish()
 }
