@@ -1,4 +1,8 @@
-//! Lists the source files that the binary carries, and for the wheel builds the Python runtime.
+//! Lists the source files that the binary carries, and for the wheel builds the runtimes.
+
+#[cfg(feature = "query-runtime")]
+#[path = "build/query_runtime.rs"]
+mod query_runtime;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -19,9 +23,12 @@ fn main() -> io::Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     fs::write(out.join("embedded.rs"), format!("&[{entries}]"))?;
     println!("cargo::rustc-env=MR_SOURCE_HASH={:016x}", hash_source()?);
-    fs::write(out.join("sql.wasm"), "")?;
+    #[cfg(feature = "query-runtime")]
+    query_runtime::build(&out)?;
+    #[cfg(not(feature = "query-runtime"))]
+    ["sql.wasm", "sql.code"].iter().try_for_each(|name| fs::write(out.join(name), ""))?;
     match env::var_os("CARGO_FEATURE_PYTHON_RUNTIME") {
-        Some(_) => build_runtime(&out),
+        Some(_) => build_python_runtime(&out),
         None => fs::write(out.join("python.wasm"), ""),
     }
 }
@@ -45,7 +52,7 @@ fn hash_source() -> io::Result<u64> {
 }
 
 /// Only a checkout has the runtime's source where its own paths lead.
-fn build_runtime(out: &Path) -> io::Result<()> {
+fn build_python_runtime(out: &Path) -> io::Result<()> {
     let script = fs::canonicalize("embedded/runtime/build.py")?;
     let mut python = Command::new("python3");
     python.arg(script).arg(out.join("runtime")).arg(out.join("python.wasm"));

@@ -74,7 +74,7 @@ pub fn run(args: Args) -> Result<()> {
 
     let mut lines = vec![format!("name:   {}", manifest.name)];
     lines.extend((!manifest.about.is_empty()).then(|| format!("about:  {}", manifest.about)));
-    lines.push(format!("size:   {}", ByteSize(wasm.len() as u64)));
+    lines.push(format!("size:   {}", ByteSize(wasm.size() as u64)));
     lines.push(format!("blake3: {}", app.digest()));
     lines.extend(section("parameters", manifest.params.iter().map(param).collect()));
     lines.extend(section("steps", steps));

@@ -36,5 +36,6 @@ pub fn run(Args { app, packages, output }: Args) -> Result<()> {
         )));
     };
     super::setup::for_app(&spec)?;
-    toolchain::write_whole(&output, &toolchain::pack(&spec, runtime, Vec::new)?)
+    let wasm = toolchain::pack(&spec, runtime, Vec::new)?;
+    toolchain::write_whole(&output, &[wasm.component, wasm.added_files].concat())
 }

@@ -49,7 +49,7 @@ impl Coordinator {
         mut receiver: Receiver,
     ) -> io::Result<()> {
         match receiver.receive(limits::REQUEST_BYTES).await? {
-            Request::App => sender.transfer(io::Cursor::new(self.job.wasm.clone())).await,
+            Request::App => sender.transfer(self.job.wasm.reader()).await,
             Request::Read(ranges) => match self.permit(ranges) {
                 Ok(ranges) => {
                     let storage = self.job.storage.clone();

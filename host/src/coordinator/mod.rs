@@ -29,9 +29,8 @@ use crate::job::{
 };
 use crate::net::{Close, Endpoint};
 use crate::output::{Destination, Part};
-use crate::sandbox::App;
+use crate::sandbox::{App, Wasm};
 use crate::storage::{PARTS_DIR, Storage};
-use bytes::Bytes;
 use cache_thread::{Answer, CacheThread};
 use state::JobState;
 use std::path::{Path, PathBuf};
@@ -48,7 +47,7 @@ pub struct PlannedJob {
     pub spec: Arc<Spec>,
     pub configs: JobConfigs,
     pub app: App,
-    pub wasm: Bytes,
+    pub wasm: Wasm,
     pub inputs: Inputs,
     pub destination: Destination,
     pub storage: Arc<Storage>,

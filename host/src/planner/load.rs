@@ -3,21 +3,20 @@
 use crate::input;
 use crate::job::limits::APP_BYTES;
 use crate::job::{Fault, Result, Spec};
-use crate::sandbox::App;
+use crate::sandbox::{App, Wasm};
 use crate::toolchain::{self, Runtime};
-use bytes::Bytes;
 use bytesize::ByteSize;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 /// Compiles the app of `spec`, and gives its bytes too.
-pub fn load(spec: &Spec) -> Result<(App, Bytes)> {
+pub fn load(spec: &Spec) -> Result<(App, Wasm)> {
     load_announcing(spec, &|_| {})
 }
 
 /// As `load`. `announce` gets a line for the user, before a wait that they would not expect.
-pub fn load_announcing(spec: &Spec, announce: &dyn Fn(&str)) -> Result<(App, Bytes)> {
+pub fn load_announcing(spec: &Spec, announce: &dyn Fn(&str)) -> Result<(App, Wasm)> {
     let runtime = Runtime::of(spec);
     if spec.packages.is_some() && runtime != Some(Runtime::Python) {
         return Err(Fault::usage("--packages is for a script, and the app is not one")
@@ -25,9 +24,9 @@ pub fn load_announcing(spec: &Spec, announce: &dyn Fn(&str)) -> Result<(App, Byt
     }
     let wasm = match runtime {
         Some(runtime) => toolchain::pack(spec, runtime, || input::catalog_paths(&spec.catalog))?,
-        None => read(&spec.app)?,
+        None => read(&spec.app)?.into(),
     };
-    let (name, wasm) = (toolchain::app_name(spec), wasm.into());
+    let name = toolchain::app_name(spec);
     let compiling = || {
         if let Some(title) = runtime.map(Runtime::title) {
             announce(&format!("compiling {title} for this machine; later jobs start at once"));

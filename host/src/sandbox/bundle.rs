@@ -2,6 +2,7 @@
 
 use crate::job::limits::{APP_FILES, APP_PATH_BYTES};
 use bytes::Bytes;
+use std::io::{Cursor, Read};
 use std::sync::Arc;
 use wasmparser::{BinaryReader, Parser};
 
@@ -9,6 +10,31 @@ const PREFIX: &str = "mr:file:";
 /// The magic number and the version.
 const HEADER_BYTES: usize = 8;
 const CUSTOM_SECTION: u8 = 0;
+
+/// An app's bytes, in two pieces, so that a large runtime need not be copied to add a file to it.
+#[derive(Clone)]
+pub struct Wasm {
+    pub component: Bytes,
+    /// What [`add_file`] wrote.
+    pub added_files: Bytes,
+}
+
+impl Wasm {
+    pub fn size(&self) -> usize {
+        self.component.len() + self.added_files.len()
+    }
+
+    /// Gives the two pieces as one component.
+    pub fn reader(&self) -> impl Read + Send + use<> {
+        Cursor::new(self.component.clone()).chain(Cursor::new(self.added_files.clone()))
+    }
+}
+
+impl From<Vec<u8>> for Wasm {
+    fn from(component: Vec<u8>) -> Wasm {
+        Wasm { component: component.into(), added_files: Bytes::new() }
+    }
+}
 
 /// Sorted by path. A path has no `/` at either end, and a folder exists if it leads to a file.
 #[derive(Clone, Default)]
@@ -33,28 +59,15 @@ impl Bundle {
 
     /// Cuts `wasm` into its code and its files. What is no component is left whole, for the
     /// compiler to refuse.
-    pub fn split(wasm: &Bytes) -> Result<(Bytes, Bundle), String> {
-        let (mut code_len, mut files) = (wasm.len(), Vec::new());
-        let mut reader = BinaryReader::new(wasm, 0);
-        let is_component = Parser::is_component(wasm) && reader.read_bytes(HEADER_BYTES).is_ok();
-        while is_component && !reader.eof() {
-            let start = reader.current_position();
-            let Some((path, contents)) = read_file(&mut reader) else {
-                (code_len, files) = (wasm.len(), Vec::new());
-                continue;
-            };
-            let is_plain = path.split('/').all(|name| !matches!(name, "" | "." | ".."));
-            if !is_plain || path.len() > APP_PATH_BYTES {
-                return Err(format!("a file's path is odd, or over {APP_PATH_BYTES} bytes long"));
-            }
-            if files.len() == APP_FILES {
-                return Err(format!("it carries more than {APP_FILES} files"));
-            }
-            code_len = code_len.min(start);
-            files.push(File { path: path.into(), contents: wasm.slice_ref(contents) });
+    pub fn split(wasm: &Wasm) -> Result<(Bytes, Bundle), String> {
+        let (mut code_len, mut files) = (wasm.component.len(), Vec::new());
+        if Parser::is_component(&wasm.component) {
+            code_len =
+                HEADER_BYTES + read_files(&wasm.component.slice(HEADER_BYTES..), &mut files)?;
+            read_files(&wasm.added_files, &mut files)?;
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok((wasm.slice(..code_len), Bundle(files.into())))
+        Ok((wasm.component.slice(..code_len), Bundle(files.into())))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -100,6 +113,27 @@ impl Bundle {
     }
 }
 
+/// Adds the files with which `sections` end, and gives the place of the first.
+fn read_files(sections: &Bytes, files: &mut Vec<File>) -> Result<usize, String> {
+    let (mut reader, mut first, earlier) = (BinaryReader::new(sections, 0), 0, files.len());
+    while !reader.eof() {
+        let Some((path, contents)) = read_file(&mut reader) else {
+            first = reader.current_position();
+            files.truncate(earlier);
+            continue;
+        };
+        let is_plain = path.split('/').all(|name| !matches!(name, "" | "." | ".."));
+        if !is_plain || path.len() > APP_PATH_BYTES {
+            return Err(format!("a file's path is odd, or over {APP_PATH_BYTES} bytes long"));
+        }
+        if files.len() == APP_FILES {
+            return Err(format!("it carries more than {APP_FILES} files"));
+        }
+        files.push(File { path: path.into(), contents: sections.slice_ref(contents) });
+    }
+    Ok(first)
+}
+
 /// Reads one section, and gives its path and contents if it is a file.
 fn read_file<'a>(reader: &mut BinaryReader<'a>) -> Option<(&'a str, &'a [u8])> {
     let section = reader.read_u8().and_then(|id| Ok((id, reader.read_reader()?)));
@@ -111,7 +145,7 @@ fn read_file<'a>(reader: &mut BinaryReader<'a>) -> Option<(&'a str, &'a [u8])> {
     Some((name.strip_prefix(PREFIX)?, body.read_bytes(body.bytes_remaining()).ok()?))
 }
 
-/// Makes the component `wasm` carry one more file.
+/// Appends the section that makes a component carry one more file.
 pub fn add_file(wasm: &mut Vec<u8>, path: &str, contents: &[u8]) {
     let mut name = Vec::new();
     write_size(&mut name, PREFIX.len() + path.len());

@@ -3,7 +3,7 @@
 
 use super::child::{self, Stop};
 use super::link::link;
-use super::{cache, clip, engine, overhead, trap};
+use super::{cache, clip, engine, overhead, prebuilt, trap};
 use crate::job::limits::{self, MIB};
 use crate::job::{During, ErrorKind, Fault, Result};
 use crate::platform;
@@ -35,10 +35,13 @@ pub fn component(
     if let Some((component, overhead)) = entry.as_ref().ok().and_then(cache::Entry::load) {
         return Ok(Compiled { component, overhead, warning: None });
     }
-    announce();
-    let code = match program {
-        Some(program) => in_children(name, wasm, program)?,
-        None => compile(wasm).map_err(|error| invalid(name, &format!("{error:#}")))?,
+    let prebuilt = prebuilt::code(digest);
+    prebuilt.is_none().then(announce);
+    let refuse = |error| invalid(name, &format!("{error:#}"));
+    let code = match (prebuilt, program) {
+        (Some(code), _) => with_overhead(code, wasm).map_err(refuse)?,
+        (None, Some(program)) => in_children(name, wasm, program)?,
+        (None, None) => compile(wasm).map_err(refuse)?,
     };
     let warning = entry.and_then(|entry| entry.store(&code)).err().map(|why| {
         format!("compiled code cannot be cached, so each run compiles the app again: {why}; set MR_CACHE_DIR to a folder of your own")
@@ -52,7 +55,10 @@ pub fn component(
 }
 
 fn compile(wasm: &[u8]) -> wasmtime::Result<Vec<u8>> {
-    let mut code = engine::get().precompile_component(wasm)?;
+    with_overhead(engine::get().precompile_component(wasm)?, wasm)
+}
+
+fn with_overhead(mut code: Vec<u8>, wasm: &[u8]) -> wasmtime::Result<Vec<u8>> {
     wasmtime::ensure!(code.len() as u64 <= limits::COMPILED_BYTES, "its code is too large");
     code.reserve_exact(size_of::<u64>());
     code.extend(overhead::of(wasm)?.to_le_bytes());

@@ -1,5 +1,6 @@
 //! The one wasmtime engine of a process, and the clock that interrupts its guests.
 
+use super::compiler_settings;
 use super::memory::Mapper;
 use crate::job::limits;
 use crate::platform;
@@ -8,29 +9,18 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
-use wasmtime::{Config, Engine, ProfilingStrategy, WasmBacktraceDetails};
+use wasmtime::{Engine, ProfilingStrategy};
 
 /// How often a running guest is checked for a timeout or a cancellation.
 const TICK: Duration = Duration::from_millis(20);
 
 pub fn get() -> &'static Engine {
     static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
-        let mut config = Config::new();
+        let mut config = compiler_settings::config();
         config
-            .epoch_interruption(true)
             .max_wasm_stack(limits::APP_STACK)
-            // `symbols` finds the source lines.
-            .wasm_backtrace_details(WasmBacktraceDetails::Disable)
             // A panic spends about a dozen frames before it traps.
-            .wasm_backtrace_max_frames(NonZero::new(32 + limits::FRAMES))
-            // Relaxed SIMD gives other results on other processors.
-            .wasm_relaxed_simd(false)
-            .wasm_memory64(false)
-            .wasm_wide_arithmetic(true)
-            .wasm_tail_call(false)
-            .native_unwind_info(false)
-            // Copy-on-write images need wasmtime's own mappings.
-            .memory_init_cow(false);
+            .wasm_backtrace_max_frames(NonZero::new(32 + limits::FRAMES));
         match platform::address_limit() {
             None => config.with_host_memory(Arc::new(Mapper)),
             // Without 4 GiB of addresses for each memory, the code checks the bounds itself.

@@ -5,6 +5,7 @@ mod cache;
 mod child;
 mod child_main;
 mod compile;
+mod compiler_settings;
 mod declared_programs;
 mod declared_scans;
 mod declared_types;
@@ -21,6 +22,7 @@ mod log;
 mod memory;
 mod overhead;
 mod plan;
+mod prebuilt;
 mod progress;
 mod symbols;
 mod trap;
@@ -29,7 +31,7 @@ mod wasi_state;
 mod wasi_types;
 
 pub use crate::job::clip;
-pub use bundle::add_file;
+pub use bundle::{Wasm, add_file};
 pub use cache::{make_private, private_folder as cache_folder};
 pub use child_main::serve_if_child;
 pub use host::{
@@ -39,7 +41,6 @@ pub use host::{
 
 use crate::job::{Fault, Manifest, OutputFormat, Phase, Plan, Result, limits};
 use bundle::Bundle;
-use bytes::Bytes;
 use compile::Compiled;
 use host::Host;
 use link::link;
@@ -89,14 +90,14 @@ struct Linked {
 impl App {
     /// Compiles `wasm`, or takes it from the code cache. May block for many seconds. `helper` is
     /// the `mr` binary, to run as a child process in place of this program.
-    pub fn load(name: &str, wasm: &Bytes, helper: Option<&Path>) -> Result<App> {
+    pub fn load(name: &str, wasm: &Wasm, helper: Option<&Path>) -> Result<App> {
         App::load_announcing(name, wasm, helper, &|| {})
     }
 
     /// As `load`. If the code is not in the cache, `announce` is first called.
     pub fn load_announcing(
         name: &str,
-        wasm: &Bytes,
+        wasm: &Wasm,
         helper: Option<&Path>,
         announce: &dyn Fn(),
     ) -> Result<App> {
@@ -105,7 +106,8 @@ impl App {
             .map_err(|why| Fault::usage(format!("`{name}` is not a valid component: {why}")))?;
         let mut hasher = blake3::Hasher::new();
         let code_digest = hasher.update(&code).finalize();
-        let digest = hasher.update(&wasm[code.len()..]).finalize();
+        let digest =
+            hasher.update(&wasm.component[code.len()..]).update(&wasm.added_files).finalize();
         let program = helper.map(Path::to_owned).or_else(child_main::own_program);
         let Compiled { component, overhead, warning } =
             compile::component(name, &code, &code_digest, program.as_deref(), announce)?;

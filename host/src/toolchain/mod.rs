@@ -15,6 +15,7 @@ pub use script::{holds_script, main_file};
 pub use tool::write_whole;
 
 use crate::job::{Fault, Result, Spec};
+use crate::sandbox::Wasm;
 use std::path::{Path, PathBuf};
 
 /// What messages call the app of `spec`.
@@ -24,19 +25,16 @@ pub fn app_name(spec: &Spec) -> String {
 
 /// The script or query of `spec`, with its `runtime`, as one component. `private` gives the canonical
 /// paths at or under which a script's folder must have no file.
-pub fn pack(
-    spec: &Spec,
-    runtime: Runtime,
-    private: impl FnOnce() -> Vec<PathBuf>,
-) -> Result<Vec<u8>> {
-    match runtime {
-        Runtime::Sql => query::pack(spec),
+pub fn pack(spec: &Spec, runtime: Runtime, private: impl FnOnce() -> Vec<PathBuf>) -> Result<Wasm> {
+    let files = match runtime {
+        Runtime::Sql => query::files(spec),
         // A single file brings no others, so the data sets need not be looked for.
         Runtime::Python if spec.app.is_file() && spec.packages.is_none() => {
-            script::pack(spec, Vec::new())
+            script::files(spec, Vec::new())
         }
-        Runtime::Python => script::pack(spec, private()),
-    }
+        Runtime::Python => script::files(spec, private()),
+    };
+    Ok(Wasm { added_files: files?.into(), component: runtime.component()? })
 }
 
 /// Compiles the Rust app in `dir` and gives the path of its component.

@@ -1,6 +1,5 @@
 //! Packing a query into the query runtime, as a file that it carries. Nothing of it is parsed here.
 
-use super::Runtime;
 use crate::job::limits::QUERY_BYTES;
 use crate::job::{Fault, Result, Spec};
 use crate::sandbox::{self, QUERY_ENTRY};
@@ -8,14 +7,14 @@ use bytesize::ByteSize;
 use std::fs::File;
 use std::io::Read;
 
-/// The query of `spec` as a component, which needs nothing else to run.
-pub fn pack(spec: &Spec) -> Result<Vec<u8>> {
+/// The query of `spec`, as the section to add to the runtime.
+pub fn files(spec: &Spec) -> Result<Vec<u8>> {
     let query = spec.query.clone().map_or_else(|| read(spec), Ok)?;
     if query.len() as u64 > QUERY_BYTES {
         return Err(Fault::usage(format!("the query is longer than {}", ByteSize(QUERY_BYTES)))
             .help("pass long lists of values as an input"));
     }
-    let mut wasm = Runtime::Sql.component()?;
+    let mut wasm = Vec::new();
     sandbox::add_file(&mut wasm, QUERY_ENTRY, query.as_bytes());
     Ok(wasm)
 }

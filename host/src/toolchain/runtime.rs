@@ -4,6 +4,8 @@
 use super::{embedded, rust, script, tool};
 use crate::job::{During, Fault, Result, Spec};
 use crate::sandbox;
+use bytes::Bytes;
+use memmap2::MmapOptions;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fs, io};
@@ -77,13 +79,16 @@ impl Runtime {
         self.recipe().title
     }
 
-    pub fn component(self) -> Result<Vec<u8>> {
+    pub fn component(self) -> Result<Bytes> {
         let Recipe { word, title, carried, .. } = self.recipe();
         if !carried.is_empty() {
-            return Ok(carried.to_vec());
+            return Ok(Bytes::from_static(carried));
         }
         let path = self.cached()?;
-        fs::read(&path).map_err(|error| match error.kind() {
+        // SAFETY: only this user can write to the cache, and a build replaces the file, never edits it.
+        let mapped =
+            fs::File::open(&path).and_then(|it| unsafe { MmapOptions::new().populate().map(&it) });
+        mapped.map(Bytes::from_owner).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => Fault::usage(format!("{title} has not been set up"))
                 .help(format!("run `mr setup {word}` once, with the mr of this version")),
             _ => Fault::engine(format!("cannot read {}: {error}", path.display())),

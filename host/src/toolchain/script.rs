@@ -1,7 +1,6 @@
 //! Packing a script, its folder and its packages into the runtime, as files that it carries.
 //! Nothing of them is run or parsed here.
 
-use super::Runtime;
 use crate::job::limits::{APP_PATH_BYTES, SCRIPT_BYTES, SCRIPT_DEPTH, SCRIPT_ENTRIES};
 use crate::job::{Fault, Result, Spec};
 use crate::sandbox::{self, SCRIPT_ENTRY};
@@ -40,9 +39,9 @@ pub fn app_name(path: &Path) -> String {
     name.unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// The script of `spec` as a component, which needs nothing else to run. It must hold no file at
+/// The script of `spec` as the sections to add to the runtime. They must hold no file at
 /// or under the `private` paths, which are canonical.
-pub fn pack(spec: &Spec, private: Vec<PathBuf>) -> Result<Vec<u8>> {
+pub fn files(spec: &Spec, private: Vec<PathBuf>) -> Result<Vec<u8>> {
     let mut listing = Listing::new(spec, private.into_iter().collect());
     let main = match spec.app.is_dir() {
         true if !spec.app.join(MAIN).is_file() => {
@@ -60,7 +59,7 @@ pub fn pack(spec: &Spec, private: Vec<PathBuf>) -> Result<Vec<u8>> {
         listing.add_folder(packages, "packages", true)?;
     }
 
-    let mut wasm = Runtime::Python.component()?;
+    let mut wasm = Vec::new();
     let entry = format!("{}\n{main}", app_name(&spec.app).replace('\n', " "));
     sandbox::add_file(&mut wasm, SCRIPT_ENTRY, entry.as_bytes());
     let mut contents = Vec::new();
