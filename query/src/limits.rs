@@ -24,10 +24,18 @@ pub const REORDERED_TABLES: usize = 64;
 /// The nodes of a condition that prunes a scan. A larger one is left out.
 pub const CONDITION_NODES: usize = 1_000;
 
+/// What one partition of a shuffle is meant to hold at most. A reducer takes one at a time.
+pub const PARTITION_BYTES: u64 = 64 * MIB;
+pub const PARTITIONS: u64 = 4_096;
+/// What a map's partial aggregate holds before it gives out its groups.
+pub const PARTIAL_AGGREGATE_BYTES: usize = 48 * MIB as usize;
+
 /// The rows of a batch.
 pub const BATCH_ROWS: usize = 8_192;
 /// What a block of rows between tasks takes at most, unless it has just one row.
 pub const BLOCK_BYTES: usize = MIB as usize;
+/// A larger block is several pairs, since the host limits the size of one.
+pub const PAIR_BYTES: usize = 4 * BLOCK_BYTES;
 /// The rows, and their bytes, that a map holds back for all its partitions together.
 pub const ROUTED_ROWS: usize = 1 << 18;
 pub const ROUTED_BYTES: usize = 32 * MIB as usize;

@@ -10,6 +10,8 @@ pub struct Program {
     /// One for each source.
     pub maps: Vec<Fragment>,
     pub reduce: Option<(Arrival, Fragment)>,
+    /// The host counts reducers by the size of the files, which may hold far more than it thinks.
+    pub least_partitions: u32,
 }
 
 /// The share of the query that one task runs.

@@ -279,10 +279,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Whether every file is Parquet, as far as its name or `--format` tells.
-    pub fn has_only_parquet(&self) -> bool {
+    /// Leaves the rest unread, and says so, if names or `--format` show that every file is Parquet.
+    pub fn skip_if_parquet(&mut self) -> bool {
         let format = |piece: &Piece| self.input.options.format.or(format_by_name(&piece.file.name));
-        self.input.split.pieces.iter().all(|piece| format(piece) == Some(InputFormat::Parquet))
+        let skips = self.input.split.pieces.iter().all(|it| format(it) == Some(InputFormat::Parquet));
+        if skips {
+            self.seen.fill(true);
+        }
+        skips
     }
 
     /// Stored bytes read so far.

@@ -176,10 +176,11 @@ impl TaskInput for Input<'_> {
     /// Text is read to its end all the same: that shows where the next split's first row starts,
     /// and whether the types that were guessed for it hold.
     fn skip_rest(&mut self) -> Result<()> {
-        let is_text = |reader: &input::Reader| !reader.has_only_parquet();
-        if self.split_reader().is_some_and(is_text) || self.data.is_none() {
-            while self.next_batch()?.is_some() {}
-        }
+        let has_ended = match &mut self.reader {
+            BatchReader::Split(reader, _) => reader.skip_if_parquet(),
+            _ => self.data.is_some(),
+        };
+        while !has_ended && self.next_batch()?.is_some() {}
         Ok(())
     }
 

@@ -40,6 +40,11 @@ impl Column {
         Column { data: Vec::new(), ends: Vec::new() }
     }
 
+    /// With one item.
+    pub fn of(item: Vec<u8>) -> Column {
+        Column { ends: vec![item.len() as u32], data: item }
+    }
+
     pub fn push(&mut self, item: &[u8]) {
         self.data.extend_from_slice(item);
         self.close();

@@ -1,10 +1,11 @@
 //! A finished step, as the host and its tasks get it.
 
 use super::Cutter;
-use super::flow::{Branch, Feed, Flow, Map, Source};
+use super::flow::{Branch, Feed, Flow, Map, Source, Stored};
 use crate::codec;
 use crate::host::description::Shuffle;
 use crate::input::{InputExec, Origin, Plan};
+use crate::limits::{PARTITION_BYTES, PARTITIONS};
 use crate::program::{Arrival, Fragment, Program, Sink};
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
@@ -52,12 +53,21 @@ impl Cutter<'_> {
             _ => (self.maps(flow, sink.clone())?, None),
         };
         maps.sort_by_key(|map| if let Sink::Hashed { tag, .. } = map.sink { tag } else { 0 });
+        let scanned = maps.iter().filter_map(|map| match &map.source.of {
+            Stored::Table(scan) => Some(scan.size?.bytes),
+            Stored::Step(_) => None,
+        });
+        // It seldom changes as a table grows, so neither do the keys of `--cache`.
+        let partitions = scanned.fold(0, u64::saturating_add) / PARTITION_BYTES;
+        let is_routed = matches!(last, Some((_, Some(Arrival::Hashed | Arrival::Sorted { .. }))));
+        let least_partitions =
+            if is_routed { partitions.min(PARTITIONS).next_power_of_two() as u32 } else { 1 };
         let mut step = Step {
             name: String::new(),
             sources: Vec::new(),
             sides: BTreeSet::new(),
             shuffle: None,
-            program: Program { maps: Vec::new(), reduce: None },
+            program: Program { maps: Vec::new(), reduce: None, least_partitions },
             most_bytes: None,
         };
         for Map { source, plan, sink } in maps {

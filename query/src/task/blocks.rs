@@ -1,8 +1,8 @@
-//! Batches as the values of pairs: a tag, and then an Arrow IPC stream of one batch.
+//! Batches as the values of pairs: a header with a tag, and then an Arrow IPC stream of one batch.
 
 use crate::batches::with_schema;
 use crate::host::{Column, item_range};
-use crate::limits::BLOCK_BYTES;
+use crate::limits::{BLOCK_BYTES, PAIR_BYTES};
 use datafusion::arrow::array::{
     Array, ArrayData, ArrayRef, AsArray, MutableArrayData, RecordBatch, make_array,
 };
@@ -14,24 +14,34 @@ use datafusion::arrow::ipc::writer::{IpcWriteOptions, StreamWriter};
 use datafusion::common::{Result, internal_datafusion_err};
 use std::sync::Arc;
 
-/// Blocks and their buffers start at multiples of this, so that a reader need not copy them.
+/// The header's size. Buffers start at multiples of it, so that a reader need not copy them.
 const ALIGNMENT: usize = 16;
+/// In the header, after the tag: whether the block goes on in the next value.
+const CONTINUES: usize = 4;
 
-/// Adds `batch` to `blocks`, as one or more.
-pub fn write(batch: &RecordBatch, tag: u32, blocks: &mut Column) -> Result<()> {
+/// Gives `emit` the values that hold `batch`, as one block or more.
+pub fn write(batch: &RecordBatch, tag: u32, emit: &mut impl FnMut(Vec<u8>)) -> Result<()> {
     let (rows, size) = (batch.num_rows(), size(batch));
     if size > BLOCK_BYTES && rows > 1 {
-        write(&batch.slice(0, rows / 2), tag, blocks)?;
-        return write(&batch.slice(rows / 2, rows - rows / 2), tag, blocks);
+        write(&batch.slice(0, rows / 2), tag, emit)?;
+        return write(&batch.slice(rows / 2, rows - rows / 2), tag, emit);
     }
     let columns = batch.columns().iter().map(compact).collect::<Result<_>>()?;
     let batch = with_schema(batch.schema_ref(), columns, rows)?;
-    blocks.data.reserve(size + 256 * batch.num_columns());
-    blocks.data.extend_from_slice(&u128::from(tag).to_le_bytes());
+    let mut header = u128::from(tag).to_le_bytes();
+    let mut block = Vec::with_capacity(size + 256 * (1 + batch.num_columns()));
+    block.extend_from_slice(&header);
     let options = IpcWriteOptions::try_new(ALIGNMENT, false, MetadataVersion::V5)?;
-    StreamWriter::try_new_with_options(&mut blocks.data, batch.schema_ref(), options)?
-        .write(&batch)?;
-    blocks.close();
+    StreamWriter::try_new_with_options(&mut block, batch.schema_ref(), options)?.write(&batch)?;
+    if block.len() <= PAIR_BYTES {
+        emit(block);
+        return Ok(());
+    }
+    let mut pieces = block[ALIGNMENT..].chunks(PAIR_BYTES);
+    while let Some(piece) = pieces.next() {
+        header[CONTINUES] = u8::from(pieces.len() > 0);
+        emit([&header, piece].concat());
+    }
     Ok(())
 }
 
@@ -84,6 +94,24 @@ fn compact(array: &ArrayRef) -> Result<ArrayRef> {
 pub fn split(Column { data, ends }: Column) -> impl Iterator<Item = Block> {
     let data = Buffer::from_vec(data);
     (0..ends.len()).map(move |index| Block::within(&data, &ends, index))
+}
+
+/// Puts together the blocks that came as several values.
+pub fn joined(mut values: impl Iterator<Item = Block>) -> impl Iterator<Item = Block> {
+    std::iter::from_fn(move || {
+        let first = values.next()?;
+        if first.0[CONTINUES] == 0 {
+            return Some(first);
+        }
+        let mut whole = first.0.to_vec();
+        for Block(piece) in values.by_ref() {
+            whole.extend_from_slice(&piece[ALIGNMENT..]);
+            if piece[CONTINUES] == 0 {
+                break;
+            }
+        }
+        Some(Block(Buffer::from_vec(whole)))
+    })
 }
 
 #[derive(Clone)]

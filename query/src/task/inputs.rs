@@ -61,7 +61,7 @@ impl Inputs {
             Origin::Side(step) => Box::new([step].into_iter().flat_map(move |it| self.side(it))),
             Origin::Shuffled(tag) => Box::new(from_fn(move || self.shuffled().next(tag))),
         };
-        Box::new(blocks.map(move |block| block.read(&schema)))
+        Box::new(blocks::joined(blocks).map(move |block| block.read(&schema)))
     }
 
     fn side(&self, step: u32) -> Vec<Block> {

@@ -5,11 +5,13 @@
 //! | `inputs`, `groups` | Batches for the plan's leaves |
 //! | `sinks` | Where its batches go |
 //! | `blocks` | Batches as the values of pairs |
+//! | `memory` | Keeping a partial aggregate small |
 //! | `sorted_rows` | Rows as pairs that the host can sort |
 
 mod blocks;
 mod groups;
 mod inputs;
+mod memory;
 mod sinks;
 mod sorted_rows;
 
@@ -20,6 +22,7 @@ use crate::program::{Arrival, Fragment, Program, from_bytes};
 use crate::{codec, host, session};
 use datafusion::common::Result;
 use datafusion::execution::TaskContext;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::prelude::SessionConfig;
 use futures::TryStreamExt;
 use sinks::Writer;
@@ -46,7 +49,9 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 
 pub fn map(source: u32) -> Result<()> {
     let program: Program = from_bytes(&host::program())?;
-    let mut task = Task::new(&program.maps[source as usize], Inputs::default());
+    let reducers = host::partitions();
+    let partitions = program.least_partitions.next_multiple_of(reducers);
+    let mut task = Task::new(&program.maps[source as usize], Inputs::default(), partitions)?;
     block_on(task.run())?;
     task.finish()
 }
@@ -54,7 +59,7 @@ pub fn map(source: u32) -> Result<()> {
 pub fn reduce() -> Result<()> {
     let program: Program = from_bytes(&host::program())?;
     let (arrival, fragment) = program.reduce.expect("the step shuffles");
-    let mut task = Task::new(&fragment, Inputs::of_reducer(&arrival)?);
+    let mut task = Task::new(&fragment, Inputs::of_reducer(&arrival)?, 1)?;
     block_on(async {
         if matches!(arrival, Arrival::Sorted { sorting, .. } if sorting.partition_by.is_empty()) {
             return task.run().await;
@@ -74,15 +79,20 @@ struct Task<'a> {
     fragment: &'a Fragment,
     inputs: Arc<Inputs>,
     context: Arc<TaskContext>,
+    /// Among which its rows are routed.
+    partitions: u32,
     /// Made once the plan's schema is known.
     writer: Option<Writer>,
 }
 
 impl<'a> Task<'a> {
-    fn new(fragment: &'a Fragment, inputs: Inputs) -> Task<'a> {
+    fn new(fragment: &'a Fragment, inputs: Inputs, partitions: u32) -> Result<Task<'a>> {
         let inputs = Arc::new(inputs);
-        let context = session::running(config().with_extension(inputs.clone()));
-        Task { fragment, inputs, context, writer: None }
+        let runtime =
+            RuntimeEnvBuilder::new().with_memory_pool(Arc::new(memory::PartialAggregateLimit));
+        let context = Arc::into_inner(session::running(config().with_extension(inputs.clone())));
+        let context = Arc::new(context.expect("just made").with_runtime(runtime.build_arc()?));
+        Ok(Task { fragment, inputs, context, partitions, writer: None })
     }
 
     /// A plan keeps state, such as a join's table, so each run decodes its own.
@@ -90,7 +100,7 @@ impl<'a> Task<'a> {
         let plan = codec::decode(&self.fragment.plan, &self.context)?;
         let writer = match &mut self.writer {
             Some(writer) => writer,
-            none => none.insert(Writer::new(&self.fragment.sink, &plan.schema())?),
+            none => none.insert(Writer::new(&self.fragment.sink, &plan.schema(), self.partitions)?),
         };
         let mut batches = plan.execute(0, self.context.clone())?;
         while let Some(batch) = batches.try_next().await? {

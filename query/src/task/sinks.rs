@@ -17,18 +17,21 @@ use std::sync::Arc;
 
 pub enum Writer {
     Blocks(Router),
-    Sorted(RowCodec),
+    /// With the number of partitions.
+    Sorted(RowCodec, u32),
     Result(Vec<DataType>),
 }
 
 impl Writer {
-    pub fn new(sink: &Sink, schema: &SchemaRef) -> Result<Writer> {
+    pub fn new(sink: &Sink, schema: &SchemaRef, partitions: u32) -> Result<Writer> {
         Ok(match sink {
-            Sink::Stored => Writer::Blocks(Router::new(None, &[], schema.fields().len(), schema)?),
-            Sink::Hashed { tag, keys, columns } => {
-                Writer::Blocks(Router::new(Some(*tag), keys, *columns, schema)?)
+            Sink::Stored => {
+                Writer::Blocks(Router::new(None, &[], schema.fields().len(), schema, 1)?)
             }
-            Sink::Sorted(sorting) => Writer::Sorted(RowCodec::new(sorting, schema)?),
+            Sink::Hashed { tag, keys, columns } => {
+                Writer::Blocks(Router::new(Some(*tag), keys, *columns, schema, partitions)?)
+            }
+            Sink::Sorted(sorting) => Writer::Sorted(RowCodec::new(sorting, schema)?, partitions),
             Sink::Result(names) => {
                 let types =
                     names.iter().map(|name| Some(types::field("", name)?.data_type().clone()));
@@ -45,7 +48,7 @@ impl Writer {
         match self {
             _ if batch.num_rows() == 0 => Ok(()),
             Writer::Blocks(router) => router.write(batch),
-            Writer::Sorted(codec) => write_sorted(codec, &batch),
+            Writer::Sorted(codec, partitions) => write_sorted(codec, &batch, *partitions),
             Writer::Result(types) => write_result(types, &batch),
         }
     }
@@ -66,7 +69,7 @@ fn write_result(types: &[DataType], batch: &RecordBatch) -> Result<()> {
     Ok(())
 }
 
-fn write_sorted(codec: &RowCodec, batch: &RecordBatch) -> Result<()> {
+fn write_sorted(codec: &RowCodec, batch: &RecordBatch, partitions: u32) -> Result<()> {
     let (mut keys, mut values) = (Column::empty(), Column::empty());
     if !codec.is_partitioned() {
         codec.encode(batch, |key, rest| {
@@ -76,7 +79,7 @@ fn write_sorted(codec: &RowCodec, batch: &RecordBatch) -> Result<()> {
         host::emit(&Pairs { keys, values });
         return Ok(());
     }
-    let routes = routes(batch, codec.partition_by(), host::partitions())?;
+    let routes = routes(batch, codec.partition_by(), partitions)?;
     routes.iter().for_each(|route| keys.push(&route.to_be_bytes()));
     codec.encode(batch, |key, rest| {
         RowCodec::join(key, rest, &mut values.data);
@@ -107,10 +110,16 @@ pub struct Router {
 }
 
 impl Router {
-    fn new(tag: Option<u32>, keys: &[usize], columns: usize, schema: &SchemaRef) -> Result<Router> {
+    fn new(
+        tag: Option<u32>,
+        keys: &[usize],
+        columns: usize,
+        schema: &SchemaRef,
+        partitions: u32,
+    ) -> Result<Router> {
         let columns = Vec::from_iter(0..columns);
         let schema = Arc::new(schema.project(&columns)?);
-        let count = if keys.is_empty() { 1 } else { host::partitions() as usize };
+        let count = if keys.is_empty() { 1 } else { partitions as usize };
         let rows = (ROUTED_ROWS / count).clamp(16, BATCH_ROWS);
         // A large batch is worth a block as it is.
         let partition = |_| {
@@ -159,15 +168,17 @@ impl Router {
 
     fn emit(&mut self, partition: usize) -> Result<()> {
         while let Some(batch) = self.partitions[partition].next_completed_batch() {
-            let (route, mut keys, mut values) =
-                (partition as u32, Column::empty(), Column::empty());
-            blocks::write(&batch, self.tag.unwrap_or_default(), &mut values)?;
-            values.ends.iter().for_each(|_| keys.push(&route.to_be_bytes()));
-            let routes = vec![route; values.ends.len()];
-            match self.tag {
-                Some(_) => host::emit_routed(&Pairs { keys, values }, &routes),
-                None => host::emit(&Pairs { keys, values }),
-            }
+            let route = partition as u32;
+            blocks::write(&batch, self.tag.unwrap_or_default(), &mut |value| {
+                let pair = Pairs {
+                    keys: Column::of(route.to_be_bytes().into()),
+                    values: Column::of(value),
+                };
+                match self.tag {
+                    Some(_) => host::emit_routed(&pair, &[route]),
+                    None => host::emit(&pair),
+                }
+            })?;
         }
         Ok(())
     }
