@@ -14,6 +14,8 @@ from harness import MANY_RUNS, ROOT, footprint, generated, mr, race, table
 from private import service
 from reruns import cache, loops
 from scripts import python
+from sql_race import failures
+from sql_suites import queries, tpcds, tpch, tpch_large
 from tables import tables
 
 PEERS = ["native", "duckdb", "polars", "spark"]
@@ -219,15 +221,20 @@ def main() -> None:
         cache,
         loops,
     ]
-    sections = {it.__name__: it for it in every}
+    sql = [tpch, tpch_large, tpcds, queries]
+    sections = {it.__name__.replace("_", "-"): it for it in [*every, *sql]}
     if unknown := set(sys.argv[1:]) - set(sections):
         sys.exit(f"no section {unknown.pop()}; there are {', '.join(sections)}")
-    if not yardstick.PYTHON.exists():
-        yardstick.setup(native_only=False)
+    chosen = [sections[name] for name in sys.argv[1:] or sections]
+    yardstick.install_peers()
+    if any(section not in sql for section in chosen) and not (yardstick.BIN / "native").exists():
+        yardstick.build()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: yardstick.THREADS])
-    for name in sys.argv[1:] or sections:
+    for section in chosen:
         os.sync()
-        sections[name]()
+        section()
+    if failures:
+        sys.exit(f"mr did not give DuckDB's answer to {'; '.join(failures)}")
 
 
 if __name__ == "__main__":

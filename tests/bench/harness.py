@@ -80,9 +80,9 @@ def footprint(command: str, inputs: list[Path], check: Callable[[Path], bool]) -
     return seconds, usage.ru_maxrss // 1024
 
 
-def generated(name: str, fill: Callable[[Path], object]) -> Path:
+def generated(name: str, fill: Callable[[Path], object], under: str = "data") -> Path:
     """A folder of data that `fill` makes the first time."""
-    folder = yardstick.WORK / "data" / name
+    folder = yardstick.WORK / under / name
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with yardstick.turn() as scratch:

@@ -97,26 +97,30 @@ def build() -> None:
         )
 
 
+def pip_install(*arguments: str | Path) -> None:
+    quietly = ["--quiet", "--no-cache-dir", "--disable-pip-version-check"]
+    subprocess.run(
+        [PYTHON, "-m", "pip", "install", *quietly, *arguments],
+        env=os.environ | {"TMPDIR": str(WORK)},
+        check=True,
+    )
+
+
+def install_peers() -> None:
+    """Makes the peers' environment, or updates it if the pins have changed."""
+    wanted, installed = KIT / "requirements.txt", WORK / "venv/requirements.txt"
+    if installed.exists() and installed.read_text() == wanted.read_text():
+        return
+    if not PYTHON.exists():
+        subprocess.run([sys.executable, "-m", "venv", WORK / "venv"], check=True)
+    pip_install("-r", wanted)
+    shutil.copyfile(wanted, installed)
+
+
 def setup(native_only: bool) -> None:
     build()
     if not native_only:
-        env = os.environ | {"TMPDIR": str(WORK)}
-        subprocess.run([sys.executable, "-m", "venv", WORK / "venv"], env=env, check=True)
-        subprocess.run(
-            [
-                PYTHON,
-                "-m",
-                "pip",
-                "install",
-                "--quiet",
-                "--no-cache-dir",
-                "--disable-pip-version-check",
-                "-r",
-                KIT / "requirements.txt",
-            ],
-            env=env,
-            check=True,
-        )
+        install_peers()
 
 
 def data(name: str, mb: int) -> list[Path]:
