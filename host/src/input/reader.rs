@@ -6,7 +6,7 @@ use super::private::{ShownRows, conceal, log_for_owner};
 use super::rows::RowReader;
 use super::typed::Typing;
 use super::{last_record, table};
-use crate::format::read::{Text, format_by_name, is_compressed, lines, whole};
+use crate::format::read::{Text, is_compressed, lines, whole};
 use crate::format::{pairs, parquet};
 use crate::job::limits::BATCH_BYTES;
 use crate::job::{
@@ -279,14 +279,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Leaves the rest unread, and says so, if names or `--format` show that every file is Parquet.
-    pub fn skip_if_parquet(&mut self) -> bool {
-        let format = |piece: &Piece| self.input.options.format.or(format_by_name(&piece.file.name));
-        let skips = self.input.split.pieces.iter().all(|it| format(it) == Some(InputFormat::Parquet));
-        if skips {
-            self.seen.fill(true);
+    /// Goes on to the next piece, if the rest of this one is Parquet and can prove no guess wrong.
+    pub fn skip_parquet(&mut self) {
+        let is_parquet = matches!(&self.open, Some(Open::Rows(reader)) if reader.is_parquet());
+        if is_parquet && self.input.options.guesses.types.is_empty() {
+            self.next_piece();
         }
-        skips
     }
 
     /// Stored bytes read so far.

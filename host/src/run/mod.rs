@@ -111,7 +111,7 @@ fn plan_and_execute(
         let (mut stdout, mut second) = (Stoppable { to: caller.stdout, stop: &caller.stop }, None);
         let watch = Watch { monitor: &caller.monitor, began: caller.began, stop: &caller.stop };
         let result = cluster::execute(job.clone(), caller.stop.clone(), &mut stdout, |fault| {
-            second = prepared.second_plan((&job.spec, &job.config()), fault, watch);
+            second = prepared.second_plan((&job.spec, job.config()), fault, watch);
             matches!(second, Some(Ok(Planned { outcome: Ok(_), .. })))
         });
         let Some(second) = second else {

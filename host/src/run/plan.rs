@@ -9,9 +9,8 @@ use crate::job::{
 };
 use crate::output::Destination;
 use crate::planner::{self, Planner, argument};
-use crate::sandbox::App;
+use crate::sandbox::{App, Wasm};
 use crate::storage::Storage;
-use bytes::Bytes;
 use bytesize::ByteSize;
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
@@ -38,7 +37,7 @@ pub struct Watch<'a> {
 #[derive(Clone)]
 pub struct Preparation {
     app: App,
-    wasm: Bytes,
+    wasm: Wasm,
     pub inputs: Arc<Inputs>,
     storage: Arc<Storage>,
     work: PathBuf,

@@ -176,12 +176,18 @@ impl TaskInput for Input<'_> {
     /// Text is read to its end all the same: that shows where the next split's first row starts,
     /// and whether the types that were guessed for it hold.
     fn skip_rest(&mut self) -> Result<()> {
-        let has_ended = match &mut self.reader {
-            BatchReader::Split(reader, _) => reader.skip_if_parquet(),
-            _ => self.data.is_some(),
-        };
-        while !has_ended && self.next_batch()?.is_some() {}
-        Ok(())
+        if matches!(self.data, Some(TaskData::Sorted(_))) {
+            return Ok(());
+        }
+        loop {
+            if let BatchReader::Split(reader, meter) = &mut self.reader {
+                meter.beat()?;
+                reader.skip_parquet();
+            }
+            if self.next_batch()?.is_none() {
+                return Ok(());
+            }
+        }
     }
 
     fn reject(&mut self, index: usize, fault: Fault) -> Result<bool> {
