@@ -14,6 +14,13 @@ pub const FUNCTIONS: &[Function] = &[
     batch("_multiply", &[Any, Any, Any], Like(2), multiply),
     batch("_divide", &[Any, Any, Any], Like(2), divide),
     batch("_remainder", &[Any, Any, Any], Like(2), remainder),
+    batch("_add_numeric", &[Float, Float], Float, |call| numerics(call, "+", |a, b| a + b)),
+    batch("_subtract_numeric", &[Float, Float], Float, |call| numerics(call, "-", |a, b| a - b)),
+    batch("_multiply_numeric", &[Float, Float], Float, |call| numerics(call, "*", |a, b| a * b)),
+    batch("_divide_numeric", &[Float, Float], Float, |call| numerics(call, "/", |a, b| a / b)),
+    batch("_remainder_numeric", &[Float, Float], Float, |call| {
+        numerics(call, "%", |a, b| a - decimal::shift_float(a / b, 0).trunc() * b)
+    }),
     batch("_quotient", &[Any, Any], Float, quotient),
     batch("_negate", &[Any], Like(0), |call| with_sign(call, true)),
     batch("_abs", &[Any], Like(0), |call| with_sign(call, false)),
@@ -126,6 +133,18 @@ fn floats(call: &Call, symbol: &str, operation: impl Fn(f64, f64) -> f64) -> Res
         result => Some(result),
     };
     checked::<Float64Type>(call, symbol, quick, exact)
+}
+
+/// For floats that stand for decimals, so that 57 / 100.0 * 100 is 57.
+fn numerics(call: &Call, symbol: &str, operation: fn(f64, f64) -> f64) -> Result<ArrayRef> {
+    let cancels = matches!(symbol, "+" | "-" | "%");
+    floats(call, symbol, |a, b| {
+        let result = operation(a, b);
+        decimal::without_error(
+            result,
+            if cancels { a.abs().max(result.abs()) } else { result.abs() },
+        )
+    })
 }
 
 fn exactly<T: ArrowPrimitiveType>(

@@ -83,3 +83,16 @@ pub fn from_float(number: f64, scale: i8) -> Option<i128> {
     }
     parse_with_scale(&format!("{number:e}"), scale)
 }
+
+/// The nearest short decimal, if `number` differs from it by no more than the rounding error of a
+/// float as large as `size`.
+pub fn without_error(number: f64, size: f64) -> f64 {
+    // Each bit of the exponent is worth 0.3 of a digit.
+    let places = 12 - ((size.to_bits() >> 52) as i32 - 1023) * 3 / 10;
+    if !(0..=22).contains(&places) {
+        return number + 0.0;
+    }
+    let factor = 10_f64.powi(places);
+    let short = (number * factor).round_ties_even() / factor;
+    (if (short - number).abs() <= size * 5e-16 { short } else { number }) + 0.0
+}

@@ -4,6 +4,7 @@
 use super::Type::*;
 use super::rows::{self, Cell, Row};
 use super::{Call, Function, batch, decimal, interval, row, time};
+use crate::sql::errors::Located;
 use crate::sql::limits::MAX_SERIES_VALUES;
 use datafusion::arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, Int64Array, ListArray, UInt32Array, make_comparator,
@@ -14,6 +15,7 @@ use datafusion::arrow::compute::{SortOptions, is_not_null, take};
 use datafusion::arrow::datatypes::{DataType, Field, Float64Type, Int64Type};
 use datafusion::common::float_semantics::normalize_floats;
 use datafusion::common::{Result, exec_err};
+use datafusion::sql::sqlparser::tokenizer::Location;
 use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
@@ -31,6 +33,8 @@ pub const FUNCTIONS: &[Function] = &[
             ),
         })
     }),
+    // As `_only`, with its own message and the line and column for that.
+    batch("_dependent", &[List, Text, Int, Int], Element, dependent),
     // For these two, the last argument says whether the order is descending.
     batch("_mode", &[List, Bool], Element, mode),
     batch("_percentile_disc", &[List, Float, Bool], Element, percentile),
@@ -138,6 +142,17 @@ fn element(call: &Call) -> Result<ArrayRef> {
         let index =
             usize::try_from(numbers.as_primitive::<Int64Type>().value(row).saturating_sub(1));
         Ok(index.ok().and_then(|index| places.nth(index)))
+    })
+}
+
+fn dependent(call: &Call) -> Result<ArrayRef> {
+    let message = call.arguments[1].values.as_string_view();
+    let number = |argument: usize| {
+        call.arguments[argument].values.as_primitive::<Int64Type>().value(0) as u64
+    };
+    pick(call, |places, _| match places.len() {
+        0 | 1 => Ok(places.last()),
+        _ => exec_err!("{}", message.value(0)).at(Location::new(number(2), number(3))),
     })
 }
 

@@ -1,11 +1,14 @@
-//! `to_char` of a number, with patterns such as `FM9,999.00`.
+//! `to_char` of a number and `to_number`, with patterns such as `FM9,999.00`.
 
 use super::Type::{Any, Text};
 use super::rows::{Cell, Row};
 use super::{Function, decimal, print, row};
 use datafusion::common::{Result, exec_err};
 
-pub const FUNCTIONS: &[Function] = &[row("_number_to_char", &[Any, Text], Text, to_char)];
+pub const FUNCTIONS: &[Function] = &[
+    row("_number_to_char", &[Any, Text], Text, to_char),
+    row("_number_text", &[Text, Text], Text, number_text),
+];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Piece {
@@ -147,4 +150,25 @@ fn to_char(row: &Row) -> Result<Cell<'static>> {
         text.extend(shown.or(blank));
     }
     Ok(Cell::text(text))
+}
+
+/// For `to_number`: the text without its currency, separators and the like.
+fn number_text(row: &Row) -> Result<Cell<'static>> {
+    let (text, (pieces, _)) = (row.text(0), split(row.text(1))?);
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let digits = |part: &str| part.chars().filter(char::is_ascii_digit).collect::<String>();
+    let (whole, fraction) = (digits(whole), digits(fraction));
+    let mut room = pieces
+        .split(|piece| *piece == Piece::Point)
+        .map(|part| part.iter().filter(|piece| is_digit(piece)).count());
+    let (before, after) = (room.next().unwrap_or(0), room.next().unwrap_or(0));
+    if whole.len() > before || whole.len() + fraction.len() == 0 {
+        return exec_err!(
+            "{} is no number in the pattern {}",
+            print::excerpt(text),
+            print::excerpt(row.text(1))
+        );
+    }
+    let sign = if text.contains(['-', '<']) { "-" } else { "" };
+    Ok(Cell::text(format!("{sign}0{whole}.{}", &fraction[..after.min(fraction.len())])))
 }

@@ -113,7 +113,7 @@ impl Binder<'_> {
         }
         let (arguments, rows) = self.in_clause(inner, |binder| {
             let arguments = match (name, &calls::written(function)?[..]) {
-                ("count", [] | [calls::Written { value: None, .. }]) => {
+                ("count", [] | [calls::Written { value: None, table: None, .. }]) => {
                     vec![Value::constant(1_i64)]
                 }
                 (_, written) => binder.arguments(written)?,
@@ -290,6 +290,10 @@ impl Binder<'_> {
         Ok(Value::new(lit(0), data_type).named(&name).usual())
     }
 
+    pub(super) fn distinct_values(&mut self, value: &Value) -> Result<Value> {
+        self.gather(value, value.clone(), &Rows { is_distinct: true, ..Rows::default() })
+    }
+
     /// A list of `element`, which is made from `value`.
     fn gather(&mut self, value: &Value, element: Value, rows: &Rows) -> Result<Value> {
         let element = if element.data_type == TEXT || element.data_type.is_null() {
@@ -337,7 +341,12 @@ impl Binder<'_> {
             }
             false => self.collect("pg_sum", vec![number], rows)?,
         };
-        Ok(sum.of_kind(kind))
+        match (&sum.data_type, kind) {
+            (DataType::Float64, Kind::Numeric) => {
+                numbers::arithmetic("+", sum.of_kind(kind), Value::constant(0))
+            }
+            _ => Ok(sum.of_kind(kind)),
+        }
     }
 
     fn average(&mut self, number: Value, rows: &Rows) -> Result<Value> {

@@ -32,6 +32,7 @@ const SPECIAL: &[&str] = &[
     "concat",
     "concat_ws",
     "format",
+    "to_number",
     "date_part",
     "now",
     "date",
@@ -84,11 +85,12 @@ const FOREIGN: &[(&str, &str)] = &[
     ("regexp_extract", "substring(text from 'pattern')"),
 ];
 
-/// An argument as it is written. `*` has no value.
+/// An argument as it is written. `*` and `table.*` have no value.
 #[derive(Clone, Copy)]
 pub struct Written<'s> {
     pub name: Option<&'s Ident>,
     pub value: Option<&'s Syntax>,
+    pub table: Option<&'s Ident>,
 }
 
 pub fn written(function: &ast::Function) -> Result<Vec<Written<'_>>> {
@@ -110,12 +112,23 @@ pub fn written_list(arguments: &[FunctionArg]) -> Result<Vec<Written<'_>>> {
             _ => return unsupported("this kind of argument"),
         };
         match value {
-            FunctionArgExpr::Expr(value) => Ok(Written { name, value: Some(value) }),
-            FunctionArgExpr::Wildcard => Ok(Written { name, value: None }),
-            _ => plan_err!("write the table's name without .* here"),
+            FunctionArgExpr::Expr(value) => Ok(Written { name, value: Some(value), table: None }),
+            FunctionArgExpr::Wildcard => Ok(Written { name, value: None, table: None }),
+            FunctionArgExpr::QualifiedWildcard(table) => Ok(Written {
+                name,
+                value: None,
+                table: table.0.last().and_then(|part| part.as_ident()),
+            }),
+            _ => unsupported("this kind of argument"),
         }
     }
     arguments.iter().map(one).collect()
+}
+
+/// Whether there is a `DISTINCT`, an `ORDER BY` or the like among the arguments.
+pub fn has_clauses(function: &ast::Function) -> bool {
+    let FunctionArguments::List(list) = &function.args else { return false };
+    list.duplicate_treatment.is_some() || !list.clauses.is_empty()
 }
 
 /// `json` and `jsonb` share their functions.
@@ -146,8 +159,7 @@ impl Binder<'_> {
         if !is_known(&name) {
             return unknown(&name);
         }
-        let has_clauses = matches!(&function.args, FunctionArguments::List(list) if list.duplicate_treatment.is_some() || !list.clauses.is_empty());
-        if has_clauses
+        if has_clauses(function)
             || function.over.is_some()
             || function.filter.is_some()
             || !function.within_group.is_empty()
@@ -170,7 +182,8 @@ impl Binder<'_> {
 
     pub(super) fn arguments(&mut self, written: &[Written]) -> Result<Vec<Value>> {
         let bind = |argument: &Written| match argument {
-            Written { name: None, value: Some(value) } => self.expr(value),
+            Written { name: None, value: Some(value), .. } => self.expr(value),
+            Written { name: None, table: Some(table), .. } => self.whole_row(table),
             Written { name: Some(_), .. } => {
                 plan_err!("only make_interval takes arguments by name")
             }
@@ -225,6 +238,9 @@ impl Binder<'_> {
             ("concat", 1..) | ("concat_ws", 2..) => builtin(name, texts(arguments)?),
             ("format", 1..) => call("_format", vec![next(), array(texts(arguments)?)?]),
             ("to_char", 2) if is_number => call("_number_to_char", arguments),
+            ("to_number", 2) => {
+                Ok(call("_numeric", vec![call("_number_text", arguments)?])?.of_kind(Kind::Numeric))
+            }
             ("date_part", 2) => match extract(next(), next())? {
                 fraction if fraction.data_type != DataType::Int64 => {
                     fraction.cast(&DataType::Float64)

@@ -30,8 +30,11 @@ pub fn table_call(factor: &TableFactor) -> Result<Option<TableCall<'_>>> {
             (calls::function_name(name), calls::written_list(args)?, with_ordinality, alias)
         }
         TableFactor::UNNEST { array_exprs, with_ordinality, alias, with_offset: false, .. } => {
-            let arguments =
-                array_exprs.iter().map(|list| calls::Written { name: None, value: Some(list) });
+            let arguments = array_exprs.iter().map(|list| calls::Written {
+                name: None,
+                value: Some(list),
+                table: None,
+            });
             ("unnest".to_owned(), arguments.collect(), with_ordinality, alias)
         }
         _ => return Ok(None),

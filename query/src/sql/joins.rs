@@ -185,6 +185,16 @@ impl Binder<'_> {
                 let pairs = self.dependent_join(left, right, kind, None)?;
                 self.filter(pairs, condition)
             }
+            Some(mut condition) if has_subquery(&condition) => {
+                let left = self.compute_on_side(left, &mut condition)?;
+                let right = self.compute_on_side(right, &mut condition)?;
+                if has_subquery(&condition) {
+                    return unsupported(
+                        "a subquery that refers to both sides of an outer join, in its ON,",
+                    );
+                }
+                self.dependent_join(left, right, kind, Some(condition))
+            }
             condition => self.dependent_join(left, right, kind, condition),
         }
     }

@@ -9,7 +9,7 @@ mod calls;
 mod casts;
 mod comparisons;
 mod correlate;
-mod errors;
+pub(crate) mod errors;
 mod expressions;
 mod from;
 mod grouping;

@@ -98,7 +98,15 @@ pub fn of_expression(expr: &Expr, spelled: &dyn Fn(&Ident) -> String) -> Option<
         Expr::Function(function) => return Some(builtin(&function.name)),
         Expr::Nested(expr) | Expr::Collate { expr, .. } => return of_expression(expr, spelled),
         Expr::Cast { expr, data_type, .. } => {
-            return of_expression(expr, spelled).or_else(|| Some(of_type(data_type)));
+            let mut inner = &**expr;
+            while let Expr::Cast { expr, .. } | Expr::Nested(expr) = inner {
+                inner = expr;
+            }
+            let is_weak =
+                matches!(inner, Expr::TypedString(_) | Expr::Interval(_) | Expr::Case { .. });
+            return of_expression(inner, spelled)
+                .filter(|_| !is_weak)
+                .or_else(|| Some(of_type(data_type)));
         }
         Expr::TypedString(typed) => return Some(of_type(&typed.data_type)),
         Expr::Subquery(query) => {

@@ -119,6 +119,9 @@ pub fn arithmetic(symbol: &str, left: Value, right: Value) -> Result<Value> {
             };
             apply(name, with_scale(left, after)?, with_scale(right, after)?, &result)?
         }
+        (_, Float64) if kind == Kind::Numeric => {
+            call(&format!("{name}_numeric"), vec![left, right])?
+        }
         _ => apply(name, left.cast(&common)?, right.cast(&common)?, &common)?,
     };
     Ok(result.of_kind(kind))

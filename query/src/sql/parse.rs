@@ -57,6 +57,7 @@ pub fn query(mut tokens: Vec<TokenWithSpan>) -> Result<Box<Query>> {
     }
     check_depth(&tokens)?;
     mark_as_of_joins(&mut tokens);
+    move_null_treatments(&mut tokens);
     let end = tokens[tokens.len() - 1].span.end;
     // A subquery takes the parser two or three levels.
     let parser = Parser::new(&PostgreSqlDialect {}).with_recursion_limit(2 * MAX_NESTING + 8);
@@ -135,6 +136,19 @@ fn mark_as_of_joins(tokens: &mut [TokenWithSpan]) {
         });
         if condition.is_none_or(|token| keyword(token) != Keyword::MATCH_CONDITION) {
             tokens[place].token = Token::make_keyword("GLOBAL");
+        }
+    }
+}
+
+/// The parser takes `lag(x) ignore nulls`, but not `lag(x ignore nulls)`.
+fn move_null_treatments(tokens: &mut [TokenWithSpan]) {
+    for place in 0..tokens.len().saturating_sub(2) {
+        let three = &mut tokens[place..place + 3];
+        if matches!(keyword(&three[0]), Keyword::IGNORE | Keyword::RESPECT)
+            && keyword(&three[1]) == Keyword::NULLS
+            && three[2].token == Token::RParen
+        {
+            three.rotate_right(1);
         }
     }
 }

@@ -1,12 +1,14 @@
 //! What the names in a query refer to.
 
+use super::comparisons::balanced;
 use super::errors::{Located, span};
-use super::value::{Kind, Value};
+use super::expressions::case;
+use super::value::{Kind, Value, unify};
 use super::{Binder, json, names};
 use datafusion::arrow::datatypes::Field;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Result, plan_err};
-use datafusion::logical_expr::{Expr, LogicalPlan, SortExpr};
+use datafusion::logical_expr::{Expr, LogicalPlan, Operator, SortExpr};
 use datafusion::sql::sqlparser::ast::{Ident, NamedWindowDefinition};
 use std::sync::Arc;
 
@@ -218,13 +220,19 @@ impl Binder<'_> {
         }
     }
 
-    /// A table's name as a value, as in `json_agg(t)`.
+    /// A table's name as a value, as in `json_agg(t)`. A row of nulls, as an outer join makes, is null.
     pub(super) fn whole_row(&mut self, table: &Ident) -> Result<Value> {
-        let columns =
-            self.scope().of_table(table).into_iter().filter(|column| column.reach != Reach::ByName);
-        json::build_object(
-            columns.flat_map(|column| [Value::text(&column.name), column.value.clone()]).collect(),
-        )
+        let mut columns = self.scope().of_table(table);
+        columns.retain(|column| column.reach != Reach::ByName);
+        if columns.is_empty() {
+            return self.unknown_table(table);
+        }
+        let has_value =
+            columns.iter().map(|column| column.value.expr.clone().is_not_null()).collect();
+        let members =
+            columns.iter().flat_map(|column| [Value::text(&column.name), column.value.clone()]);
+        let results = unify(vec![json::build_object(members.collect())?, Value::null()], "a row")?;
+        Ok(case(vec![balanced(has_value, Operator::Or)], results))
     }
 
     pub(super) fn unknown_table<T>(&self, table: &Ident) -> Result<T> {

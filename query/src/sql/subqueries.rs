@@ -268,21 +268,49 @@ impl Binder<'_> {
     ) -> Result<LogicalPlan> {
         let mut computed = Vec::new();
         for expr in exprs.filter(|expr| has_subquery(expr)) {
-            let replaced = std::mem::take(expr).transform_down(|part| {
-                if subquery_of(&part).is_none() {
-                    return Ok(Transformed::no(part));
-                }
-                let name = self.fresh("subquery");
-                computed.push(part.alias(&name));
-                Ok(Transformed::new(
-                    Expr::Column(Column::new_unqualified(name)),
-                    true,
-                    TreeNodeRecursion::Jump,
-                ))
-            });
-            *expr = replaced?.data;
+            computed.extend(self.take_subqueries(expr, |_, _| true)?);
         }
         self.extend(plan, computed)
+    }
+
+    /// Computes those subqueries of a join's condition that need only this side.
+    pub(super) fn compute_on_side(
+        &mut self,
+        side: LogicalPlan,
+        condition: &mut Expr,
+    ) -> Result<LogicalPlan> {
+        let computed = self.take_subqueries(condition, |whole, subquery| {
+            let outer = outer_columns(&subquery.subquery);
+            whole
+                .column_refs()
+                .into_iter()
+                .chain(&outer)
+                .all(|column| side.schema().has_column(column))
+        })?;
+        self.extend(side, computed)
+    }
+
+    /// Replaces subqueries by columns, and gives the expressions for those.
+    fn take_subqueries(
+        &mut self,
+        expr: &mut Expr,
+        is_wanted: impl Fn(&Expr, &Subquery) -> bool,
+    ) -> Result<Vec<Expr>> {
+        let mut computed = Vec::new();
+        let replaced = std::mem::take(expr).transform_down(|part| {
+            if !subquery_of(&part).is_some_and(|subquery| is_wanted(&part, subquery)) {
+                return Ok(Transformed::no(part));
+            }
+            let name = self.fresh("subquery");
+            computed.push(part.alias(&name));
+            Ok(Transformed::new(
+                Expr::Column(Column::new_unqualified(name)),
+                true,
+                TreeNodeRecursion::Jump,
+            ))
+        });
+        *expr = replaced?.data;
+        Ok(computed)
     }
 }
 

@@ -1,6 +1,5 @@
 //! Windows, and the functions that need one.
 
-use super::errors::unsupported;
 use super::expressions::case;
 use super::overloads::misfit;
 use super::scope::{Clause, Deferred};
@@ -15,9 +14,7 @@ use datafusion::logical_expr::{
     Expr, LogicalPlan, LogicalPlanBuilder, SortExpr, WindowFrame, WindowFrameBound,
     WindowFrameUnits, WindowFunctionDefinition, lit,
 };
-use datafusion::sql::sqlparser::ast::{
-    self, FunctionArgumentClause, FunctionArguments, NamedWindowExpr, WindowSpec, WindowType,
-};
+use datafusion::sql::sqlparser::ast::{self, NamedWindowExpr, WindowSpec, WindowType};
 
 pub const NAMES: &[&str] = &[
     "row_number",
@@ -85,17 +82,11 @@ impl Binder<'_> {
         let (arguments, window) = self.in_clause(clause, |binder| {
             Ok((binder.arguments(&calls::written(function)?)?, binder.window(over)?))
         })?;
-        let mut nulls = function.null_treatment;
-        if let FunctionArguments::List(list) = &function.args {
-            for clause in &list.clauses {
-                let FunctionArgumentClause::IgnoreOrRespectNulls(treatment) = clause else {
-                    return unsupported(clause);
-                };
-                nulls = Some(*treatment);
-            }
-        }
-        if function.filter.is_some() {
-            return plan_err!("{name} is not an aggregate, so it takes no FILTER");
+        let nulls = function.null_treatment;
+        if function.filter.is_some() || calls::has_clauses(function) {
+            return plan_err!(
+                "{name} is not an aggregate, so it takes no FILTER, DISTINCT or ORDER BY"
+            );
         }
         let definition = WindowFunctionDefinition::from(self.state.udwf(name)?);
         let mut compute = |arguments: Vec<Value>, like: &Value| {
