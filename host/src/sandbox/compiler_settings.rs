@@ -12,7 +12,6 @@ pub fn config() -> Config {
         // Relaxed SIMD gives other results on other processors.
         .wasm_relaxed_simd(false)
         .wasm_memory64(false)
-        .wasm_wide_arithmetic(true)
         .wasm_tail_call(false)
         .native_unwind_info(false)
         // Copy-on-write images need wasmtime's own mappings.

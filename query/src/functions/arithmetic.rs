@@ -32,6 +32,15 @@ fn excess(number: i128) -> i64 {
     ((number >> 64) as i64) ^ ((number as i64) >> 63)
 }
 
+/// In WebAssembly a product of 128 bits is a call, which most numbers are too small to need.
+#[inline(always)]
+fn product(a: i64, b: i64) -> i128 {
+    match a.unsigned_abs().leading_zeros() + b.unsigned_abs().leading_zeros() {
+        65.. => i128::from(a.wrapping_mul(b)),
+        _ => i128::from(a) * i128::from(b),
+    }
+}
+
 fn add(call: &Call) -> Result<ArrayRef> {
     match call.gives {
         DataType::Int32 => checked::<Int32Type>(call, "+", i32::overflowing_add, i32::checked_add),
@@ -55,18 +64,13 @@ fn multiply(call: &Call) -> Result<ArrayRef> {
         DataType::Int32 => checked::<Int32Type>(call, "*", i32::overflowing_mul, i32::checked_mul),
         DataType::Int64 => {
             let quick = |a: i64, b: i64| {
-                let wide = i128::from(a) * i128::from(b);
+                let wide = product(a, b);
                 (wide as i64, excess(wide) != 0)
             };
             checked::<Int64Type>(call, "*", quick, i64::checked_mul)
         }
         DataType::Float64 => floats(call, "*", |a, b| a * b),
-        _ => decimals(
-            call,
-            "*",
-            |a, b| i128::from(a as i64) * i128::from(b as i64),
-            i128::checked_mul,
-        ),
+        _ => decimals(call, "*", |a, b| product(a as i64, b as i64), i128::checked_mul),
     }
 }
 
