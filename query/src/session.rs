@@ -39,6 +39,8 @@ fn scalar_functions() -> Vec<Arc<ScalarUDF>> {
 
 fn aggregate_functions() -> Vec<Arc<AggregateUDF>> {
     let mut all = SessionStateDefaults::default_aggregate_functions();
+    let moving: Vec<_> = all.iter().filter_map(functions::moving::function).collect();
+    all.extend(moving);
     all.push(functions::sum::function());
     all
 }

@@ -2,7 +2,7 @@
 
 use super::Type::{Any, Float, Like, Text};
 use super::rows::{self, Cell};
-use super::{Call, Function, TEXT, batch, decimal, interval, parse, print, row};
+use super::{Call, Function, TEXT, batch, decimal, interval, parse, print, row, time};
 use datafusion::arrow::array::*;
 use datafusion::arrow::compute::{self, can_cast_types};
 use datafusion::arrow::datatypes::DataType::*;
@@ -127,7 +127,16 @@ fn or_null(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
                 |wide: f64| Some(wide as f32).filter(|x| x.is_finite() == wide.is_finite());
             Arc::new(values.as_primitive::<Float64Type>().unary_opt::<_, Float32Type>(narrow))
         }
-        (Timestamp(..) | Date32, Timestamp(..) | Date32) | (Timestamp(..), Time64(_)) => {
+        (Timestamp(unit, _), Date32) => {
+            let (ticks, day) =
+                (compute::cast(values, &Int64)?, interval::DAY / time::tick_nanos(*unit));
+            Arc::new(
+                ticks
+                    .as_primitive::<Int64Type>()
+                    .unary_opt::<_, Date32Type>(|ticks| ticks.div_euclid(day).try_into().ok()),
+            )
+        }
+        (Timestamp(..) | Date32, Timestamp(..)) | (Timestamp(..), Time64(_)) => {
             let reader = rows::Reader::new(values);
             let cell = |row| match reader.moment(row) {
                 Ok(moment) if values.is_valid(row) => Cell::Moment(moment),
@@ -186,6 +195,7 @@ fn from_text(texts: &StringViewArray, to: &DataType) -> Result<ArrayRef> {
             cells(&|text| Some(Cell::Moment(parse::moment(text)?.0)), to)?
         }
         Timestamp(_, Some(_)) => cells(&|text| parse::instant(text).map(Cell::Moment), to)?,
+        Time64(_) => cells(&|text| parse::time_of_day(text).map(Cell::Moment), to)?,
         Interval(_) => cells(&|text| interval::parse(text).map(Cell::Interval), to)?,
         List(_) => {
             let list = |text: &str| {

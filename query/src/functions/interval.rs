@@ -123,7 +123,7 @@ fn amount_of(amount: f64, unit: &str) -> Option<Interval> {
 
 /// Reads `1 year 2 mons`, `3 days 04:05:06 ago`, `90` (seconds) and `P1DT2H`.
 pub fn parse(text: &str) -> Option<Interval> {
-    let text = text.to_ascii_lowercase();
+    let text = text.to_ascii_lowercase().replace("- ", "-").replace("+ ", "+");
     if let Some(iso) = text.strip_prefix('p') {
         let (date, time) = iso.split_once('t').unwrap_or((iso, ""));
         return parse_amounts(&format!("{} {time}", date.replace('m', "mon")));

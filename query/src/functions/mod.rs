@@ -12,6 +12,7 @@ mod interval;
 mod json;
 mod lists;
 mod math;
+pub mod moving;
 mod number_patterns;
 mod parse;
 mod print;

@@ -33,6 +33,14 @@ pub fn instant(text: &str) -> Option<NaiveDateTime> {
     }
 }
 
+/// Of a time, or of a whole timestamp.
+pub fn time_of_day(text: &str) -> Option<NaiveDateTime> {
+    match time(text) {
+        Some((time, "")) => Some(NaiveDate::default().and_time(time)),
+        _ => Some(moment(text)?.0),
+    }
+}
+
 /// Only spellings that leave no doubt about which number is the month.
 fn date(text: &str) -> Option<(NaiveDate, &str)> {
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();

@@ -88,11 +88,19 @@ fn compile(pattern: &str, flags: &str) -> Result<Regex> {
     })
 }
 
-/// PostgreSQL's escapes for the edges of words and of the text, in Rust's spelling.
+/// In Rust's spelling, which has other escapes for the edges of words, and more special signs.
 fn translated(pattern: &str) -> String {
-    let (mut result, mut letters) = (String::new(), pattern.chars());
+    let (mut result, mut letters, mut classes) = (String::new(), pattern.chars(), 0);
     while let Some(letter) = letters.next() {
         if letter != '\\' {
+            let next = letters.clone().next().unwrap_or_default();
+            match letter {
+                '[' if classes == 0 || next == ':' => classes += 1,
+                ']' if classes > 0 && !is_class_start(&result) => classes -= 1,
+                '[' | '&' | '~' if classes > 0 => result.push('\\'),
+                '{' if !next.is_ascii_digit() => result.push('\\'),
+                _ => {}
+            }
             result.push(letter);
             continue;
         }
@@ -107,6 +115,12 @@ fn translated(pattern: &str) -> String {
         }
     }
     result
+}
+
+/// There, `]` is a member and not the end.
+fn is_class_start(before: &str) -> bool {
+    let before = before.strip_suffix('^').unwrap_or(before);
+    before.ends_with('[') && !before.ends_with(r"\[")
 }
 
 /// The groups, or the whole match if there are none.

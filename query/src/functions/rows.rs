@@ -244,6 +244,14 @@ pub fn array(cells: Vec<Cell>, data_type: &DataType) -> Result<ArrayRef> {
                 Some(seconds * 1_000_000 + i64::from(time.nanosecond() / 1000))
             })
         }
+        DataType::Time64(Nanosecond) => {
+            moments::<Time64NanosecondType>(&cells, data_type, |time| {
+                Some(
+                    i64::from(time.num_seconds_from_midnight()) * 1_000_000_000
+                        + i64::from(time.nanosecond()),
+                )
+            })
+        }
         DataType::Timestamp(Second, _) => timestamps::<TimestampSecondType>(&cells, data_type),
         DataType::Timestamp(Millisecond, _) => {
             timestamps::<TimestampMillisecondType>(&cells, data_type)

@@ -2,14 +2,18 @@
 
 use super::Type::*;
 use super::interval::{self, DAY, HOUR, MINUTE, SECOND};
-use super::rows::{Cell, Row, out_of_range};
-use super::{Function, parse, print, row};
+use super::rows::{self, Cell, Row, out_of_range};
+use super::{Call, Function, batch, parse, print, row};
 use chrono::{
     DateTime, Datelike, Months, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeDelta, TimeZone,
     Timelike,
 };
 use datafusion::arrow::array::timezone::Tz;
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, Int64Array};
+use datafusion::arrow::compute::cast;
+use datafusion::arrow::datatypes::{DataType, Int64Type, TimeUnit};
 use datafusion::common::{Result, exec_datafusion_err, exec_err};
+use std::sync::Arc;
 
 pub const FUNCTIONS: &[Function] = &[
     row("+", &[Date, Int], Date, |row| add_days(row.moment(0)?, Some(row.int(1)))),
@@ -38,16 +42,14 @@ pub const FUNCTIONS: &[Function] = &[
     row("date_trunc", &[Text, Date], Instant, |row| {
         truncate(row.text(0), row.moment(1)?).map(Cell::Moment)
     }),
-    row("date_trunc", &[Text, AnyTimestamp], Like(1), |row| {
-        truncate(row.text(0), row.moment(1)?).map(Cell::Moment)
-    }),
+    batch("date_trunc", &[Text, AnyTimestamp], Like(1), truncate_all),
     row("date_trunc", &[Text, Instant, Text], Instant, |row| {
         let zone = Zone::named(row.text(2))?;
         zone.to_utc(truncate(row.text(0), zone.to_local(row.moment(1)?)?)?).map(Cell::Moment)
     }),
     row("date_trunc", &[Text, Interval], Interval, truncate_interval),
     row("date_bin", &[Interval, AnyTimestamp, AnyTimestamp], Like(1), bin),
-    row("_extract", &[Text, Moment], Int, |row| field(row.text(0), row.moment(1)?).map(Cell::Int)),
+    batch("_extract", &[Text, Moment], Int, extract_all),
     row("_extract", &[Text, Interval], Int, |row| {
         interval_field(row.text(0), row.interval(1)).map(Cell::Int)
     }),
@@ -280,6 +282,31 @@ fn truncate(name: &str, moment: NaiveDateTime) -> Result<NaiveDateTime> {
     NaiveDate::from_ymd_opt(year, month, 1).map(Into::into).ok_or_else(out_of_range)
 }
 
+/// A unit of a fixed length needs no calendar.
+fn truncate_all(call: &Call) -> Result<ArrayRef> {
+    let name = &call.arguments[0];
+    let names = name.values.as_string_view();
+    let length = (name.is_constant && names.is_valid(0)).then(|| fixed_length(names.value(0)).ok());
+    let (Some(Some(nanos)), DataType::Timestamp(unit, _)) = (length, call.gives) else {
+        return rows::each(call, |row| truncate(row.text(0), row.moment(1)?).map(Cell::Moment));
+    };
+    let length = (nanos / tick_nanos(*unit)).max(1);
+    let ticks = cast(&call.array(1)?, &DataType::Int64)?;
+    let truncated = ticks
+        .as_primitive::<Int64Type>()
+        .unary::<_, Int64Type>(|ticks| ticks.saturating_sub(ticks.rem_euclid(length)));
+    Ok(cast(&truncated, call.gives)?)
+}
+
+pub fn tick_nanos(unit: TimeUnit) -> i64 {
+    match unit {
+        TimeUnit::Second => SECOND,
+        TimeUnit::Millisecond => 1_000_000,
+        TimeUnit::Microsecond => 1000,
+        TimeUnit::Nanosecond => 1,
+    }
+}
+
 fn truncate_interval(row: &Row) -> Result<Cell<'static>> {
     let interval::Interval { months, days, nanoseconds } = row.interval(1);
     let (months, days, nanos) = match unit(row.text(0)) {
@@ -301,26 +328,37 @@ fn bin(row: &Row) -> Result<Cell<'static>> {
     add(moment, interval::from_parts(0, 0, -excess).ok_or_else(out_of_range)?).map(Cell::Moment)
 }
 
-fn field(name: &str, moment: NaiveDateTime) -> Result<i64> {
-    Ok(match unit(name) {
-        Some("year") => moment.year().into(),
-        Some("month") => moment.month().into(),
-        Some("day") => moment.day().into(),
-        Some("hour") => moment.hour().into(),
-        Some("minute") => moment.minute().into(),
-        Some("microsecond") => (moment.second() * 1_000_000 + moment.nanosecond() / 1000).into(),
-        Some("quarter") => moment.month().div_ceil(3).into(),
-        Some("week") => moment.iso_week().week().into(),
-        Some("isoyear") => moment.iso_week().year().into(),
-        Some("dow") => moment.weekday().num_days_from_sunday().into(),
-        Some("isodow") => moment.weekday().number_from_monday().into(),
-        Some("doy") => moment.ordinal().into(),
-        Some("decade") => moment.year().div_euclid(10).into(),
-        Some("century") => (moment.year() + 99).div_euclid(100).into(),
-        Some("millennium") => (moment.year() + 999).div_euclid(1000).into(),
-        Some("timezone") => 0,
+/// The field is constant.
+fn extract_all(call: &Call) -> Result<ArrayRef> {
+    let name = call.arguments[0].values.as_string_view().value(0);
+    let field: fn(NaiveDateTime) -> i64 = match unit(name) {
+        Some("year") => |moment| moment.year().into(),
+        Some("month") => |moment| moment.month().into(),
+        Some("day") => |moment| moment.day().into(),
+        Some("hour") => |moment| moment.hour().into(),
+        Some("minute") => |moment| moment.minute().into(),
+        Some("microsecond") => {
+            |moment| (moment.second() * 1_000_000 + moment.nanosecond() / 1000).into()
+        }
+        Some("quarter") => |moment| moment.month().div_ceil(3).into(),
+        Some("week") => |moment| moment.iso_week().week().into(),
+        Some("isoyear") => |moment| moment.iso_week().year().into(),
+        Some("dow") => |moment| moment.weekday().num_days_from_sunday().into(),
+        Some("isodow") => |moment| moment.weekday().number_from_monday().into(),
+        Some("doy") => |moment| moment.ordinal().into(),
+        Some("decade") => |moment| moment.year().div_euclid(10).into(),
+        Some("century") => |moment| (moment.year() + 99).div_euclid(100).into(),
+        Some("millennium") => |moment| (moment.year() + 999).div_euclid(1000).into(),
+        Some("timezone") => |_| 0,
         _ => return unknown_unit(name),
-    })
+    };
+    let moments = call.array(1)?;
+    let (reader, valid) = (rows::Reader::new(&moments), moments.nulls());
+    let mut fields = vec![0; call.rows];
+    for row in (0..call.rows).filter(|row| valid.is_none_or(|valid| valid.is_valid(*row))) {
+        fields[row] = field(reader.moment(row)?);
+    }
+    Ok(Arc::new(Int64Array::new(fields.into(), valid.cloned())))
 }
 
 fn interval_field(name: &str, interval: interval::Interval) -> Result<i64> {

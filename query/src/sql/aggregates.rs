@@ -161,6 +161,9 @@ impl Binder<'_> {
             ("sum" | "avg", [value]) if value.data_type == INTERVAL && !rows.is_distinct => {
                 self.of_intervals(name, value, any_order)
             }
+            ("sum" | "avg", [value @ Value { data_type: DataType::Time64(_), .. }]) => {
+                self.general(name, vec![value.clone().cast(&INTERVAL)?], rows)
+            }
             ("sum", [value]) => self.sum(numbers::argument(name, value.clone())?, any_order),
             ("avg", [value]) => self.average(numbers::argument(name, value.clone())?, any_order),
             ("min" | "max", [value]) => self.extreme(name, value.clone(), any_order),
@@ -318,6 +321,10 @@ impl Binder<'_> {
             };
             rows.order = vec![(element.clone(), sort)];
         }
+        if rows.order.is_empty() && rows.window.is_none() {
+            rows.order =
+                self.scope().order.iter().map(|sort| (element.clone(), sort.clone())).collect();
+        }
         self.collect("array_agg", vec![element], &rows)
     }
 
@@ -436,7 +443,11 @@ impl Binder<'_> {
         let floats = arguments
             .into_iter()
             .map(|value| numbers::argument(name, value)?.cast(&DataType::Float64));
-        match self.collect(name, floats.collect::<Result<_>>()?, rows)? {
+        let name = match rows.window {
+            Some(_) => functions::moving::name(&*self.state.udaf(name)?),
+            None => name.to_owned(),
+        };
+        match self.collect(&name, floats.collect::<Result<_>>()?, rows)? {
             count if count.data_type == DataType::UInt64 => count.cast(&DataType::Int64),
             result => Ok(result.of_kind(kind)),
         }

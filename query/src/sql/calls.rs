@@ -46,6 +46,8 @@ const SPECIAL: &[&str] = &[
     "array_append",
     "array_prepend",
     "array_cat",
+    "array_remove",
+    "array_replace",
     "num_nulls",
     "num_nonnulls",
     "pg_typeof",
@@ -56,8 +58,6 @@ const NESTED: &[&str] = &[
     "cardinality",
     "array_position",
     "array_positions",
-    "array_remove",
-    "array_replace",
     "array_reverse",
     "array_sort",
     "array_distinct",
@@ -262,6 +262,13 @@ impl Binder<'_> {
             ("array_append", 2) => operators::concatenate_lists(next(), array(arguments)?),
             ("array_prepend", 2) => operators::concatenate_lists(array(vec![next()])?, next()),
             ("array_cat", 2) => operators::concatenate_lists(next(), next()),
+            ("array_remove", 2) => match (next(), next()) {
+                (list, value) if value.literal().is_some_and(ScalarValue::is_null) => {
+                    builtin("array_compact", vec![list])
+                }
+                (list, value) => builtin("array_remove_all", vec![list, value]),
+            },
+            ("array_replace", 3) => builtin("array_replace_all", arguments),
             ("row", 1..) => builtin("struct", arguments),
             ("num_nulls" | "num_nonnulls", 1..) => Ok(count_nulls(arguments, name == "num_nulls")),
             ("pg_typeof", 1) => Ok(Value::text(&next().type_name())),

@@ -123,6 +123,9 @@ fn to_type(value: Value, to: &DataType, or_null: bool) -> Result<Value> {
         }
         _ => value,
     };
+    if value.data_type == INTERVAL && *to == TIME {
+        return call("+", vec![Value::text("00:00").cast(&TIME)?, value]);
+    }
     if value.data_type.is_numeric() && to.is_temporal() {
         return plan_err!(
             "cannot cast a number to a date or a time; use to_timestamp(seconds), make_date, or number * interval '1 day'"

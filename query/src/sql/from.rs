@@ -4,6 +4,7 @@ use super::errors::{Located, name_start, query_start, unsupported};
 use super::scope::{Named, Reach, Relation};
 use super::value::Value;
 use super::{Binder, calls, names};
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, Result, TableReference, plan_err};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::sqlparser::ast::{self, Ident, ObjectName, TableAlias, TableFactor};
@@ -84,7 +85,7 @@ pub fn aliased(
     let table = alias.map(|alias| names::declared(&alias.name)).or(name.map(str::to_owned));
     let column =
         |column: Named| Named { table: table.clone(), value: column.value.settled(), ..column };
-    Ok(Relation::new(relation.plan, relation.columns.into_iter().map(column).collect()))
+    Ok(Relation { columns: relation.columns.into_iter().map(column).collect(), ..relation })
 }
 
 impl Binder<'_> {
@@ -187,18 +188,20 @@ impl Binder<'_> {
         }
     }
 
-    fn use_of(
-        &mut self,
-        name: &str,
-        Relation { plan, mut columns, .. }: Relation,
-    ) -> Result<Relation> {
-        let (plan, qualifier) = (self.copy(&plan)?, TableReference::bare(self.fresh(name)));
-        for column in &mut columns {
-            if let Expr::Column(column) = &mut column.value.expr {
-                column.relation = Some(qualifier.clone());
-            }
+    fn use_of(&mut self, name: &str, mut relation: Relation) -> Result<Relation> {
+        let (plan, qualifier) =
+            (self.copy(&relation.plan)?, TableReference::bare(self.fresh(name)));
+        let values = relation.columns.iter_mut().map(|column| &mut column.value.expr);
+        for expr in values.chain(relation.order.iter_mut().map(|sort| &mut sort.expr)) {
+            let requalified = std::mem::take(expr).transform_up(|part| match part {
+                Expr::Column(column) => {
+                    Ok(Transformed::yes(Expr::Column(column.with_relation(qualifier.clone()))))
+                }
+                other => Ok(Transformed::no(other)),
+            });
+            *expr = requalified?.data;
         }
-        Ok(Relation::new(LogicalPlanBuilder::from(plan).alias(qualifier)?.build()?, columns))
+        Ok(Relation { plan: LogicalPlanBuilder::from(plan).alias(qualifier)?.build()?, ..relation })
     }
 }
 

@@ -3,7 +3,7 @@
 //! Those on depth keep DataFusion's recursion within the runtime's stack.
 
 pub const MAX_QUERY_BYTES: usize = 4 << 20;
-/// Brackets, subqueries and calls inside each other.
+/// Brackets, subqueries, calls and `case` inside each other.
 pub const MAX_NESTING: usize = 64;
 /// Words and signs in a row with no comma between them. The parser makes a chain of operators
 /// into a tree that is as deep as the chain is long.

@@ -58,6 +58,7 @@ pub fn query(mut tokens: Vec<TokenWithSpan>) -> Result<Box<Query>> {
     check_depth(&tokens)?;
     mark_as_of_joins(&mut tokens);
     move_null_treatments(&mut tokens);
+    let tokens = spelled_out(tokens);
     let end = tokens[tokens.len() - 1].span.end;
     // A subquery takes the parser two or three levels.
     let parser = Parser::new(&PostgreSqlDialect {}).with_recursion_limit(2 * MAX_NESTING + 8);
@@ -85,16 +86,24 @@ fn check_depth(tokens: &[TokenWithSpan]) -> Result<()> {
     struct Chain {
         length: usize,
         base: usize,
+        is_before_case: bool,
     }
-    let (mut outer, mut chain) = (Vec::new(), Chain::default());
+    let (mut outer, mut chain) = (Vec::<Chain>::new(), Chain::default());
     for token in tokens {
         chain.length += 1;
+        let opens = matches!(token.token, Token::LParen | Token::LBracket)
+            || keyword(token) == Keyword::CASE;
         match token.token {
-            Token::LParen | Token::LBracket => {
-                outer.push(chain);
+            _ if opens => {
+                outer.push(Chain { is_before_case: keyword(token) == Keyword::CASE, ..chain });
                 chain.base = chain.length;
             }
             Token::RParen | Token::RBracket => chain = outer.pop().unwrap_or(chain),
+            _ if keyword(token) == Keyword::END
+                && outer.last().is_some_and(|around| around.is_before_case) =>
+            {
+                chain = outer.pop().unwrap_or(chain)
+            }
             Token::Comma => chain.length = chain.base,
             _ if matches!(
                 keyword(token),
@@ -151,6 +160,37 @@ fn move_null_treatments(tokens: &mut [TokenWithSpan]) {
             three.rotate_right(1);
         }
     }
+}
+
+/// Expands two short forms that the parser lacks: `x isnull` and `trim(both from x)`.
+fn spelled_out(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let (mut result, mut rest) = (Vec::<TokenWithSpan>::new(), tokens.into_iter().peekable());
+    while let Some(token) = rest.next() {
+        let here = |new| TokenWithSpan::new(new, token.span);
+        let is_call = rest.peek().is_some_and(|next| next.token == Token::LParen);
+        let previous = result.last().map(|previous| (keyword(previous), &previous.token));
+        let is_name = matches!(previous, Some((Keyword::AS, _) | (_, Token::Period)));
+        match &token.token {
+            Token::Word(word)
+                if word.quote_style.is_none()
+                    && word.value.eq_ignore_ascii_case("isnull")
+                    && !is_call
+                    && !is_name =>
+            {
+                result.extend(["IS", "NULL"].map(Token::make_keyword).map(here));
+            }
+            _ if keyword(&token) == Keyword::FROM
+                && matches!(
+                    previous,
+                    Some((Keyword::BOTH | Keyword::LEADING | Keyword::TRAILING, _))
+                ) =>
+            {
+                result.extend([here(Token::SingleQuotedString(" ".to_owned())), token]);
+            }
+            _ => result.push(token),
+        }
+    }
+    result
 }
 
 fn syntax_error<T>(error: ParserError, end: Location) -> Result<T> {

@@ -78,7 +78,7 @@ impl Binder<'_> {
     /// A copy of a plan, which counts against the limit.
     pub(super) fn copy(&mut self, plan: &LogicalPlan) -> Result<LogicalPlan> {
         self.operations += operations(plan)?;
-        // Most copies are of plans that hold copies themselves, so they are counted many times.
+        // A copy of a plan that holds copies counts those again, so this bound is looser.
         check_operations(self.operations / 16).map(|()| plan.clone())
     }
 
@@ -131,7 +131,7 @@ impl Binder<'_> {
                 relation
             }
         };
-        if !terms.is_empty() {
+        if !relation.order.is_empty() {
             relation.plan =
                 LogicalPlanBuilder::from(relation.plan).sort(relation.order.clone())?.build()?;
         }

@@ -82,6 +82,9 @@ pub struct Scope {
     pub aliases: Vec<Named>,
     pub named_windows: Vec<NamedWindowDefinition>,
     pub clause: Clause,
+    /// That of the only table, if it is a sorted subquery. It holds unless the query gives another.
+    pub order: Vec<SortExpr>,
+    pub has_group_by: bool,
     pub aggregates: Vec<Deferred>,
     pub windows: Vec<Deferred>,
     /// Lists, each of whose elements makes a row.
@@ -90,8 +93,18 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(columns: Vec<Named>, clause: Clause) -> Self {
-        let (aliases, named_windows, aggregates, windows, sets) = Default::default();
-        Scope { columns, aliases, named_windows, clause, aggregates, windows, sets }
+        let (aliases, named_windows, order, aggregates, windows, sets) = Default::default();
+        Scope {
+            columns,
+            aliases,
+            named_windows,
+            clause,
+            order,
+            has_group_by: false,
+            aggregates,
+            windows,
+            sets,
+        }
     }
 
     pub fn of_table(&self, table: &Ident) -> Vec<&Named> {

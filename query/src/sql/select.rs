@@ -6,7 +6,7 @@ use super::scope::{Clause, Named, Reach, Relation, Scope, only};
 use super::value::Value;
 use super::{Binder, names, query};
 use datafusion::common::{Result, plan_err};
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, lit};
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, lit};
 use datafusion::sql::sqlparser::ast::{
     self, Distinct, Expr as Syntax, Ident, OrderByExpr, Select, SelectItem,
     SelectItemQualifiedWildcardKind, WildcardAdditionalOptions,
@@ -23,6 +23,12 @@ struct Clauses {
     /// These two hold places in `outputs`.
     order: Vec<usize>,
     distinct_on: Vec<usize>,
+}
+
+impl Clauses {
+    fn is_grouped(&self, scope: &Scope) -> bool {
+        !self.grouping.sets.is_empty() || !scope.aggregates.is_empty() || self.having.is_some()
+    }
 }
 
 /// The place of the item that a number, as in `ORDER BY 2`, stands for.
@@ -48,8 +54,8 @@ pub fn item(term: &Syntax, items: &[Named]) -> Result<Option<usize>> {
 impl Binder<'_> {
     pub(super) fn select(&mut self, select: &Select, order_by: &[OrderByExpr]) -> Result<Relation> {
         check_supported(select)?;
-        let Relation { mut plan, columns, .. } = self.from(&select.from)?;
-        self.scopes.push(Scope::new(columns, Clause::plain("WHERE")));
+        let Relation { mut plan, columns, order } = self.from(&select.from)?;
+        self.scopes.push(Scope { order, ..Scope::new(columns, Clause::plain("WHERE")) });
         if let Some(condition) = &select.selection {
             let condition = self.condition(condition, "WHERE")?;
             plan = self.filter(plan, condition)?;
@@ -61,7 +67,17 @@ impl Binder<'_> {
             outputs.chain(&clauses.having).chain(&clauses.qualify),
         )?;
         let scope = self.scopes.pop().expect("pushed above");
+        let keeps_rows =
+            !clauses.is_grouped(&scope) && scope.sets.is_empty() && select.distinct.is_none();
+        let inherited =
+            if keeps_rows && order_by.is_empty() { scope.order.clone() } else { Vec::new() };
         let plan = self.compute(plan, &mut clauses, scope)?;
+        for sort in &inherited {
+            clauses.outputs.push(Named::new(
+                "order",
+                Value::new(sort.expr.clone(), sort.expr.get_type(plan.schema())?),
+            ));
+        }
 
         let is_distinct = select.distinct == Some(Distinct::Distinct);
         if is_distinct && clauses.outputs.len() > clauses.items {
@@ -78,6 +94,9 @@ impl Binder<'_> {
             .zip(order_by)
             .map(|(place, term)| query::sort(output(place), term));
         relation.order = order.collect::<Result<_>>()?;
+        for (sort, column) in inherited.iter().zip(&relation.columns[clauses.items..]) {
+            relation.order.push(sort.with_expr(column.value.expr.clone()));
+        }
         if !clauses.distinct_on.is_empty() {
             let keys = clauses
                 .distinct_on
@@ -96,6 +115,8 @@ impl Binder<'_> {
     fn clauses(&mut self, select: &Select, order_by: &[OrderByExpr]) -> Result<Clauses> {
         self.scope().named_windows = select.named_window.clone();
         self.scope().clause = Clause::full("SELECT");
+        self.scope().has_group_by =
+            !matches!(&select.group_by, ast::GroupByExpr::Expressions(keys, _) if keys.is_empty());
         let mut outputs = Vec::new();
         for item in &select.projection {
             self.select_item(item, &mut outputs)?;
@@ -146,8 +167,8 @@ impl Binder<'_> {
     ) -> Result<LogicalPlan> {
         let (mut sets, mut windows) =
             (std::mem::take(&mut scope.sets), std::mem::take(&mut scope.windows));
-        let grouping = std::mem::take(&mut clauses.grouping);
-        if !grouping.sets.is_empty() || !scope.aggregates.is_empty() || clauses.having.is_some() {
+        if clauses.is_grouped(&scope) {
+            let grouping = std::mem::take(&mut clauses.grouping);
             let is_key = |set: &mut _| {
                 grouping.keys.iter().any(|key| refers_to(&key.expr, std::slice::from_ref(set)))
             };

@@ -5,13 +5,14 @@ use super::grouping::refers_to;
 use super::overloads::{builtin, call, misfit};
 use super::scope::{Deferred, Named, Reach, Relation};
 use super::value::{Kind, Value, decimal, digits, unify};
-use super::{Binder, joins, names};
+use super::{Binder, casts, joins, json, names};
 use crate::functions::{INTERVAL, instant};
 use datafusion::arrow::datatypes::DataType;
 use datafusion::catalog::TableFunctionArgs;
 use datafusion::common::{Column, NullHandling, Result, TableReference, UnnestOptions, plan_err};
 use datafusion::datasource::provider_as_source;
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, lit};
+use datafusion::sql::sqlparser::ast;
 
 pub const NAMES: &[&str] = &[
     "unnest",
@@ -25,6 +26,8 @@ pub const NAMES: &[&str] = &[
     "json_object_keys",
     "json_each",
     "json_each_text",
+    "json_to_recordset",
+    "json_to_record",
 ];
 
 /// One column of a function's rows.
@@ -77,6 +80,13 @@ fn lists(name: &str, arguments: Vec<Value>) -> Result<Vec<List>> {
             let keys =
                 List { name: Some("key"), ..List::plain(call("_json_keys", arguments.clone())?) };
             return Ok(vec![keys, value(call("_json_values", arguments)?)]);
+        }
+        ("json_to_recordset", [_]) => return lists("json_array_elements", arguments),
+        ("json_to_record", [object]) => {
+            return lists(
+                "json_array_elements",
+                vec![json::build_array(vec![json::parsed(object.clone())?])?],
+            );
         }
         ("generate_series", [_, _] | [_, _, _]) => series(arguments)?,
         ("generate_subscripts", [list, dimension]) if dimension.literal_integer() == Some(1) => {
@@ -160,6 +170,25 @@ fn narrowed(name: &str, arguments: &[Value]) -> Option<DataType> {
     (is_small || name == "generate_subscripts").then_some(DataType::Int32)
 }
 
+/// The members of a JSON object that the alias lists, in the types that it gives them.
+fn record(object: &Value, function: &TableCall) -> Result<Vec<Named>> {
+    let untyped =
+        || plan_err!("{} needs names and types, as in AS t(id int, name text)", function.name);
+    let Some(alias) = function.alias.filter(|alias| !alias.columns.is_empty()) else {
+        return untyped();
+    };
+    let mut columns = Vec::new();
+    for column in &alias.columns {
+        let (name, Some(data_type)) = (names::declared(&column.name), &column.data_type) else {
+            return untyped();
+        };
+        let is_json = matches!(data_type, ast::DataType::JSON | ast::DataType::JSONB);
+        let member = json::path(object.clone(), vec![Value::text(&name)], !is_json)?;
+        columns.push(Named::new(name, casts::cast(member, data_type, false)?));
+    }
+    Ok(columns)
+}
+
 impl Binder<'_> {
     pub(super) fn set_in_select(&mut self, name: &str, arguments: Vec<Value>) -> Result<Value> {
         let scope = self.scope();
@@ -169,7 +198,8 @@ impl Binder<'_> {
             return plan_err!("{name} gives rows, so it cannot be here; move it to FROM");
         }
         let narrow = narrowed(name, &arguments);
-        let [list] = &lists(name, arguments)?[..] else {
+        let ([list], false) = (&lists(name, arguments)?[..], name.starts_with("json_to_record"))
+        else {
             return plan_err!("{name} gives several columns; move it to FROM");
         };
         let element =
@@ -203,7 +233,11 @@ impl Binder<'_> {
                 true => self.streamed_series(left.plan, is_alone, series_arguments(arguments)?)?,
                 false => self.unnested(left.plan, function, arguments, keeps_empty)?,
             };
-        let is_single = columns.len() == 1 + usize::from(function.with_ordinality);
+        let is_record = function.name.starts_with("json_to_record");
+        if is_record {
+            columns.splice(..1, record(&columns[0].value, function)?);
+        }
+        let is_single = !is_record && columns.len() == 1 + usize::from(function.with_ordinality);
         for column in columns.iter_mut().filter(|column| column.name.is_empty()) {
             column.name = own_name.clone().filter(|_| is_single).unwrap_or(function.name.clone());
         }
@@ -217,7 +251,7 @@ impl Binder<'_> {
         ) {
             let whole = columns[0].value.clone();
             let member = |name: &String| {
-                Ok(Named::new(name, super::json::subscript(whole.clone(), Value::text(name))?))
+                Ok(Named::new(name, json::subscript(whole.clone(), Value::text(name))?))
             };
             let members =
                 fields.iter().map(|field| member(field.name())).collect::<Result<Vec<_>>>()?;
@@ -278,6 +312,8 @@ impl Binder<'_> {
         if arguments[2].literal_integer() == Some(0) {
             return plan_err!("the step of generate_series cannot be zero");
         }
+        let least =
+            arguments[..2].iter().filter_map(Value::literal_integer).min().unwrap_or(i64::MIN);
         let arguments: Vec<_> = arguments.into_iter().map(|argument| argument.expr).collect();
         let table = datafusion::functions_table::generate_series()
             .create_table_provider_with_args(TableFunctionArgs::new(&arguments, self.state))?;
@@ -288,6 +324,9 @@ impl Binder<'_> {
         )?;
         let mut series = self.stored(scan.build()?)?;
         series.columns[0].name.clear();
+        // This keeps the column in use: the scan is read back wrongly once it has none.
+        series.plan =
+            self.filter(series.plan, series.columns[0].value.expr.clone().gt_eq(lit(least)))?;
         Ok((
             if is_alone {
                 series.plan

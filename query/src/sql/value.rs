@@ -264,6 +264,7 @@ pub fn common_type(a: &DataType, b: &DataType) -> Option<DataType> {
             Timestamp(*a_unit.max(b_unit), a_zone.clone().or(b_zone.clone()))
         }
         (Time64(_), Time64(_)) => Time64(TimeUnit::Nanosecond),
+        (Time64(_), Interval(_)) | (Interval(_), Time64(_)) => INTERVAL,
         (List(a), List(b)) => list_of(&common_type(a.data_type(), b.data_type())?),
         (Struct(_), Struct(_)) | (Map(..), Map(..)) => return type_union_coercion(a, b),
         _ if a.is_binary() && b.is_binary() => BinaryView,

@@ -144,6 +144,14 @@ impl Binder<'_> {
             .zip(&spec.order_by)
             .map(|(key, term)| query::sort(key, term))
             .collect::<Result<_>>()?;
+        let scope = self.scope();
+        if spec.order_by.is_empty()
+            && frame.units == WindowFrameUnits::Rows
+            && !scope.has_group_by
+            && scope.aggregates.is_empty()
+        {
+            order = scope.order.clone();
+        }
         frame.regularize_order_bys(&mut order)?;
         Ok(Window { partition, order, frame })
     }

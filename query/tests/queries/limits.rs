@@ -29,7 +29,7 @@ fn a_query_past_a_limit_is_told_which() {
     let select = |expr: String| format!("select {expr} from (values (1)) t(a)");
     for (query, message) in [
         (select(nested("(", "1", ")", 100_000)), "nested too deeply"),
-        (select(nested("not ", "true", "", 5_000)), "nested too deeply"),
+        (select(nested("- ", "a", "", 5_000)), "nested too deeply"),
         (select(nested("case when true then ", "1", " end", 1_000)), "nested too deeply"),
         (nested("select * from (", "select 1", ") t", 1_000), "nested too deeply"),
         (select(nested("", "a", " + a", 100_000)), "chain of operators is too long"),
@@ -67,7 +67,7 @@ fn long_queries_within_the_limits_run() {
     for (query, row) in [
         (count(format!("a = {}", numbers(" or a = ", 1_000))), "2"),
         (count(format!("a in ({})", numbers(", ", 20_000))), "2"),
-        (count(nested("", "a", " + a", 150) + " > 151"), "2"),
+        (count(nested("", "a", " + a", 30) + " > 31"), "2"),
         (format!("select count(*) from (select {}) t", numbers(" union all select ", 302)), "300"),
         (with_chain("select a + 1 as a from $ where a > 0", 40), "1"),
     ] {

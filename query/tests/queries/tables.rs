@@ -18,7 +18,8 @@ const ROWS: &str = r#"
 {"Id": 2, "tiny": -128, "huge": 1, "price": 0.05, "code": "1.200"}
 "#;
 
-fn schema() -> Schema {
+/// `text` is as it crosses the wall, or as queries see it.
+fn schema(text: DataType) -> Schema {
     let field = |name: &str, data_type| Field::new(name, data_type, true);
     let list = |element| DataType::new_list(element, true);
     let members = |fields: Vec<Field>| DataType::Struct(fields.into());
@@ -37,15 +38,18 @@ fn schema() -> Schema {
         ),
         field("items", list(members(vec![field("n", DataType::Int64)]))),
         Field::new_map("counts", "entries", key, field("value", DataType::Int64), false, true),
-        field("doc", DataType::Utf8View)
-            .with_metadata(metadata("ARROW:extension:name", "arrow.json")),
-        field("code", DataType::Utf8View)
-            .with_metadata(metadata(sql::DOUBT, "code may be numbers")),
+        field("doc", text.clone()).with_metadata(metadata("ARROW:extension:name", "arrow.json")),
+        field("code", text).with_metadata(metadata(sql::DOUBT, "code may be numbers")),
     ])
 }
 
 fn table() -> RecordBatch {
-    ReaderBuilder::new(Arc::new(schema())).build(ROWS.as_bytes()).unwrap().next().unwrap().unwrap()
+    ReaderBuilder::new(Arc::new(schema(DataType::Utf8)))
+        .build(ROWS.as_bytes())
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
 }
 
 fn run(query: &str) -> Vec<String> {
@@ -64,7 +68,7 @@ impl sql::Catalog for Orders {
     }
 
     fn table(&self, _: &str, _: &[String]) -> Result<Arc<dyn TableSource>> {
-        Ok(table_source(&schema()))
+        Ok(table_source(&schema(DataType::Utf8View)))
     }
 
     fn parameter(&self, _: &str) -> Option<String> {
