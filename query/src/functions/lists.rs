@@ -4,18 +4,16 @@
 use super::Type::*;
 use super::rows::{self, Cell, Row};
 use super::{Call, Function, batch, decimal, interval, row, time};
-use crate::sql::errors::Located;
 use crate::sql::limits::MAX_SERIES_VALUES;
 use datafusion::arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, Int64Array, ListArray, UInt32Array, make_comparator,
 };
 use datafusion::arrow::buffer::OffsetBuffer;
 use datafusion::arrow::compute::kernels::zip::zip;
-use datafusion::arrow::compute::{SortOptions, is_not_null, take};
+use datafusion::arrow::compute::{SortOptions, cast, is_not_null, take};
 use datafusion::arrow::datatypes::{DataType, Field, Float64Type, Int64Type};
 use datafusion::common::float_semantics::normalize_floats;
 use datafusion::common::{Result, exec_err};
-use datafusion::sql::sqlparser::tokenizer::Location;
 use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
@@ -33,21 +31,21 @@ pub const FUNCTIONS: &[Function] = &[
             ),
         })
     }),
-    // As `_only`, with its own message and the line and column for that.
-    batch("_dependent", &[List, Text, Int, Int], Element, dependent),
     // For these two, the last argument says whether the order is descending.
     batch("_mode", &[List, Bool], Element, mode),
     batch("_percentile_disc", &[List, Float, Bool], Element, percentile),
     // `x op any(list)`. The text has `<`, `=` and `>` for the outcomes that count as true.
-    batch("_any", &[Any, List, Text], Bool, any),
-    batch("_coalesce", &[Any, Any], Like(0), |call| {
-        let first = call.array(0)?;
-        if first.logical_null_count() == 0 {
-            return Ok(first);
-        }
-        Ok(zip(&is_not_null(&first)?, &first, &call.array(1)?)?)
-    }),
+    batch("_any", &[Any, List, Text], Bool, any).taking_nulls(),
+    batch("_coalesce", &[Any, Any], Like(1), coalesce).taking_nulls(),
 ];
+
+fn coalesce(call: &Call) -> Result<ArrayRef> {
+    let first = cast(&call.array(0)?, call.gives)?;
+    if first.logical_null_count() == 0 {
+        return Ok(first);
+    }
+    Ok(zip(&is_not_null(&first)?, &first, &call.array(1)?)?)
+}
 
 fn check_length(values: u128) -> Result<()> {
     match values <= MAX_SERIES_VALUES as u128 {
@@ -145,17 +143,6 @@ fn element(call: &Call) -> Result<ArrayRef> {
     })
 }
 
-fn dependent(call: &Call) -> Result<ArrayRef> {
-    let message = call.arguments[1].values.as_string_view();
-    let number = |argument: usize| {
-        call.arguments[argument].values.as_primitive::<Int64Type>().value(0) as u64
-    };
-    pick(call, |places, _| match places.len() {
-        0 | 1 => Ok(places.last()),
-        _ => exec_err!("{}", message.value(0)).at(Location::new(number(2), number(3))),
-    })
-}
-
 /// Picks from the elements that are not null, in order. The last argument says which order.
 fn pick_sorted(
     call: &Call,
@@ -192,8 +179,11 @@ fn percentile(call: &Call) -> Result<ArrayRef> {
 }
 
 fn any(call: &Call) -> Result<ArrayRef> {
-    let (values, argument) = (normalize_floats(&call.array(0)?), &call.arguments[1]);
-    let lists = argument.values.as_list::<i32>();
+    let argument = &call.arguments[1];
+    let Some(lists) = argument.values.as_list_opt::<i32>() else {
+        return Ok(Arc::new(BooleanArray::new_null(call.rows)));
+    };
+    let values = normalize_floats(&cast(&call.array(0)?, &lists.value_type())?);
     let elements = normalize_floats(lists.values());
     let compare = make_comparator(&values, &elements, SortOptions::default())?;
     let outcomes = call.arguments[2].values.as_string_view().value(0);

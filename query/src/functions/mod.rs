@@ -22,7 +22,7 @@ pub mod sum;
 mod text;
 pub mod time;
 
-use datafusion::arrow::array::{ArrayRef, UInt32Array};
+use datafusion::arrow::array::{ArrayRef, UInt32Array, new_null_array};
 use datafusion::arrow::compute::take;
 use datafusion::arrow::datatypes::{DataType, Field, IntervalUnit, TimeUnit};
 use datafusion::common::{Result, ScalarValue};
@@ -133,11 +133,13 @@ pub struct Function {
     /// How many of the last arguments may be left out.
     pub optional: usize,
     pub gives: Type,
+    /// Whether the result may have a value where an argument is null.
+    takes_nulls: bool,
     body: Body,
 }
 
 const fn row(names: &'static str, takes: &'static [Type], gives: Type, body: RowBody) -> Function {
-    Function { names, takes, optional: 0, gives, body: Body::Row(body) }
+    Function { names, takes, optional: 0, takes_nulls: false, gives, body: Body::Row(body) }
 }
 
 const fn batch(
@@ -146,16 +148,20 @@ const fn batch(
     gives: Type,
     body: fn(&Call) -> Result<ArrayRef>,
 ) -> Function {
-    Function { names, takes, optional: 0, gives, body: Body::Batch(body) }
+    Function { names, takes, optional: 0, takes_nulls: false, gives, body: Body::Batch(body) }
 }
 
 const fn builtin(names: &'static str, takes: &'static [Type], gives: Type) -> Function {
-    Function { names, takes, optional: 0, gives, body: Body::Builtin }
+    Function { names, takes, optional: 0, takes_nulls: false, gives, body: Body::Builtin }
 }
 
 impl Function {
     const fn optional(self, optional: usize) -> Self {
         Function { optional, ..self }
+    }
+
+    const fn taking_nulls(self) -> Self {
+        Function { takes_nulls: true, ..self }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
@@ -236,6 +242,10 @@ struct Argument {
 }
 
 impl Argument {
+    fn is_untyped(&self) -> bool {
+        self.values.data_type().is_null()
+    }
+
     fn index(&self, row: usize) -> usize {
         if self.is_constant { 0 } else { row }
     }
@@ -275,6 +285,10 @@ impl Function {
         let is_constant = rows > 0 && arguments.iter().all(|argument| argument.is_constant);
         let call = Call { arguments, rows: if is_constant { 1 } else { rows }, gives };
         let result = match self.body {
+            // The optimiser tries conditions on a null that has no type, to see if they reject it.
+            _ if !self.takes_nulls && call.arguments.iter().any(Argument::is_untyped) => {
+                new_null_array(gives, call.rows)
+            }
             Body::Row(body) => rows::each(&call, body)?,
             Body::Batch(body) => body(&call)?,
             Body::Builtin => unreachable!("DataFusion evaluates its own functions"),

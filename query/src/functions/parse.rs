@@ -37,7 +37,8 @@ pub fn instant(text: &str) -> Option<NaiveDateTime> {
 pub fn time_of_day(text: &str) -> Option<NaiveDateTime> {
     match time(text) {
         Some((time, "")) => Some(NaiveDate::default().and_time(time)),
-        _ => Some(moment(text)?.0),
+        _ if text.contains(':') => Some(moment(text)?.0),
+        _ => None,
     }
 }
 

@@ -293,10 +293,6 @@ impl Binder<'_> {
         Ok(Value::new(lit(0), data_type).named(&name).usual())
     }
 
-    pub(super) fn distinct_values(&mut self, value: &Value) -> Result<Value> {
-        self.gather(value, value.clone(), &Rows { is_distinct: true, ..Rows::default() })
-    }
-
     /// A list of `element`, which is made from `value`.
     fn gather(&mut self, value: &Value, element: Value, rows: &Rows) -> Result<Value> {
         let element = if element.data_type == TEXT || element.data_type.is_null() {

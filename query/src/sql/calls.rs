@@ -15,7 +15,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 use std::slice;
 
-/// Those of `scalar_call`, for suggestions.
+/// The functions of `scalar_call` that no table has.
 const SPECIAL: &[&str] = &[
     "coalesce",
     "nullif",
@@ -51,6 +51,9 @@ const SPECIAL: &[&str] = &[
     "num_nulls",
     "num_nonnulls",
     "pg_typeof",
+    "row",
+    "array_upper",
+    "array_to_json",
 ];
 
 /// DataFusion's functions of arrays and maps.
@@ -81,6 +84,15 @@ const FOREIGN: &[(&str, &str)] = &[
     ("group_concat listagg", "string_agg(text, ',')"),
     ("instr charindex locate", "strpos(text, part)"),
     ("len", "length(text)"),
+    ("count_if countif", "count(*) filter (where condition)"),
+    (
+        "arg_max arg_min max_by min_by first last",
+        "(array_agg(value order by key desc))[1], or DISTINCT ON",
+    ),
+    (
+        "quantile quantile_cont approx_quantile percentile",
+        "percentile_cont(0.5) within group (order by value)",
+    ),
     ("json_extract json_value json_extract_string", "value ->> 'key'"),
     ("regexp_extract", "substring(text from 'pattern')"),
 ];
@@ -296,16 +308,19 @@ fn clock(name: &str) -> Option<DataType> {
     }
 }
 
+fn special_names() -> impl Iterator<Item = &'static str> {
+    [SPECIAL, NESTED, table_functions::NAMES].into_iter().flatten().copied()
+}
+
 fn scalar_names() -> impl Iterator<Item = &'static str> {
     let listed = functions::all().iter().flat_map(|overload| overload.function.names());
-    let special = [SPECIAL, NESTED, table_functions::NAMES].into_iter().flatten().copied();
-    special.chain(listed.filter(|name| name.starts_with(char::is_alphabetic)))
+    special_names().chain(listed.filter(|name| name.starts_with(char::is_alphabetic)))
 }
 
 fn is_known(name: &str) -> bool {
     clock(name).is_some()
-        || matches!(name, "row" | "array_upper" | "array_to_json")
-        || scalar_names().any(|known| known == name)
+        || (name.starts_with(char::is_alphabetic) && !functions::overloads(name).is_empty())
+        || special_names().any(|known| known == name)
 }
 
 fn unknown<T>(name: &str) -> Result<T> {
@@ -368,9 +383,9 @@ pub fn extract(field: Value, from: Value) -> Result<Value> {
 
 pub fn coalesce(values: Vec<Value>) -> Result<Value> {
     let mut values = unify(values, "coalesce")?;
-    // What cannot fail may be computed for every row, which spares a copy of the first value.
+    // `CASE` would need two copies of the first value, and of any subquery in it.
     if let [first, second] = &values[..]
-        && matches!(second.expr, Expr::Literal(..) | Expr::Column(_))
+        && second.literal().is_some()
         && !matches!(first.expr, Expr::Column(_))
         && !first.data_type.is_null()
     {

@@ -1,6 +1,7 @@
 //! Comparisons. A constant takes the type of what it is compared with, so that a column stays
 //! bare and a scan can prune by it.
 
+use super::expressions::case;
 use super::overloads::{call, misfit};
 use super::value::{Kind, Value, common_type, unify, unify_two};
 use super::{json, numbers};
@@ -151,4 +152,24 @@ pub fn any(value: Value, operator: Operator, list: Value) -> Result<Expr> {
     let list = list.cast(&list_of(&value.data_type))?;
     let value = if value.data_type.is_string() { value.cast(&DataType::Utf8)? } else { value };
     Ok(call("_any", vec![value, list, Value::text(&outcomes)])?.expr)
+}
+
+/// `(start, end) overlaps (start, end)`. An end may be a length, and is not part of its period.
+pub fn overlaps(left: Vec<Value>, right: Vec<Value>) -> Result<Value> {
+    let period = |row: Vec<Value>| {
+        let Ok([start, end]) = <[Value; 2]>::try_from(row) else {
+            return plan_err!("each side of OVERLAPS is (start, end)");
+        };
+        let end =
+            if end.data_type == INTERVAL { call("+", vec![start.clone(), end])? } else { end };
+        let (start, end) = unify_two(start, end, "OVERLAPS")?;
+        let is_reversed = compare(end.clone(), Operator::Lt, start.clone())?;
+        let first = case(vec![is_reversed.clone()], vec![end.clone(), start.clone()]);
+        Ok((first, case(vec![is_reversed], vec![start, end])))
+    };
+    let ((start, end), (other_start, other_end)) = (period(left)?, period(right)?);
+    let start_together = compare(start.clone(), Operator::Eq, other_start.clone())?;
+    let cross =
+        compare(start, Operator::Lt, other_end)?.and(compare(other_start, Operator::Lt, end)?);
+    Ok(Value::boolean(start_together.or(cross)))
 }

@@ -2,7 +2,6 @@
 
 use super::errors::{Located, start, unsupported};
 use super::limits::MAX_GROUPING_SETS;
-use super::overloads::call;
 use super::scope::{Clause, Deferred, Named, Scope};
 use super::select::position;
 use super::subqueries::subquery_of;
@@ -24,8 +23,6 @@ pub struct Grouping {
     pub keys: Vec<Value>,
     /// None without `GROUP BY`.
     pub sets: Sets,
-    /// Columns that are no keys but have one value in each group, and the aggregates that give it.
-    dependents: Vec<(Expr, Expr)>,
 }
 
 /// What the expressions above an aggregation can refer to.
@@ -114,50 +111,6 @@ impl Binder<'_> {
         }
     }
 
-    /// PostgreSQL lets a query that groups by a table's primary key use its other columns. Files
-    /// declare no keys, so a first column with a name such as `id` is taken for one, and each group
-    /// is checked as the query runs.
-    pub(super) fn add_dependents<'e>(
-        &mut self,
-        grouping: &mut Grouping,
-        exprs: impl Iterator<Item = &'e Expr>,
-    ) -> Result<()> {
-        let is_key = |column: &Named| grouping.keys.iter().any(|key| key.expr == column.value.expr);
-        let is_id = |column: &Named| {
-            ["id", "key"].iter().any(|end| column.name.to_lowercase().ends_with(end))
-        };
-        let tables = self.scope().columns.chunk_by(|a, b| a.table == b.table);
-        let decided = tables
-            .filter(|table| grouping.sets.len() == 1 && is_key(&table[0]) && is_id(&table[0]));
-        let mut candidates: Vec<_> =
-            decided.flatten().filter(|column| !is_key(column)).cloned().collect();
-        let mut used = Vec::new();
-        for expr in exprs.take_while(|_| !grouping.keys.is_empty()) {
-            expr.apply(|part| {
-                if grouping.keys.iter().any(|key| key.expr == *part) {
-                    return Ok(TreeNodeRecursion::Jump);
-                }
-                let found = candidates.extract_if(.., |column| column.value.expr == *part);
-                used.extend(
-                    found.map(|column| Named { value: column.value.like(part.clone()), ..column }),
-                );
-                Ok(TreeNodeRecursion::Continue)
-            })?;
-        }
-        for column in used {
-            let place = column.value.expr.try_as_col().map_or(Location::empty(), place_of);
-            let [line, letter] =
-                [place.line, place.column].map(|number| Value::constant(number as i64));
-            let message = Value::text(&ungrouped_message(Some(&column)));
-            let only = call(
-                "_dependent",
-                vec![self.distinct_values(&column.value)?, message, line, letter],
-            )?;
-            grouping.dependents.push((column.value.expr, only.expr));
-        }
-        Ok(())
-    }
-
     pub(super) fn group(
         &mut self,
         plan: LogicalPlan,
@@ -165,7 +118,7 @@ impl Binder<'_> {
         mut aggregates: Vec<Deferred>,
     ) -> Result<(LogicalPlan, Grouped)> {
         let mut lost: HashSet<_> = plan.schema().columns().into_iter().collect();
-        let (mut keys, mut columns, mut computed) = (grouping.dependents, Vec::new(), Vec::new());
+        let (mut keys, mut columns, mut computed) = (Vec::new(), Vec::new(), Vec::new());
         for key in grouping.keys {
             let uniform = key.clone().group_key()?.expr;
             let column = match (&uniform, &key.expr) {
@@ -288,19 +241,11 @@ impl Grouped {
 
 fn ungrouped<T>(column: &Column, scope: &Scope) -> Result<T> {
     let named = scope.columns.iter().find(|named| named.value.expr.try_as_col() == Some(column));
-    plan_err!("{}", ungrouped_message(named)).at(place_of(column))
-}
-
-fn ungrouped_message(column: Option<&Named>) -> String {
-    let name = column.map_or("a column".to_owned(), |column| {
-        format!("the column {}", names::quoted(&column.name))
+    let name = named.map_or("a column".to_owned(), |named| {
+        format!("the column {}", names::quoted(&named.name))
     });
-    format!("{name} must be in GROUP BY, or inside an aggregate such as min or any_value")
-}
-
-fn place_of(column: &Column) -> Location {
-    column
-        .spans()
-        .first()
-        .map_or(Location::empty(), |span| Location::new(span.start.line, span.start.column))
+    let start =
+        column.spans().first().map(|span| Location::new(span.start.line, span.start.column));
+    plan_err!("{name} must be in GROUP BY, or inside an aggregate such as min or any_value")
+        .at(start.unwrap_or(Location::empty()))
 }

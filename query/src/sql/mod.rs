@@ -9,7 +9,7 @@ mod calls;
 mod casts;
 mod comparisons;
 mod correlate;
-pub(crate) mod errors;
+mod errors;
 mod expressions;
 mod from;
 mod grouping;

@@ -1,6 +1,6 @@
 //! Operators, by the types of their operands.
 
-use super::comparisons::{any, balanced, in_list};
+use super::comparisons::{any, balanced, in_list, overlaps};
 use super::errors::unsupported;
 use super::limits::MAX_EXPRESSION_DEPTH;
 use super::overloads::{builtin, call, misfit};
@@ -49,6 +49,7 @@ impl Binder<'_> {
     ) -> Result<Value> {
         match (operator, comparison(operator)) {
             (_, Some(comparison)) => self.comparison(left, comparison, right).map(Value::boolean),
+            (Binary::Overlaps, _) => overlaps(self.row(left)?, self.row(right)?),
             (Binary::And | Binary::Or, _) => self.logical(chain(left, operator, right), operator),
             (Binary::Arrow | Binary::LongArrow, _) => {
                 self.json_path(chain(left, &Binary::Arrow, right), operator)

@@ -61,11 +61,6 @@ impl Binder<'_> {
             plan = self.filter(plan, condition)?;
         }
         let mut clauses = self.clauses(select, order_by)?;
-        let outputs = clauses.outputs.iter().map(|output| &output.value.expr);
-        self.add_dependents(
-            &mut clauses.grouping,
-            outputs.chain(&clauses.having).chain(&clauses.qualify),
-        )?;
         let scope = self.scopes.pop().expect("pushed above");
         let keeps_rows =
             !clauses.is_grouped(&scope) && scope.sets.is_empty() && select.distinct.is_none();
