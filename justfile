@@ -6,6 +6,10 @@ default:
 test:
     cargo test --workspace
 
+# The query runtime's own tests, natively. After a change there, it is far quicker than `just test`.
+test-query *FILTER:
+    cargo test --manifest-path query/Cargo.toml --locked --target-dir target/query {{ FILTER }}
+
 # The tests that need public data, servers, Python packages or root. `.ci/run` installs what they use.
 test-interop *FILTER:
     cargo test --workspace --lib --test e2e -- --ignored {{ FILTER }}
@@ -31,15 +35,18 @@ lint:
     cargo fmt --all --check
     cargo fmt --check --manifest-path tests/bench/rust/Cargo.toml
     cargo fmt --check --manifest-path guest-sdk/runtime/Cargo.toml
+    cargo fmt --check --manifest-path query/Cargo.toml
     cargo clippy --workspace --all-targets -- -D warnings
     cargo clippy --manifest-path tests/bench/rust/Cargo.toml --target-dir target -- -D warnings
     PYO3_CONFIG_FILE={{ justfile_directory() }}/guest-sdk/runtime/pyo3.cfg cargo clippy --locked \
         --manifest-path guest-sdk/runtime/Cargo.toml --target wasm32-wasip2 --target-dir target -- -D warnings
+    cargo clippy --manifest-path query/Cargo.toml --locked --target-dir target/query --all-targets -- -D warnings
+    cd query && cargo clippy --locked --target wasm32-wasip2 --target-dir ../target/query -- -D warnings
     ruff check
     ruff format --check
     mypy
 
-# The figures of docs/performance.md. Needs Python 3.11, Java 17 and 25 GB of disk.
+# The figures of docs/performance.md. Needs Python 3.11, Java 17 and 30 GB of disk.
 bench *SECTIONS:
     cargo build --release
     python3 tests/bench/bench.py {{ SECTIONS }}

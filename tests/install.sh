@@ -80,6 +80,12 @@ MR_CACHE_DIR=$work/empty PATH=$work/wheel/bin mr run --app python-app/app.py in.
 PATH=$work/wheel/bin mr pack python-app -o packed.wasm
 wheel/bin/mr run --app packed.wasm in.txt | are_the_counts
 
+echo "== a query with only the wheel on PATH"
+time MR_CACHE_DIR=$work/empty PATH=$work/wheel/bin mr sql 'select 6 * 7 as n' | diff - <(printf 'n\n42\n')
+
+echo "== a query with mr from: package"
+package/bin/mr sql 'select 6 * 7 as n' | diff - <(printf 'n\n42\n')
+
 for way in git package; do
     echo "== a script with mr from: $way"
     "$way/bin/mr" new "$way-python" --lang python

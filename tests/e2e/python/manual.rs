@@ -66,5 +66,7 @@ fn duckdb_reads_the_parquet_that_the_python_page_writes() {
 
 #[test]
 fn the_examples_of_the_readme_give_their_output() {
-    assert!(follow(&ready_dir(), include_str!("../../../README.md")) > 1);
+    let dir = ready_dir();
+    run(&mut dir.mr("setup sql")).ok();
+    assert!(follow(&dir, include_str!("../../../README.md")) > 1);
 }
