@@ -132,9 +132,6 @@ fn shown(query: &str, line: usize, column: usize) -> String {
 
 fn message(error: &DataFusionError) -> String {
     use DataFusionError::*;
-    if error.to_string().contains("recursion limit reached") {
-        return "the query is too deep to send to a task; split it, or shorten its chains of operators".to_owned();
-    }
     let text = match error.find_root() {
         Diagnostic(_, inner) | Context(_, inner) => return message(inner),
         Collection(errors) if !errors.is_empty() => return message(&errors[0]),
