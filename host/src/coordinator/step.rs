@@ -51,7 +51,7 @@ impl RunningStep {
             let input = source.input().and_then(|name| job.inputs.named.get(name));
             let files = input.map_or(&parts, |input| &input.files);
             let cut = match plan.reads_whole(index) {
-                true => vec![input::uncut(files, options)],
+                true => vec![input::uncut(source, files, options)],
                 false => input::cut(source, files, options, &job.spec, count),
             };
             splits.extend(cut.into_iter().map(|split| (index, split)));

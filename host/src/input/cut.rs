@@ -7,6 +7,7 @@ use crate::job::limits::{
     MANY_SPLITS, SMALLEST_DEFAULT_SPLIT, SMALLEST_OF_MANY_SPLITS, SPLITS_PER_INPUT,
 };
 use crate::job::{InputFile, InputFormat, Piece, ReadOptions, Source, Spec, Split};
+use std::borrow::Cow;
 use twox_hash::XxHash3_64;
 
 /// About how much text a byte of a compressed file holds, or of Parquet.
@@ -28,10 +29,7 @@ pub fn cut(
     spec: &Spec,
     count: SplitCount,
 ) -> Vec<Split> {
-    let is_needed =
-        |filter: ScanFilter| input.iter().filter(|it| !filter.rules_out(it)).cloned().collect();
-    let needed: Option<Vec<_>> = ScanFilter::of(source, options).map(is_needed);
-    let input = needed.as_deref().unwrap_or(input);
+    let input = &*needed(source, input, options);
     let total = input.iter().map(weight).sum();
     if spec.cache.is_some() {
         return cut_stably(source, input, options, spec, total);
@@ -75,9 +73,21 @@ pub fn cut(
     splits
 }
 
-/// All of `input` as one split.
-pub fn uncut(input: &[InputFile], options: &ReadOptions) -> Split {
-    let last = options.last_record;
+/// The files whose folders the app's condition does not rule out.
+fn needed<'a>(
+    source: &Source,
+    input: &'a [InputFile],
+    options: &ReadOptions,
+) -> Cow<'a, [InputFile]> {
+    match ScanFilter::of(source, options) {
+        Some(filter) => input.iter().filter(|it| !filter.rules_out(it)).cloned().collect(),
+        None => input.into(),
+    }
+}
+
+/// All that `source` needs of `input`, as one split.
+pub fn uncut(source: &Source, input: &[InputFile], options: &ReadOptions) -> Split {
+    let (input, last) = (needed(source, input, options), options.last_record);
     let is_read = |file: &&InputFile| file.size > 0 && last.is_none_or(|it| file.index <= it.file);
     let piece = |file: &InputFile| {
         let end = last.filter(|it| it.file == file.index).map_or(file.size, |it| it.piece_end);
