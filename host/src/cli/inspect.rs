@@ -23,7 +23,7 @@ The app runs only in the sandbox.";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A Python script, a folder that holds app.py, or a component
+    /// A Python script, a folder that holds app.py, a .sql file, or a component
     #[arg(value_name = "APP")]
     app: PathBuf,
     /// Files that show the app the fields of its input

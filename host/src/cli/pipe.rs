@@ -74,7 +74,7 @@ struct TaskArgs {
 
 #[derive(clap::Args)]
 struct JobArgs {
-    /// The app: a Python script, a folder that holds app.py, or a WebAssembly component
+    /// The app: a Python script, a folder that holds app.py, a .sql file, or a WebAssembly component
     #[arg(long, value_name = "APP", value_hint = ValueHint::AnyPath)]
     app: PathBuf,
     #[command(flatten)]

@@ -314,8 +314,8 @@ impl Reporter {
     fn check_output(&self, uncounted: u64) -> Result<()> {
         match self.job.spec.job_output {
             Some(most) if self.emitted.saturating_add(uncounted) > most => {
-                let (app, most) = (&self.job.config().app_name, bytesize::ByteSize(most));
-                let what = format!("app `{app}` emitted more than {most} in the whole job");
+                let (app, most) = (self.job.app.title(), bytesize::ByteSize(most));
+                let what = format!("{app} emitted more than {most} in the whole job");
                 Err(Fault::new(ErrorKind::Quota, what).help("--job-output sets this limit"))
             }
             _ => Ok(()),

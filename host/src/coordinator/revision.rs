@@ -1,11 +1,13 @@
 //! Revising a plan, once a step's output has turned out larger than the plan allowed for.
 
 use super::PlannedJob;
+use crate::job::limits::REVISIONS_BYTES;
 use crate::job::{
-    ColumnQuery, ErrorKind, Fault, JobConfig, Meter, Plan, Result, Source, TableStatistics,
+    ColumnQuery, ErrorKind, Fault, JobConfig, Meter, Plan, Result, Source, Step, TableStatistics,
 };
 use crate::sandbox::{ColumnLookup, Demands, Environment, InputFacts, Revision, on_app_stack};
 use crate::task::Budget;
+use bytesize::ByteSize;
 use std::sync::{Arc, OnceLock};
 
 /// A job's config, and after it that of each revision. None is ever dropped, so all can be borrowed.
@@ -13,12 +15,19 @@ pub struct JobConfigs {
     config: Arc<JobConfig>,
     /// The steps that led to this one, each with the size of its output.
     outgrown: Vec<(u32, u64)>,
+    /// What this revision and those before it take.
+    bytes: usize,
     next: OnceLock<Box<JobConfigs>>,
 }
 
 impl JobConfigs {
     pub fn new(config: JobConfig) -> JobConfigs {
-        JobConfigs { config: Arc::new(config), outgrown: Vec::new(), next: OnceLock::new() }
+        JobConfigs {
+            config: Arc::new(config),
+            outgrown: Vec::new(),
+            bytes: 0,
+            next: OnceLock::new(),
+        }
     }
 
     fn latest(&self) -> &JobConfigs {
@@ -71,8 +80,16 @@ impl PlannedJob {
         let done = &latest.config.plan.steps[..=step as usize];
         self.check_revision(&plan, done.len())?;
         plan.steps[..done.len()].clone_from_slice(done);
+        let encoded = rmp_serde::to_vec(&(&plan, &first.settings)).expect("it is plain data");
+        let bytes = latest.bytes + encoded.len();
+        if bytes > REVISIONS_BYTES {
+            let (app, most) = (self.app.title(), ByteSize(REVISIONS_BYTES as u64));
+            let what = format!("{app} went past a limit (its revised plans take over {most})");
+            return Err(Fault::new(ErrorKind::Quota, what));
+        }
         Ok(JobConfigs {
             outgrown,
+            bytes,
             ..JobConfigs::new(JobConfig { plan, ..JobConfig::clone(first) })
         })
     }
@@ -84,26 +101,34 @@ impl PlannedJob {
         );
     }
 
-    /// The inputs and the destination were checked against the first plan, so that sets the bounds.
+    /// The inputs, the destination and `--memory` were checked against the first plan, so that sets
+    /// the bounds.
     fn check_revision(&self, plan: &Plan, done: usize) -> Result<()> {
         let first = &self.configs.config.plan;
         let was_read =
             |source: &Source| first.steps.iter().any(|step| step.sources.contains(source));
-        let mut sources = plan.steps.iter().skip(done).flat_map(|step| &step.sources);
+        let later = || plan.steps.iter().skip(done);
+        let mut sources = later().flat_map(|step| &step.sources);
+        // The parts of a step are removed once no step is left to read them.
+        let kept: Vec<_> =
+            self.config().plan.steps[done - 1..].iter().flat_map(Step::reads).collect();
+        let is_gone = |step: u32| (step as usize) < done - 1 && !kept.contains(&step);
         if plan.steps.len() <= done || plan.outputs != first.outputs || !plan.loops.is_empty() {
             Err(self.broke("it changed its outputs, or added a loop"))
         } else if sources.any(|source| source.input().is_some() && !was_read(source)) {
             Err(self.broke("it reads more than before"))
+        } else if later().flat_map(Step::reads).any(is_gone) {
+            Err(self.broke("it reads a step whose output is gone"))
+        } else if later().any(|step| step.shuffle.is_some_and(|it| it.reducers > Some(1))) {
+            Err(self.broke("it asks for a number of reducers other than one"))
         } else {
             Ok(())
         }
     }
 
     fn broke(&self, how: &str) -> Fault {
-        let what = format!(
-            "app `{}` broke the interface (while revising its plan, {how})",
-            self.app.name()
-        );
+        let what =
+            format!("{} broke the interface (while revising its plan, {how})", self.app.title());
         Fault::new(ErrorKind::Protocol, what)
     }
 }

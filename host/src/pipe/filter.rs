@@ -44,7 +44,7 @@ impl<'a> Filter<'a> {
     pub fn new(planner: &'a Planner, config: &'a JobConfig, task: &'a PipeTask) -> Result<Self> {
         let PipeTask { step: number, phase, position, sides, .. } = task;
         let refuse = |what: String| {
-            let what = format!("app `{}` has no {what}", config.app_name);
+            let what = format!("{} has no {what}", planner.app.title());
             Fault::usage(what)
                 .help("`mr pipe plan` lists its steps and sources, which count from 0")
         };

@@ -12,7 +12,7 @@ mod write_lines;
 pub use filter::PipeTask;
 pub use map_files::InputPosition;
 
-use crate::job::{During, Fault, JobConfig, Meter, Notice, Result, Source, Spec};
+use crate::job::{During, ErrorKind, Fault, JobConfig, Meter, Notice, Result, Source, Spec};
 use crate::output::Stdout;
 use crate::planner::{self, Planner};
 use crate::sandbox::App;
@@ -21,6 +21,9 @@ use filter::Filter;
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+
+const TABLES_OF_QUERY: &str =
+    "here a query has only the tables that --columns NAME=PATH shows, each by one of its files";
 
 /// Writes the app's plan to standard output, with the files that `inputs` stand for. The inputs
 /// of `spec` only show their columns.
@@ -31,7 +34,7 @@ pub fn plan(spec: &Spec, inputs: &[String]) -> Result<()> {
         if !sources.any(|source| matches!(source, Source::Files(_))) {
             input.check_has_records()?;
         }
-        let json = plan::json(config, &input.files);
+        let json = plan::json(planner.app, config, &input.files);
         writeln!(stdout, "{json}").during(|| "write the plan")
     })
 }
@@ -52,8 +55,11 @@ fn with_plan(
     app.warning().map(Notice::Warning).into_iter().for_each(stderr::tell);
     let planner = Planner { spec, app, storage, work: work.path(), meter: &Meter::default() };
     // Every task must get the same plan, so none may go by the input that it happens to have.
-    let (mut config, mut samples) =
-        planner.plan(&|query| Err(no_columns(app, &query.input)), &mut String::new())?;
+    let planned = planner.plan(&|query| Err(no_columns(app, &query.input)), &mut String::new());
+    let (mut config, mut samples) = planned.map_err(|fault| match fault.kind {
+        ErrorKind::Usage if app.is_query() && fault.help.is_empty() => fault.help(TABLES_OF_QUERY),
+        _ => fault,
+    })?;
     samples.note_guesses(&Vec::from_iter(config.plan.steps.iter().flat_map(|step| &step.sources)));
     config.read = samples.named.into_iter().map(|(name, it)| (name, it.options)).collect();
     if !config.plan.loops.is_empty() {

@@ -1,16 +1,20 @@
 //! An app's plan as JSON, for a program that runs its tasks.
 
 use crate::job::{InputFile, JobConfig, Source, Step};
+use crate::sandbox::App;
 use serde_json::{Value, json};
 
 /// The version of this JSON and of the line protocol. New fields do not change it.
 const VERSION: u32 = 1;
 
-pub fn json(config: &JobConfig, files: &[InputFile]) -> Value {
+pub fn json(app: &App, config: &JobConfig, files: &[InputFile]) -> Value {
     let steps: Value = config.plan.steps.iter().map(step).collect();
     let mut json = json!({ "version": VERSION, "steps": steps });
     if let Some(now) = config.settings.now_text() {
         json["now"] = now.into();
+    }
+    if app.is_query() {
+        json["query"] = true.into();
     }
     if !files.is_empty() {
         json["files"] = files.iter().map(|it| it.name.as_str()).collect();

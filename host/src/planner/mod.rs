@@ -67,7 +67,7 @@ impl Planner<'_> {
         input::check_flags(spec, &inputs)?;
         let mut settings = self.settings(&inputs);
         let manifest = self.describe_with(&settings, &mut inputs, not_given)?;
-        settings.params = params::resolve(app.name(), &manifest, &spec.params)?;
+        settings.params = params::resolve(app.title(), &manifest, &spec.params)?;
         let ((plan, printed), settings) =
             self.ask(&settings, &mut inputs, not_given, |it| app.plan(it, spec.write.format));
         *log = printed;

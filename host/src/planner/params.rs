@@ -1,11 +1,12 @@
 //! Checking `--param` against what an app declares.
 
 use crate::job::{Fault, Manifest, Result};
+use crate::sandbox::Title;
 use std::collections::BTreeMap;
 
 /// The value of every declared parameter.
 pub fn resolve(
-    app: &str,
+    app: Title,
     manifest: &Manifest,
     given: &BTreeMap<String, String>,
 ) -> Result<BTreeMap<String, String>> {
@@ -18,14 +19,13 @@ pub fn resolve(
             Some(known) if likeness(known) > 0.7 => format!("did you mean `{known}`?"),
             Some(_) => format!("it takes `{}`", names().collect::<Vec<_>>().join("`, `")),
         };
-        return Err(Fault::usage(format!("app `{app}` has no parameter `{unknown}`")).help(help));
+        return Err(Fault::usage(format!("{app} has no parameter `{unknown}`")).help(help));
     }
     let values = manifest.params.iter().map(|param| {
         match given.get(&param.name).or(param.default.as_ref()) {
             Some(value) => Ok((param.name.clone(), value.clone())),
             None => {
-                let mut fault =
-                    Fault::usage(format!("app `{app}` needs the parameter `{}`", param.name));
+                let mut fault = Fault::usage(format!("{app} needs the parameter `{}`", param.name));
                 fault.detail = Some(param.about.clone()).filter(|about| !about.is_empty());
                 Err(fault.help(format!("pass --param {}=VALUE", param.name)))
             }

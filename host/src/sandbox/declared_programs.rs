@@ -31,6 +31,9 @@ impl DeclaredPrograms {
                 Some(Program { most_bytes: Some(_), .. }) if number == last || has_loops => {
                     return rule("it would revise a plan that has ended, or that has a loop");
                 }
+                Some(it) if it.whole.iter().any(|&at| at as usize >= step.sources.len()) => {
+                    return rule("it would read whole a source that it does not have");
+                }
                 _ if step.sources.is_empty() => step.sources.push(Source::Nothing),
                 _ => {}
             }

@@ -8,6 +8,7 @@ use super::limiter::{Exceeded, MemoryLimiter};
 use super::log::Log;
 use super::progress::RecordCount;
 use super::symbols::Symbols;
+use super::trap::Title;
 use super::wasi_state::WasiState;
 use super::{engine, plan, trap};
 use crate::job::{
@@ -170,7 +171,7 @@ pub struct Host {
 
 /// What a store borrows from whoever calls the app.
 struct Borrowed<'a> {
-    name: &'a str,
+    title: Title<'a>,
     environment: Environment<'a>,
     task: Option<TaskIo<'a>>,
 }
@@ -178,7 +179,7 @@ struct Borrowed<'a> {
 impl Host {
     /// Runs `body` with a fresh store, and explains its error.
     pub fn with_store<'a, T>(
-        name: &'a str,
+        title: Title<'a>,
         symbols: &Symbols,
         bundle: &Bundle,
         environment: Environment<'a>,
@@ -191,7 +192,7 @@ impl Host {
         let seed = task.as_ref().map(|task| seed(task.role)).unwrap_or_default();
         let runs_program = task.as_ref().is_some_and(|task| task.role.step.program.is_some());
         let wasi = WasiState::new(&seed, environment.settings.now.filter(|_| !runs_program));
-        let borrowed = Borrowed { name, environment, task };
+        let borrowed = Borrowed { title, environment, task };
         let host = Host {
             // SAFETY: only the lifetime changes. The store is dropped before this function ends,
             // and no reference to what it borrows outlives a borrow of the store.
@@ -240,14 +241,16 @@ impl Host {
     }
 
     fn explain(&mut self, error: &wasmtime::Error, symbols: &Symbols) -> Fault {
-        let name = self.borrowed.name;
+        let title = self.borrowed.title;
         let mut fault = match (self.fault.take(), self.memory.exceeded) {
             (Some(fault), _) => fault,
-            (None, Some(Exceeded::Limit)) => trap::memory(name, self.memory.limit),
+            (None, Some(Exceeded::Limit)) => trap::memory(title, self.memory.limit),
             (None, Some(Exceeded::Ceiling)) => return Fault::records_too_large(),
-            (None, None) => trap::classify(name, error, &mut self.log, self.memory.limit),
+            (None, None) => trap::classify(title, error, &mut self.log, self.memory.limit),
         };
-        if fault.kind.is_app_failure() {
+        if title == Title::Query {
+            trap::advise_on_query(&mut fault);
+        } else if fault.kind.is_app_failure() {
             trap::add_backtrace(&mut fault, error, symbols);
             let advice = self.wasi.advice(fault.detail.as_deref().unwrap_or_default());
             fault.help.extend(advice.into_iter().map(String::from));
@@ -255,9 +258,8 @@ impl Host {
         fault
     }
 
-    /// The app's, for messages.
-    pub fn name(&self) -> &str {
-        self.borrowed.name
+    pub fn title(&self) -> Title<'_> {
+        self.borrowed.title
     }
 
     pub fn environment(&self) -> Environment<'_> {
@@ -280,7 +282,7 @@ impl Host {
 
     /// A fault for what the app `did`.
     fn fault(&self, kind: ErrorKind, did: &str) -> Fault {
-        Fault::new(kind, format!("app `{}` {did}", self.borrowed.name))
+        Fault::new(kind, format!("{} {did}", self.borrowed.title))
     }
 
     /// Stops the app for what it `did`.
@@ -290,12 +292,12 @@ impl Host {
 
     /// Stops the app for a breach of the interface.
     pub fn protocol(&mut self, why: &str) -> wasmtime::Error {
-        self.stop(trap::protocol(self.borrowed.name, why))
+        self.stop(trap::protocol(self.borrowed.title, why))
     }
 
     /// Checks what `run-map` or `run-reduce` returned.
     pub fn returned(&mut self, result: Result<(), String>) -> wasmtime::Result<()> {
-        result.map_err(|text| self.stop(trap::returned(self.borrowed.name, &text)))?;
+        result.map_err(|text| self.stop(trap::returned(self.borrowed.title, &text)))?;
         // Records that it never asked for would be lost in silence.
         if self.advance()?.is_some() {
             return Err(self.protocol("it returned before the end of its input"));
@@ -364,7 +366,7 @@ impl Host {
 
     /// Stops the app if it has more than `most` of something.
     pub fn at_most(&mut self, count: usize, most: usize, what: &str) -> wasmtime::Result<()> {
-        plan::at_most(count, most, what).map_err(|why| self.stop(why.fault(self.borrowed.name)))
+        plan::at_most(count, most, what).map_err(|why| self.stop(why.fault(self.borrowed.title)))
     }
 
     pub fn reject(&mut self, index: u32, reason: String) -> wasmtime::Result<()> {
@@ -417,6 +419,9 @@ impl Host {
         } else if now - self.progress_at > limits.timeout {
             let limit = humantime::format_duration(limits.timeout);
             let did = match self.records.is_endless() {
+                _ if self.title() == Title::Query => {
+                    format!("ran for {limit} without reading or writing a row")
+                }
                 true => format!("kept emitting for {limit} without consuming a record"),
                 false => format!("ran for {limit} without consuming or emitting a record"),
             };

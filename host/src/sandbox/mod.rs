@@ -38,6 +38,7 @@ pub use host::{
     ColumnLookup, Demands, Environment, GuestLimits, InputFacts, Revision, TaskInput, TaskIo,
     TaskRole, Usage,
 };
+pub use trap::Title;
 
 use crate::job::{Fault, Manifest, OutputFormat, Phase, Plan, Result, limits};
 use bundle::Bundle;
@@ -149,6 +150,10 @@ impl App {
         self.0.bundle.find(QUERY_ENTRY).is_some()
     }
 
+    pub fn title(&self) -> Title<'_> {
+        if self.is_query() { Title::Query } else { Title::App(self.name()) }
+    }
+
     /// Whether its clock starts with its job, unless `--now` is given.
     pub fn has_job_clock(&self) -> bool {
         self.is_script() || self.is_query()
@@ -162,7 +167,7 @@ impl App {
 
     pub fn describe(&self, environment: Environment) -> Result<Manifest> {
         let manifest = self.call(environment, None, |app, store| app.call_describe(store)).0?;
-        plan::manifest(manifest).map_err(|why| why.fault(self.name()))
+        plan::manifest(manifest).map_err(|why| why.fault(self.title()))
     }
 
     /// The app's plan, checked, and what it printed. An error that it returns is a usage fault.
@@ -180,7 +185,7 @@ impl App {
             let types = std::mem::take(&mut host.declared_types);
             let loops = std::mem::take(&mut host.loops);
             let programs = std::mem::take(&mut host.programs);
-            let steps = steps.map_err(|text| trap::refused(self.name(), &text));
+            let steps = steps.map_err(|text| trap::refused(self.title(), &text));
             Ok(steps.and_then(|steps| {
                 plan::plan(steps)
                     .and_then(|plan| plan::with_outputs(plan, main, named))
@@ -189,7 +194,7 @@ impl App {
                     .and_then(|plan| {
                         types.apply(plan, format, emits_batches).map_err(Refusal::Rule)
                     })
-                    .map_err(|why| why.fault(self.name()))
+                    .map_err(|why| why.fault(self.title()))
             }))
         });
         (plan.flatten(), usage.log)
@@ -220,9 +225,16 @@ impl App {
         task: Option<TaskIo<'a>>,
         export: impl FnOnce(&bindings::Engine, &mut Store<Host>) -> wasmtime::Result<T>,
     ) -> (Result<T>, Usage) {
-        Host::with_store(self.name(), &self.0.symbols, &self.0.bundle, environment, task, |store| {
-            store.data_mut().memory.grow(self.0.overhead)?;
-            export(&self.0.pre.instantiate(&mut *store)?, store)
-        })
+        Host::with_store(
+            self.title(),
+            &self.0.symbols,
+            &self.0.bundle,
+            environment,
+            task,
+            |store| {
+                store.data_mut().memory.grow(self.0.overhead)?;
+                export(&self.0.pre.instantiate(&mut *store)?, store)
+            },
+        )
     }
 }

@@ -19,7 +19,7 @@ pub enum Refusal {
 type Checked<T> = Result<T, Refusal>;
 
 impl Refusal {
-    pub fn fault(self, app: &str) -> Fault {
+    pub fn fault(self, app: trap::Title) -> Fault {
         match self {
             Refusal::Rule(why) => trap::protocol(app, &why),
             Refusal::Limit(why) => trap::past_limit(app, &why),

@@ -7,38 +7,73 @@ use super::symbols::{Symbol, Symbols};
 use crate::job::limits::{FRAMES, MESSAGE_BYTES, PREVIEW_BYTES};
 use crate::job::{ErrorKind, Fault};
 use bytesize::ByteSize;
+use std::fmt;
 use wasmtime::{FrameInfo, Trap, WasmBacktrace};
 
-pub fn protocol(app: &str, why: &str) -> Fault {
-    Fault::new(ErrorKind::Protocol, format!("app `{app}` broke the interface ({why})"))
+/// What messages call an app. A query's author knows nothing of apps.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Title<'a> {
+    App(&'a str),
+    Query,
 }
 
-pub fn past_limit(app: &str, why: &str) -> Fault {
-    Fault::new(ErrorKind::Quota, format!("app `{app}` went past a limit ({why})"))
+impl fmt::Display for Title<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Title::App(name) => write!(f, "app `{name}`"),
+            Title::Query => f.write_str("the query"),
+        }
+    }
 }
 
-pub fn memory(app: &str, limit: u64) -> Fault {
-    let what = format!("app `{app}` needed more than {} of memory", ByteSize(limit));
+pub fn protocol(app: Title, why: &str) -> Fault {
+    Fault::new(ErrorKind::Protocol, format!("{app} broke the interface ({why})"))
+}
+
+pub fn past_limit(app: Title, why: &str) -> Fault {
+    Fault::new(ErrorKind::Quota, format!("{app} went past a limit ({why})"))
+}
+
+pub fn memory(app: Title, limit: u64) -> Fault {
+    let what = format!("{app} needed more than {} of memory", ByteSize(limit));
     Fault::new(ErrorKind::Memory, what).help("if that is meant, raise --app-memory")
 }
 
 /// For an error that `run-map` or `run-reduce` returned.
-pub fn returned(app: &str, text: &str) -> Fault {
+pub fn returned(app: Title, text: &str) -> Fault {
     exception(app, text).unwrap_or_else(|| {
-        Fault::new(ErrorKind::Error, format!("app `{app}` failed"))
-            .detail(clip(text, MESSAGE_BYTES))
+        Fault::new(ErrorKind::Error, format!("{app} failed")).detail(clip(text, MESSAGE_BYTES))
     })
 }
 
 /// For an error that `plan` returned.
-pub fn refused(app: &str, text: &str) -> Fault {
-    exception(app, text).unwrap_or_else(|| {
-        Fault::usage(format!("app `{app}` refused the job")).detail(clip(text, MESSAGE_BYTES))
-    })
+pub fn refused(app: Title, text: &str) -> Fault {
+    let what = match app {
+        Title::App(_) => format!("{app} refused the job"),
+        Title::Query => format!("cannot run {app}"),
+    };
+    exception(app, text).unwrap_or_else(|| Fault::usage(what).detail(clip(text, MESSAGE_BYTES)))
+}
+
+/// Advises on what the query's author can change. The frames of its runtime would tell them nothing.
+pub fn advise_on_query(fault: &mut Fault) {
+    let advice = match fault.kind {
+        ErrorKind::Timeout | ErrorKind::Memory | ErrorKind::Quota => {
+            "look for a join without a condition, a recursion without an end, or a huge value"
+        }
+        ErrorKind::Stack => "nest its expressions and subqueries less deeply",
+        ErrorKind::Panic | ErrorKind::Trap => {
+            fault.what = "the query met a bug in the query runtime".into();
+            "it may run if it is written another way"
+        }
+        _ => return,
+    };
+    fault.backtrace.clear();
+    fault.help.insert(0, advice.into());
 }
 
 /// An uncaught Python exception, which the SDK returns as its traceback.
-fn exception(app: &str, text: &str) -> Option<Fault> {
+fn exception(app: Title, text: &str) -> Option<Fault> {
     let mut lines =
         text.strip_prefix("Traceback (most recent call last):")?.lines().skip(1).peekable();
     let mut frames = std::collections::VecDeque::new();
@@ -53,14 +88,14 @@ fn exception(app: &str, text: &str) -> Option<Fault> {
         }
     }
     let message = lines.take(MESSAGE_BYTES).collect::<Vec<_>>().join("\n");
-    let mut fault = Fault::new(ErrorKind::Panic, format!("app `{app}` raised an exception"));
+    let mut fault = Fault::new(ErrorKind::Panic, format!("{app} raised an exception"));
     fault.backtrace = frames.into();
     Some(fault.detail(clip(&message, MESSAGE_BYTES)))
 }
 
 /// For an error that came from wasmtime, and not from a host function.
-pub fn classify(app: &str, error: &wasmtime::Error, log: &mut Log, memory_limit: u64) -> Fault {
-    let fault = |kind, did: &str| Fault::new(kind, format!("app `{app}` {did}"));
+pub fn classify(app: Title, error: &wasmtime::Error, log: &mut Log, memory_limit: u64) -> Fault {
+    let fault = |kind, did: &str| Fault::new(kind, format!("{app} {did}"));
     let cause = clip(&error.root_cause().to_string(), MESSAGE_BYTES);
     match error.downcast_ref::<Trap>() {
         Some(Trap::StackOverflow) => fault(ErrorKind::Stack, "ran out of stack"),
@@ -79,7 +114,7 @@ pub fn classify(app: &str, error: &wasmtime::Error, log: &mut Log, memory_limit:
             }
             None => fault(ErrorKind::Trap, "trapped").detail(cause),
         },
-        None if is_refused_memory(error) => refused_memory(&format!("run app `{app}`")),
+        None if is_refused_memory(error) => refused_memory(&format!("run {app}")),
         None if Untyped::of(error) == Some(Untyped::SandboxLimit) => {
             fault(ErrorKind::Quota, "went past a limit of the sandbox").detail(cause)
         }

@@ -81,6 +81,8 @@ pub const STEPS: usize = 1_024;
 pub const SOURCES: usize = 1_024;
 /// The programs of a plan's steps, together with its draft. Those of TPC-DS take under 1 MiB.
 pub const PROGRAM_BYTES: usize = 64 << 20;
+/// The coordinator keeps each revision of a plan, with the job's settings, until the job ends.
+pub const REVISIONS_BYTES: usize = 2 * PROGRAM_BYTES;
 /// The partitions among which a program routes its pairs where the reducers are not known.
 pub const PIPE_PARTITIONS: u32 = 200;
 pub const PARAMS: usize = 256;

@@ -27,7 +27,7 @@ pub fn link(job: &mut LinkerInstance<Host>) -> wasmtime::Result<()> {
     job.func_wrap("refuse", |mut cx: Context, (reason,): (WasmStr,)| {
         let reason = clip(&reason.to_str(&cx)?, limits::MESSAGE_BYTES + 1);
         let host = cx.data_mut();
-        let fault = trap::refused(host.name(), &reason);
+        let fault = trap::refused(host.title(), &reason);
         Err::<(), _>(host.stop(fault))
     })?;
     job.func_wrap("read-file", |mut cx: Context, (name, offset, len): (WasmStr, u64, u32)| {

@@ -47,5 +47,5 @@ fn declare_output(
 }
 
 fn refuse(host: &mut Host, why: Refusal) -> wasmtime::Error {
-    host.stop(why.fault(host.name()))
+    host.stop(why.fault(host.title()))
 }

@@ -63,6 +63,6 @@ fn may_keep(host: &mut Host, bytes: usize) -> wasmtime::Result<bool> {
     if !host.is_planning() {
         return Ok(false);
     }
-    let room = host.programs.make_room(bytes).map_err(|why| why.fault(host.name()));
+    let room = host.programs.make_room(bytes).map_err(|why| why.fault(host.title()));
     room.map(|()| true).map_err(|fault| host.stop(fault))
 }

@@ -22,7 +22,9 @@ pub fn diagnose(
     fault: Fault,
     store: Option<&dyn AttemptFiles>,
 ) -> Result<()> {
-    let skipped = match fault.kind.is_app_failure() && has_records(call) {
+    // A search also shows whether a batch is merely slow.
+    let is_worth_a_search = may_blame(call, fault.kind) || fault.kind == ErrorKind::Timeout;
+    let skipped = match is_worth_a_search && has_records(call) {
         true => skip_causes(call, input, Crash { fault, reached: input.reached.clone() }),
         false => Err(fault),
     };
@@ -48,6 +50,12 @@ pub fn diagnose(
         }
     }
     Err(fault)
+}
+
+/// A query that runs away does so by its joins and recursions, whichever row it has in hand.
+fn may_blame(call: &AppCall, kind: ErrorKind) -> bool {
+    let runs_away = matches!(kind, ErrorKind::Timeout | ErrorKind::Memory | ErrorKind::Quota);
+    kind.is_app_failure() && !(runs_away && call.app.is_query())
 }
 
 /// The pairs of a program are blocks, and to skip one would lose rows that are not to blame.
@@ -94,7 +102,10 @@ fn skip_causes(call: &mut AppCall, input: &mut Input, crash: Crash) -> Result<()
         }
     };
     let mut fault = crash.fault;
-    fault.what += note;
+    // A query is not written record by record, so its author expects none to be named.
+    if !call.app.is_query() {
+        fault.what += note;
+    }
     Err(fault)
 }
 
@@ -106,6 +117,9 @@ fn skip_and_try_the_rest(
     mut reached: Reached,
 ) -> Result<()> {
     loop {
+        if !may_blame(call, cause.crash.fault.kind) {
+            return Err(cause.crash.fault);
+        }
         let skipped = cause.record.position();
         input.skipped.add_record(BadRecord::of(cause.record, cause.crash.fault))?;
         let Reached::Batch(batch) = reached else { return Ok(()) };
