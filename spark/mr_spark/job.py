@@ -59,9 +59,11 @@ class Job:
             raise refusal(USAGE, f"{options.output}: the output exists", "remove it first")
         self._tool = Tool(spark.sparkContext, options, _staging(spark.sparkContext))
         self._steps = self._plan()
+        read = _inputs_of(self._steps)
         self._files = {
             name: [file for path in paths for file in self._storage.find(path, self._tool)]
             for name, paths in options.inputs.items()
+            if name in read
         }
         self._outputs: list[RDD[bytes]] = []
 
@@ -81,9 +83,9 @@ class Job:
             raise refusal(USAGE, "this driver is for another version of mr", "use its own driver")
         if now := plan.get("now"):
             self._tool.fix_clock(now)
-        sources = [source for step in plan["steps"] for source in step["sources"]]
-        wanted = {source["input"] for source in sources if source["reads"] != "step"}
-        for name in sorted(wanted ^ self._options.inputs.keys()):
+        wanted, given = _inputs_of(plan["steps"]), set(self._options.inputs)
+        # As a database may have tables that a query does not name.
+        for name in sorted(wanted - given if plan.get("query") else wanted ^ given):
             what = f"the input `{name}`" if name else "an unnamed input"
             verb = "needs" if name in wanted else "does not read"
             raise refusal(USAGE, f"the app {verb} {what}", "`mr inspect` shows what it reads")
@@ -105,6 +107,9 @@ class Job:
     def _map(self, stage: Stage, source: Any) -> list["RDD[bytes]"]:
         if source["reads"] == "step":
             return [self._outputs[source["step"]].mapPartitionsWithIndex(stage.filter)]
+        if source["reads"] == "nothing":
+            one_task: RDD[bytes] = self._spark.sparkContext.parallelize([], 1)
+            return [one_task.mapPartitionsWithIndex(stage.filter)]
         by_lines = source["reads"] == "lines" and self._options.can_split
         splitter = Splitter(self._spark, self._storage, self._options.split_size)
         return splitter.map(self._files[source["input"]], by_lines, stage.run)
@@ -130,6 +135,10 @@ class Job:
             # Spark leaves the folder behind, which would stop the next try.
             self._storage.remove_unfinished(self._options.output)
             raise
+
+
+def _inputs_of(steps: list[Any]) -> set[str]:
+    return {source["input"] for step in steps for source in step["sources"] if "input" in source}
 
 
 @cache

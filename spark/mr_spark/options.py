@@ -44,7 +44,7 @@ class Options:
     """A checked command line."""
 
     mr: Path
-    # A component, a script or a script's folder.
+    # A component, a query, a script or a script's folder.
     app: Path
     packages: Path | None
     # The paths and patterns of each input. The positional one is named "".
@@ -97,7 +97,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description="Runs an mr app on Spark.", allow_abbrev=False)
     add = parser.add_argument
     add("inputs", nargs="*", metavar="INPUT", help="files, folders or patterns that Spark can read")
-    add("--app", required=True, help="a Python script, a folder that holds app.py, or a component")
+    add("--app", required=True, help="a .py or .sql file, a folder with app.py, or a component")
     add("--packages", type=Path, metavar="DIR", help="a script's packages, on this machine")
     add("-o", "--output", required=True, metavar="DIR", help="a folder that does not exist yet")
     add("--mr", default="mr", metavar="PATH", help="the binary to ship (default: mr on PATH)")

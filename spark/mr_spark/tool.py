@@ -116,9 +116,9 @@ class Tool:
 
 
 def _component(options: Options, folder: Path) -> Path:
-    """The app as one file. A script is packed into `folder`, so that executors need no runtime."""
+    """The app as one file. A script or query is packed into `folder`, with its runtime."""
     app = options.app
-    if not (app.is_dir() or app.suffix.lower() == ".py" or options.packages):
+    if not (app.is_dir() or app.suffix.lower() in (".py", ".sql") or options.packages):
         return app
     packed = folder / f"{app.resolve().name if app.is_dir() else app.stem}.wasm"
     flags = [f"--packages={options.packages}"] if options.packages else []

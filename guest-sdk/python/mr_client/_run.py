@@ -19,7 +19,7 @@ from ._table import PathLike, Tables, catalog
 
 # The binary keeps the time limit. It is killed if it then takes this long to end.
 _GRACE_SECONDS = 10
-# Long enough to build the Python runtime from source on a slow machine.
+# Long enough to build a runtime from source on a slow machine.
 _SETUP_SECONDS = 3600
 
 
@@ -110,8 +110,9 @@ def run(
 ) -> Result:
     """Runs a script in the sandbox, on its share of `tables`. Raises `JobError` if it fails.
 
-    `source` is the script's text, or the `Path` of a script, its folder or a component. A `str` is
-    never taken for a path. `tables` names each data set, or is the path of a catalog.
+    `source` is the script's text, or the `Path` of a script, its folder, a `.sql` file or a
+    component. A `str` is never taken for a path. `tables` names each data set, or is the path of a
+    catalog.
 
     Any number of threads may call this at once. Each run is a process of its own, with a private
     temporary folder, and both are gone when this returns or raises, or if this process is killed.
@@ -158,8 +159,8 @@ def _run(
     is_cancelled: Callable[[], bool],
 ) -> Result:
     # First, so that the script is never on disk for long without a process that would remove it.
-    if isinstance(source, str) or Path(source).is_dir() or Path(source).suffix.lower() == ".py":
-        _set_up(is_cancelled)
+    if runtime := _runtime_of(source):
+        runtime.set_up(is_cancelled)
     with private_folder() as folder:
         report, app = Path(folder, "report.json"), Path(folder, "script.py")
         if isinstance(source, str):
@@ -199,22 +200,37 @@ def _result(ended: Ended, report: Mapping[str, Any]) -> Result:
     )
 
 
-_setup_lock = threading.Lock()
-_is_set_up = threading.Event()
+class _Runtime:
+    """The runtime that `mr setup` knows by `name`."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._lock = threading.Lock()
+        self._is_ready = False
+
+    def set_up(self, is_cancelled: Callable[[], bool]) -> None:
+        """Compiles it, if it is new, so that no job's time goes on that."""
+        while not self._is_ready:
+            check_cancelled(is_cancelled)
+            if self._lock.acquire(timeout=0.05):
+                try:
+                    if not self._is_ready:
+                        self._compile(is_cancelled)
+                        self._is_ready = True
+                finally:
+                    self._lock.release()
+
+    def _compile(self, is_cancelled: Callable[[], bool]) -> None:
+        with private_folder() as folder:
+            ended = execute(["setup", self._name], folder, _SETUP_SECONDS, 0, is_cancelled)
+        if ended.code:
+            raise RuntimeError(f"`mr setup {self._name}` failed:\n{ended.stderr}")
 
 
-def _set_up(is_cancelled: Callable[[], bool]) -> None:
-    """Compiles the Python runtime, if it is new, so that no script's time goes on that."""
-    while not _is_set_up.is_set():
-        check_cancelled(is_cancelled)
-        if _setup_lock.acquire(timeout=0.05):
-            try:
-                if not _is_set_up.is_set():
-                    with private_folder() as folder:
-                        args = ["setup", "python"]
-                        ended = execute(args, folder, _SETUP_SECONDS, 0, is_cancelled)
-                    if ended.code:
-                        raise RuntimeError(f"`mr setup python` failed:\n{ended.stderr}")
-                    _is_set_up.set()
-            finally:
-                _setup_lock.release()
+_RUNTIMES = {".py": _Runtime("python"), ".sql": _Runtime("sql")}
+
+
+def _runtime_of(source: str | os.PathLike[str]) -> _Runtime | None:
+    if isinstance(source, str) or Path(source).is_dir():
+        return _RUNTIMES[".py"]
+    return _RUNTIMES.get(Path(source).suffix.lower())
