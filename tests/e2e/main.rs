@@ -13,6 +13,7 @@ mod pipe;
 mod private;
 mod python;
 mod sandbox;
+mod sql;
 mod status;
 mod support;
 mod toolchain;

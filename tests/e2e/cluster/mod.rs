@@ -11,6 +11,7 @@ mod loops;
 mod namespaces;
 mod peers;
 mod resume;
+mod sql;
 mod steps;
 
 use crate::support::{Dir, Process, free_address, prose, run, wait_for};
@@ -42,13 +43,20 @@ impl Cluster {
 
     /// A coordinator with no worker of its own, writing to `out`.
     fn start(&self, app: &str, args: &str) -> Coordinator {
-        let args = format!("{args} --threads 0 --listen {} --keys keys", self.address);
-        self.watch(app, &args)
+        self.watch(app, &format!("{args} {}", self.listening()))
+    }
+
+    fn listening(&self) -> String {
+        format!("--threads 0 --listen {} --keys keys", self.address)
     }
 
     /// Any job that writes to `out`.
     fn watch(&self, app: &str, args: &str) -> Coordinator {
-        let mut command = self.dir.job(app, &format!("{args} -o out --status 0 --job-timeout 3m"));
+        self.watch_command(self.dir.job(app, args))
+    }
+
+    fn watch_command(&self, mut command: Command) -> Coordinator {
+        command.args(["-o", "out", "--status", "0", "--job-timeout", "3m"]);
         let log = self.dir.path("coordinator.log");
         let process = Process::spawn(command.stderr(File::create(&log).unwrap()));
         let mut coordinator = Coordinator { process, log, status: String::new() };

@@ -4,6 +4,7 @@ mod hadoop;
 mod refusals;
 mod same;
 mod spark;
+mod sql;
 
 use crate::support::{Dir, app};
 

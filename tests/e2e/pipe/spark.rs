@@ -1,6 +1,7 @@
 //! The driver on real Spark, with two executor processes.
 
 use super::{assert_same, awkward_lines};
+use crate::sql::shop;
 use crate::support::{Dir, Ran, app, prose, root, run};
 use serde_json::Value;
 use std::fs;
@@ -149,4 +150,30 @@ fn spark_submit_ends_with_the_apps_message_and_exit_code() {
     // The executors must get the driver's modules from the driver.
     command.env_remove("PYTHONPATH").args(job("witness", "poison -o out"));
     run(&mut command).exits(3).says("error: app `witness` panicked on poison:2");
+}
+
+#[test]
+#[ignore = "needs PySpark and Java"]
+fn spark_runs_a_query() {
+    let _alone = SPARK.lock();
+    let dir = crate::sql::ready_dir();
+    let profits = shop::write(&dir);
+    dir.write("profits.sql", shop::PROFITS)
+        .write("late.sql", "select now() > '2025-01-01' as late");
+    let above =
+        "select count(*) as n from part where p_partkey > (select avg(p_partkey) from part)";
+    dir.write("above.sql", above);
+    let tables = format!("{} {}", shop::flags("--input"), shop::flags("--columns"));
+    let jobs = [
+        format!("--app profits.sql {tables} --reducers 2 -o profits"),
+        format!("--app above.sql {tables} -o above"),
+        "--app late.sql -o late".into(),
+        "--app above.sql --input part=part.csv -o no".into(),
+    ];
+    let mut results = session(&dir, &jobs.map(|args| shlex::split(&args).unwrap()));
+    results.pop().unwrap().exits(2).says("--columns NAME=PATH");
+    results.into_iter().for_each(|ran| _ = ran.ok());
+    profits.assert_in(&joined(&dir, "profits"));
+    assert_eq!(joined(&dir, "above"), b"n\n100\n");
+    assert_eq!(joined(&dir, "late"), b"late\ntrue\n");
 }

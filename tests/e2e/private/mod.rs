@@ -7,6 +7,7 @@ mod library;
 mod markers;
 mod policy;
 mod python;
+mod sql;
 
 use crate::support::{Dir, Ran};
 use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray, StructArray};
@@ -105,7 +106,12 @@ fn spy(dir: &Dir, data_set: &str, args: &str) -> Ran {
     let args = format!(
         "--catalog catalog.toml --work-dir work --param input={data_set} --raw-text {args}"
     );
-    let ran = dir.run("spy", &args);
+    assert_no_marker(dir, dir.run("spy", &args), &args)
+}
+
+/// Looks in what a job printed and reported, and in the folder `work`.
+#[track_caller]
+fn assert_no_marker(dir: &Dir, ran: Ran, args: &str) -> Ran {
     let work = walkdir::WalkDir::new(dir.path("work")).into_iter().flatten();
     let files = work.map(walkdir::DirEntry::into_path).chain([dir.path("report.json")]);
     let files = files.filter_map(|path| std::fs::read(path).ok());

@@ -19,6 +19,11 @@ fn mr_run_gives_results_and_errors_and_no_marker() {
 }
 
 #[test]
+fn mr_run_runs_a_file_of_sql() {
+    unittest("test_sql");
+}
+
+#[test]
 #[ignore = "needs pyarrow"]
 fn mr_run_gives_an_arrow_table() {
     unittest("test_arrow");

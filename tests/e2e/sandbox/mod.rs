@@ -6,7 +6,9 @@ mod crafted;
 mod diagnosis;
 mod greed;
 mod limits;
+mod programs;
 mod rejects;
+mod sql;
 mod suite;
 
 use crate::support::{Dir, Process, Ran, free_address};
