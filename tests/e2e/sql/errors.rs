@@ -63,7 +63,7 @@ fn just_the_bad_rows_are_skipped() {
 fn no_row_is_blamed_or_skipped_for_a_fault_of_a_whole_group() {
     let dir = codes(&[]);
     for flags in ["", "--split-size 50kB --reducers 2"] {
-        let query = "select 1 / (count(*) - 20000) from input group by code";
+        let query = "select 1 / (max(line) - 20001) from input group by code";
         let ran = sql(&dir, query, &format!("t.csv --max-bad-records 9 {flags}")).exits(3);
         assert!(!ran.says("error: the query failed\n  division by zero").stderr.contains("record"));
     }

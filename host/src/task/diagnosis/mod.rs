@@ -24,7 +24,9 @@ pub fn diagnose(
 ) -> Result<()> {
     // A search also shows whether a batch is merely slow.
     let is_worth_a_search = may_blame(call, fault.kind) || fault.kind == ErrorKind::Timeout;
-    let skipped = match is_worth_a_search && has_records(call) {
+    // What a query does after its last row, it does with groups. To skip a row would change them.
+    let is_past_rows = call.app.is_query() && matches!(input.reached, Reached::End);
+    let skipped = match is_worth_a_search && has_records(call) && !is_past_rows {
         true => skip_causes(call, input, Crash { fault, reached: input.reached.clone() }),
         false => Err(fault),
     };
