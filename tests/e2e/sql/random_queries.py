@@ -196,6 +196,8 @@ def write_table(db, rng, name, count):
     """Gives the table to DuckDB, and the path of a file that has it."""
     cell = lambda values: None if rng.random() < 0.15 else rng.choice(values)  # noqa: E731
     rows = [[cell(values) for values in VALUES] for _ in range(count)]
+    # In CSV, a row of only nulls is a blank row, which is skipped.
+    rows = [row for row in rows if row != [None] * len(row)]
     db.execute(f"create table {name} ({', '.join(map(' '.join, COLUMNS.items()))})")
     for row in rows:
         # As text, since DuckDB takes Python's NaN for a null.
