@@ -1,6 +1,6 @@
 //! A query gives the bytes of a calm run, whatever is killed on the way.
 
-use super::{Cluster, Coordinator, attempts};
+use super::{Cluster, Coordinator, Signal, attempts, signal};
 use crate::sql::{self, of_phases, shop, sql};
 use crate::support::Dir;
 
@@ -12,6 +12,12 @@ fn cluster() -> Cluster {
 fn start(cluster: &Cluster, query: &str, args: &str) -> Coordinator {
     let args = format!("{args} {}", cluster.listening());
     cluster.watch_command(sql::command(&cluster.dir, query, &args))
+}
+
+/// Unlike a kill, this leaves all that has been done in the journal.
+fn interrupt(mut job: Coordinator) {
+    signal(&job.process, Signal::INT);
+    job.exits(130);
 }
 
 #[test]
@@ -27,9 +33,15 @@ fn a_join_of_six_tables_outlives_its_workers_and_its_coordinator() {
     job.until_ended("reduce", 2);
     drop(first);
     job.until_ended("reduce-1", 2);
-    drop((second, job));
+    drop(second);
+    interrupt(job);
 
-    let mut job = start(&cluster, shop::PROFITS, &format!("{args} --resume"));
+    let resume = || start(&cluster, shop::PROFITS, &format!("{args} --resume"));
+    let (job, worker) = (resume(), cluster.worker());
+    job.until_ended("reduce", 6);
+    drop((job, worker));
+
+    let mut job = resume();
     let _worker = cluster.worker();
     job.exits(0);
     assert!(dir.parts("out") == dir.parts("calm"));
@@ -66,7 +78,8 @@ fn a_revised_plan_reaches_remote_workers_and_is_resumed() {
     let args = words(dir, 20);
     let (job, worker) = (start(&cluster, GROUPS, &args), cluster.worker());
     job.until_ended("map-1", 2);
-    drop((worker, job));
+    drop(worker);
+    interrupt(job);
     let (mut job, _worker) =
         (start(&cluster, GROUPS, &format!("{args} --resume")), cluster.worker());
     job.exits(0);
