@@ -11,8 +11,8 @@ pub const MERGED_BYTES: u64 = 8 * MIB;
 
 /// Every task builds the hash table of a broadcast side. So that side may be only a share of what
 /// the other side's tasks read in all, within these bounds.
-pub const BROADCAST_SHARE: u64 = 16;
-pub const BROADCAST_BYTES: (u64, u64) = (2 * MIB, 32 * MIB);
+pub const BROADCAST_SHARE: u64 = 32;
+pub const BROADCAST_BYTES: (u64, u64) = (4 * MIB, 32 * MIB);
 /// What a table without statistics is taken to hold.
 pub const UNKNOWN_ROWS: f64 = 1e6;
 pub const UNKNOWN_BYTES: u64 = 256 * MIB;

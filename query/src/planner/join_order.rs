@@ -85,6 +85,8 @@ struct Graph<'a> {
     /// One of the inner joins, to make the others like.
     inner: Option<&'a Join>,
     keys: Vec<(Expr, Expr)>,
+    /// Columns that are all equal, each of another table. Any two connect their tables.
+    classes: Vec<Vec<Expr>>,
     filters: Vec<Expr>,
     /// `in` and `exists` with a plain key, which may narrow a single table before it is joined.
     semi_joins: Vec<&'a Join>,
@@ -129,6 +131,7 @@ impl<'a> Graph<'a> {
     fn join_all(mut self) -> Result<LogicalPlan> {
         let tables = self.tables.iter().map(|table| Relation::reordered(table));
         let mut relations = tables.collect::<Result<Vec<_>>>()?;
+        self.find_classes(&relations);
         let mut last = Vec::new();
         for join in std::mem::take(&mut self.semi_joins) {
             let wanted = Relation::reordered(&join.right)?;
@@ -154,12 +157,38 @@ impl<'a> Graph<'a> {
             .plan)
     }
 
+    /// From `a = b` and `b = c` follows `a = c`, which may be the better join to begin with.
+    fn find_classes(&mut self, tables: &[Relation]) {
+        let is_plain = |key: &&(Expr, Expr)| matches!(key, (Expr::Column(_), Expr::Column(_)));
+        for (a, b) in self.keys.iter().filter(is_plain) {
+            let touched = self.classes.extract_if(.., |it| it.contains(a) || it.contains(b));
+            let mut class: Vec<_> = touched.flatten().filter(|it| it != a && it != b).collect();
+            class.extend([a.clone(), b.clone()]);
+            self.classes.push(class);
+        }
+        // Two columns of one table would have to be compared with each other too.
+        self.classes.retain(|class| {
+            tables.iter().all(|table| class.iter().filter(|column| table.has(column)).count() < 2)
+        });
+        let in_class =
+            |(a, b): &(Expr, Expr)| self.classes.iter().any(|it| it.contains(a) && it.contains(b));
+        self.keys.retain(|key| !in_class(key));
+    }
+
+    /// Within each relation, the columns of a class have been compared already.
+    fn keys_between(&self, left: &Relation, right: &Relation) -> Vec<(Expr, Expr)> {
+        let member = |class: &[Expr], of: &Relation| class.iter().find(|it| of.has(it)).cloned();
+        let of_classes =
+            self.classes.iter().filter_map(|it| member(it, left).zip(member(it, right)));
+        of_classes.chain(self.keys.iter().filter_map(|key| facing(key, left, right))).collect()
+    }
+
     /// Two that no key connects come last.
     fn cheapest(&self, relations: &[Relation]) -> Option<(usize, usize)> {
         let pairs = (0..relations.len()).flat_map(|second| (0..second).map(move |it| (it, second)));
         let cost = |(first, second): (usize, usize)| {
             let (left, right) = (&relations[first], &relations[second]);
-            let on: Vec<_> = self.keys.iter().filter_map(|key| facing(key, left, right)).collect();
+            let on = self.keys_between(left, right);
             let rows = left.estimate.joined_rows(&right.estimate, &on, false);
             ((on.is_empty(), rows as u64), (first, second))
         };
@@ -173,13 +202,11 @@ impl<'a> Graph<'a> {
             expr.column_refs().iter().all(|column| schemas.iter().any(|it| it.has_column(column)))
         };
         let mut filters: Vec<_> = self.filters.extract_if(.., |filter| is_ready(filter)).collect();
-        let mut on = Vec::new();
-        for key in self.keys.extract_if(.., |key| is_ready(&key.0) && is_ready(&key.1)) {
-            match facing(&key, &left, &right) {
-                Some(key) => on.push(key),
-                None => filters.push(key.0.eq(key.1)),
-            }
-        }
+        let on = self.keys_between(&left, &right);
+        let used = self.keys.extract_if(.., |key| is_ready(&key.0) && is_ready(&key.1));
+        filters.extend(
+            used.filter(|key| facing(key, &left, &right).is_none()).map(|it| it.0.eq(it.1)),
+        );
         let like = self.inner.expect("an inner join has connected the tables").clone();
         left.join(right, Join { on, filter: conjunction(filters), ..like })
     }
