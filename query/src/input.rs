@@ -10,13 +10,20 @@ use datafusion::physical_expr::{EquivalenceProperties, LexOrdering, PhysicalExpr
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
-    DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties,
+    ChildrenPropertiesMode, DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning,
+    PlanProperties, ReplaceChildrenOptions,
 };
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::sync::Arc;
 
 pub type Plan = Arc<dyn ExecutionPlan>;
+
+/// `node` on top of other inputs.
+pub fn with_inputs(node: &Plan, inputs: Vec<Plan>) -> Result<Plan> {
+    node.clone()
+        .replace_children(inputs, ReplaceChildrenOptions::new(ChildrenPropertiesMode::Recompute))
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Origin {

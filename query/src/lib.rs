@@ -10,6 +10,8 @@
 
 pub mod app;
 mod batches;
+#[cfg(target_family = "wasm")]
+mod clock;
 mod codec;
 #[cfg(target_family = "wasm")]
 mod component;

@@ -91,7 +91,7 @@ impl AggregateUDFImpl for Sum {
 }
 
 /// A running total.
-trait Total: ArrowNativeType {
+pub trait Total: ArrowNativeType {
     /// The sum, and whether it overflowed.
     fn plus(self, other: Self) -> (Self, bool);
 
@@ -132,11 +132,11 @@ impl Total for f64 {
     }
 }
 
-fn in_range<T>(total: Option<T>, data_type: &DataType) -> Result<T> {
+pub fn in_range<T>(total: Option<T>, data_type: &DataType) -> Result<T> {
     total.map_or_else(|| arithmetic::overflow("a sum", data_type), Ok)
 }
 
-fn plus<T: Total>(a: T, b: T, data_type: &DataType) -> Result<T> {
+pub fn plus<T: Total>(a: T, b: T, data_type: &DataType) -> Result<T> {
     let (sum, overflowed) = a.plus(b);
     in_range((!overflowed).then_some(sum), data_type)
 }
@@ -216,45 +216,75 @@ impl<I: ArrowPrimitiveType + Debug, T: Widens<I> + Debug> Accumulator for Single
 
 /// The total of a moving window. It never subtracts, since a float that has left the window
 /// would leave its rounding error, or its NaN, behind.
+#[derive(Debug, Default)]
+pub struct MovingTotal<T> {
+    /// For each older value, the oldest last: the total of it and those before it here.
+    older: Vec<T>,
+    newer: Vec<T>,
+    newer_total: T,
+}
+
+impl<T: Total> MovingTotal<T> {
+    pub fn push(&mut self, value: T, data_type: &DataType) -> Result<()> {
+        self.newer.push(value);
+        self.newer_total = plus(self.newer_total, value, data_type)?;
+        Ok(())
+    }
+
+    /// Takes out the oldest value.
+    pub fn pop(&mut self, data_type: &DataType) -> Result<()> {
+        if self.older.is_empty() {
+            let mut total = T::default();
+            self.newer_total = total;
+            while let Some(value) = self.newer.pop() {
+                total = plus(total, value, data_type)?;
+                self.older.push(total);
+            }
+        }
+        self.older.pop();
+        Ok(())
+    }
+
+    pub fn total(&self, data_type: &DataType) -> Result<Option<T>> {
+        match self.older.last() {
+            Some(older) => plus(*older, self.newer_total, data_type).map(Some),
+            None => Ok((!self.newer.is_empty()).then_some(self.newer_total)),
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.older.clear();
+        self.newer.clear();
+        self.newer_total = T::default();
+    }
+}
+
+/// A moving total, of input `I` in type `T`.
 #[derive(Debug)]
 struct Sliding<I, T: ArrowPrimitiveType> {
-    /// For each older value, the oldest last: the total of it and those before it here.
-    older: Vec<T::Native>,
-    newer: Vec<T::Native>,
-    newer_total: T::Native,
+    window: MovingTotal<T::Native>,
     data_type: DataType,
     input: PhantomData<fn(I)>,
 }
 
 impl<I, T: ArrowPrimitiveType> Sliding<I, T> {
     fn new(input: &DataType) -> Self {
-        let (older, newer, newer_total) = Default::default();
-        Sliding { older, newer, newer_total, data_type: result_type(input), input: PhantomData }
+        Sliding {
+            window: MovingTotal::default(),
+            data_type: result_type(input),
+            input: PhantomData,
+        }
     }
 }
 
 impl<I: ArrowPrimitiveType + Debug, T: Widens<I> + Debug> Accumulator for Sliding<I, T> {
     fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
-        for value in values[0].as_primitive::<I>().iter().flatten() {
-            self.newer.push(value.into());
-            self.newer_total = plus(self.newer_total, value.into(), &self.data_type)?;
-        }
-        Ok(())
+        let mut values = values[0].as_primitive::<I>().iter().flatten();
+        values.try_for_each(|value| self.window.push(value.into(), &self.data_type))
     }
 
     fn retract_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
-        for _ in 0..values[0].len() - values[0].null_count() {
-            if self.older.is_empty() {
-                let mut total = T::Native::default();
-                self.newer_total = total;
-                while let Some(value) = self.newer.pop() {
-                    total = plus(total, value, &self.data_type)?;
-                    self.older.push(total);
-                }
-            }
-            self.older.pop();
-        }
-        Ok(())
+        (values[0].null_count()..values[0].len()).try_for_each(|_| self.window.pop(&self.data_type))
     }
 
     fn supports_retract_batch(&self) -> bool {
@@ -262,11 +292,7 @@ impl<I: ArrowPrimitiveType + Debug, T: Widens<I> + Debug> Accumulator for Slidin
     }
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
-        let total = match self.older.last() {
-            Some(older) => Some(plus(*older, self.newer_total, &self.data_type)?),
-            None => (!self.newer.is_empty()).then_some(self.newer_total),
-        };
-        scalar::<T>(total, &self.data_type)
+        scalar::<T>(self.window.total(&self.data_type)?, &self.data_type)
     }
 
     fn merge_batch(&mut self, _: &[ArrayRef]) -> Result<()> {
@@ -278,7 +304,8 @@ impl<I: ArrowPrimitiveType + Debug, T: Widens<I> + Debug> Accumulator for Slidin
     }
 
     fn size(&self) -> usize {
-        size_of_val(self) + (self.older.capacity() + self.newer.capacity()) * size_of::<T::Native>()
+        size_of_val(self)
+            + (self.window.older.capacity() + self.window.newer.capacity()) * size_of::<T::Native>()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Rows on their way through the job: the plan that gives them, and the tasks that will run it.
 
-use crate::input::{InputExec, Origin, Plan};
+use crate::input::{InputExec, Origin, Plan, with_inputs};
 use crate::limits::{SMALL_BYTES, UNKNOWN_BYTES};
 use crate::planner::Scan;
 use crate::program::{Arrival, Sink};
@@ -146,10 +146,4 @@ impl Flow {
     pub fn filtered(self) -> Flow {
         Flow { size: self.size.filtered(), ..self }
     }
-}
-
-pub fn with_inputs(node: &Plan, inputs: Vec<Plan>) -> Result<Plan> {
-    use datafusion::physical_plan::{ChildrenPropertiesMode, ReplaceChildrenOptions};
-    let options = ReplaceChildrenOptions::new(ChildrenPropertiesMode::Recompute);
-    node.clone().replace_children(inputs, options)
 }

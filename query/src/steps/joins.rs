@@ -4,9 +4,9 @@
 //! however many match: no task sees enough of the other side to know.
 
 use super::Cutter;
-use super::flow::{Flow, Size, with_inputs};
+use super::flow::{Flow, Size};
 use super::moves::Keys;
-use crate::input::Plan;
+use crate::input::{Plan, with_inputs};
 use crate::limits::{BROADCAST_BYTES, BROADCAST_SHARE, SMALL_BYTES};
 use datafusion::common::{JoinType, Result, not_impl_err};
 use datafusion::physical_plan::joins::{

@@ -19,7 +19,7 @@ pub use flow::Stored;
 pub use step::Step;
 
 use crate::host::Demands;
-use crate::input::{InputExec, Origin, Plan};
+use crate::input::{InputExec, Origin, Plan, with_inputs};
 use crate::limits::{MERGED_BYTES, SMALL_BYTES, SMALL_STORED_BYTES, TOP_ROWS};
 use crate::planner::{Planned, Scan};
 use crate::program::Sink;
@@ -41,7 +41,7 @@ use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::unnest::UnnestExec;
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::work_table::WorkTableExec;
-use flow::{Feed, Flow, Size, with_inputs};
+use flow::{Feed, Flow, Size};
 use std::sync::Arc;
 
 /// The steps of a job, given the steps that have `outgrown` their size so far. Those up to the last

@@ -5,6 +5,7 @@
 //! | `inputs`, `groups` | Batches for the plan's leaves |
 //! | `sinks` | Where its batches go |
 //! | `blocks` | Batches as the values of pairs |
+//! | `running` | A quicker operator for the commonest window functions |
 //! | `memory` | Keeping a partial aggregate small |
 //! | `sorted_rows` | Rows as pairs that the host can sort |
 
@@ -12,6 +13,7 @@ mod blocks;
 mod groups;
 mod inputs;
 mod memory;
+mod running;
 mod sinks;
 mod sorted_rows;
 
@@ -21,6 +23,7 @@ use crate::limits::BATCH_ROWS;
 use crate::program::{Arrival, Fragment, Program, from_bytes};
 use crate::{codec, host, session};
 use datafusion::common::Result;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::execution::TaskContext;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::prelude::SessionConfig;
@@ -98,6 +101,7 @@ impl<'a> Task<'a> {
     /// A plan keeps state, such as a join's table, so each run decodes its own.
     async fn run(&mut self) -> Result<()> {
         let plan = codec::decode(&self.fragment.plan, &self.context)?;
+        let plan = plan.transform_up(running::in_place_of)?.data;
         let writer = match &mut self.writer {
             Some(writer) => writer,
             none => none.insert(Writer::new(&self.fragment.sink, &plan.schema(), self.partitions)?),

@@ -15,6 +15,7 @@
 
 mod engine;
 mod limits;
+mod running;
 mod tables;
 
 /// What is wrong with the outcome of a record, if anything.
