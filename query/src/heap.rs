@@ -108,7 +108,12 @@ unsafe impl GlobalAlloc for FreeLists {
 /// Where the host gets memory for what it passes in. The C library may `free` such a block, so it comes
 /// from `malloc`. Rust may put it on a list, so its size is whole steps.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn cabi_realloc(block: *mut u8, _old: usize, align: usize, size: usize) -> *mut u8 {
+unsafe extern "C" fn cabi_realloc(
+    block: *mut u8,
+    _old: usize,
+    align: usize,
+    size: usize,
+) -> *mut u8 {
     unsafe extern "C" {
         fn realloc(block: *mut u8, size: usize) -> *mut u8;
     }

@@ -181,7 +181,7 @@ impl Input {
             Some(policy) => concealed(policy, fault, "file"),
             None => fault,
         })?;
-        let names = Names::new(columns.iter().map(|it| &it.name)).as_read_by(&self.options);
+        let names = Names::new(columns.iter().map(|it| &it.name)).read_with(&self.options);
         let asked = Names::new(sources.iter().flat_map(|it| it.fields()).map(|it| &it.name));
         let fit = |field| match self.testable(field) {
             Some(name) if !in_files.contains(&name) || names.has(name) => Fit::Has,
@@ -202,7 +202,7 @@ impl Input {
             let misspelled = fields.find(|name| names.has(name) && names.exactly(name).is_none());
             return misspelled.map_or(Ok(()), |name| Err(names.missing(name)));
         };
-        let names = Names::new(schema.iter().map(|column| &column.name)).as_read_by(&self.options);
+        let names = Names::new(schema.iter().map(|column| &column.name)).read_with(&self.options);
         let folders = self.files.first().map(partition::in_name).unwrap_or_default();
         let has = |name: &str| {
             let mut parents = name.match_indices('.').map(|(dot, _)| &name[..dot]);

@@ -171,7 +171,7 @@ fn array(
             }
             fitting.push(cell.filter(|_| misfit.is_none()));
         }
-        columns::parse(fitting, of).ok().expect("each cell was checked")
+        columns::parse(fitting, of).unwrap_or_else(|_| unreachable!("each cell was checked"))
     })
 }
 

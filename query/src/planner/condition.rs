@@ -9,7 +9,7 @@ use datafusion::logical_expr::utils::split_binary;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 use serde::{Deserialize, Serialize};
 
-/// As the `node` of `wit/batches.wit`, which cannot be serialised.
+/// As a `node` of `wit/batches.wit`, which cannot be serialised.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Node {
     /// The field, an index into `COMPARISONS`, and the value.

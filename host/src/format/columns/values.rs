@@ -30,6 +30,10 @@ pub struct Values {
     pub shape: Shape,
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a box would cost each cell of a plain column a load"
+)]
 pub enum Shape {
     Leaf(Leaf),
     Struct(Vec<Member>),

@@ -20,7 +20,7 @@ impl<'a> Names<'a> {
 
     /// For an input with these options: a Delta table's names match only exactly, since an old
     /// file may lack a column and have one of a like name.
-    pub fn as_read_by(mut self, options: &ReadOptions) -> Self {
+    pub fn read_with(mut self, options: &ReadOptions) -> Self {
         if options.has_delta_table {
             self.loosely = HashMap::new().into();
         }

@@ -93,7 +93,7 @@ impl Search<'_, '_> {
 
     fn among(&mut self, columns: &[ColumnSpec]) {
         self.has_fields |= !columns.is_empty();
-        let names = Names::new(columns.iter().map(|column| &column.name)).as_read_by(self.options);
+        let names = Names::new(columns.iter().map(|column| &column.name)).read_with(self.options);
         let has = |named: &Named, column: &ColumnSpec| match view(named, column) {
             View::Part(mask) => has_hidden(&column.column_type(), &mask),
             view => matches!((view, named), (View::Hidden, Named::Listed(_))),

@@ -70,7 +70,7 @@ impl Input {
         let mut columns = columns.map_err(|fault| concealed(policy, fault, "file"))?;
         let (may_lack, mask) = (policy.is_json || columns.is_empty(), Mask::of(policy));
         columns.retain(|column| is_shown(&mask.view(&column.name)));
-        let names = Names::new(columns.iter().map(|column| &column.name)).as_read_by(&self.options);
+        let names = Names::new(columns.iter().map(|column| &column.name)).read_with(&self.options);
         for (asked, (name, view)) in wanted.iter().zip(&resolved) {
             if !(may_lack || is_shown(view) && names.has(name)) {
                 let mut fault = names.missing(asked);

@@ -114,7 +114,7 @@ impl<'a> Binding<'a> {
                 ..Binding::default()
             },
             table,
-            names: table.names().as_read_by(options),
+            names: table.names().read_with(options),
             own_folders: &file.folders,
             all_folders: partition::in_name(file),
             types: Types::of(options),

@@ -39,6 +39,7 @@ pub struct RowReader<'a> {
     last_id: Option<u64>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each open file")]
 enum Parser {
     Csv(csv::Reader),
     Json(jsonl::Reader),
@@ -75,7 +76,7 @@ impl<'a> RowReader<'a> {
                 let Binding { parsed, columns, conditions, .. } = &binding;
                 let mut reader =
                     parquet::Reader::open(files, piece, parsed, columns, memory, form)?;
-                if !conditions.is_empty() && !(binding.is_ruled_out && has_column_of_folder) {
+                if !(conditions.is_empty() || binding.is_ruled_out && has_column_of_folder) {
                     reader.keep_groups(|bounds| selection::may_match(&binding, bounds));
                 }
                 // Where a policy hides rows, the bytes that are saved would tell their bounds.

@@ -39,7 +39,9 @@ fn spoil_first() {
     let whole = |whole| StepProgram { whole, ..program("", None) };
     match &*fault() {
         "no-such-step" => programs::declare_program(99, &program("", None)),
-        "many-steps" => (0..).for_each(|it| programs::declare_program(it, &program("", None))),
+        "many-steps" => {
+            (0..u32::MAX).for_each(|it| programs::declare_program(it, &program("", None)))
+        }
         "large" => loop {
             programs::declare_program(0, &program(vec![0; 1 << 20], None));
         },

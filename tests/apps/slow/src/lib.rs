@@ -28,7 +28,10 @@ fn job(params: &Params) -> Result<Job> {
     let mapped = input::lines().map(move |line: &str, out: &mut Out<String, String>| {
         idle(spin);
         let (key, value) = line.split_once(' ').unwrap_or((line, ""));
-        (0..copies).inspect(|_| idle(pace)).for_each(|_| out.emit(key, value));
+        for _ in 0..copies {
+            idle(pace);
+            out.emit(key, value);
+        }
         out.count("lines", 1);
     });
     let mapped = if params.get("sorted")? { mapped.sorted() } else { mapped };
