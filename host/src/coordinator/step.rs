@@ -57,8 +57,12 @@ impl RunningStep {
             splits.extend(cut.into_iter().map(|split| (index, split)));
         }
         let stored = splits.iter().map(|(_, split)| split.size()).sum();
-        let content = splits.iter().map(|(_, split)| input::content_size(split)).sum();
         let is_ordered = plan.shuffle.is_some_and(|shuffle| shuffle.total_order);
+        // A program shuffles few of a table's columns, and cuts each reducer's share to fit its memory.
+        let content = match plan.program {
+            Some(_) if !is_ordered => stored,
+            _ => splits.iter().map(|(_, split)| input::content_size(split)).sum(),
+        };
         RunningStep {
             id,
             splits,

@@ -2,9 +2,10 @@
 //! DataFusion joins tables in the order in which the query names them.
 
 use super::estimate::Estimate;
+use super::narrow_groups::narrowed;
 use crate::limits::REORDERED_TABLES;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{DFSchemaRef, NullEquality, Result};
+use datafusion::common::{Column, DFSchemaRef, NullEquality, Result};
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{Expr, Join, JoinConstraint, JoinType, LogicalPlan, Projection};
 use std::sync::Arc;
@@ -50,8 +51,27 @@ impl Relation {
         expr.column_refs().iter().all(|column| self.plan.schema().has_column(column))
     }
 
+    fn narrow_groups(&mut self, key: &Column, other: &Relation, other_key: &Column) -> Result<()> {
+        if let Some(plan) = narrowed(&self.plan, key, &other.plan, other_key)? {
+            *self = Relation { estimate: Estimate::of(&plan), plan };
+        }
+        Ok(())
+    }
+
     /// Joins the two as `like` joins its own inputs, with the smaller on the left.
-    fn join(self, right: Relation, mut like: Join) -> Result<Relation> {
+    fn join(mut self, mut right: Relation, mut like: Join) -> Result<Relation> {
+        if let Some((Expr::Column(a), Expr::Column(b))) = like.on.first()
+            && like.null_equality == NullEquality::NullEqualsNothing
+            && !like.null_aware
+        {
+            use JoinType::*;
+            if matches!(like.join_type, Inner | Left | LeftSemi | LeftAnti | LeftMark) {
+                right.narrow_groups(b, &self, a)?;
+            }
+            if matches!(like.join_type, Inner | Right | RightSemi | RightAnti) {
+                self.narrow_groups(a, &right, b)?;
+            }
+        }
         let can_swap = !like.null_aware && like.join_type != JoinType::LeftMark;
         let (left, right) = if can_swap && right.bytes() < self.bytes() {
             like.on.iter_mut().for_each(|pair| std::mem::swap(&mut pair.0, &mut pair.1));

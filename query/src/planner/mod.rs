@@ -6,10 +6,12 @@
 //! | `condition` | What the host may prune a scan by |
 //! | `estimate` | How many rows a part of the plan gives |
 //! | `join_order` | Which tables to join first, and which side to hold in memory |
+//! | `narrow_groups` | Aggregating only the groups that a join keeps |
 
 mod condition;
 mod estimate;
 mod join_order;
+mod narrow_groups;
 mod tables;
 
 pub use tables::Scan;

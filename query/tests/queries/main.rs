@@ -15,6 +15,7 @@
 
 mod engine;
 mod limits;
+mod plans;
 mod running;
 mod tables;
 
