@@ -200,17 +200,14 @@ fn a_saved_row_is_not_given_to_an_app_that_now_reads_other_fields() {
 }
 
 #[test]
-fn a_cell_that_the_output_cannot_hold_names_its_record_and_can_be_skipped() {
+fn a_late_word_among_copied_numbers_is_no_bad_record() {
     let dir = Dir::new();
     let rows = |count: usize| "7\n".repeat(count);
     dir.write("a.jsonl", "{\"n\":1}\n");
-    dir.write("b.csv", format!("n\n{}n/a\n{}", rows(200_000), rows(200_000)));
+    dir.write("b.csv", format!("n\n{}lots\n{}", rows(200_000), rows(200_000)));
     for format in ["jsonl", "parquet"] {
-        let args = format!("a.jsonl b.csv --output-format {format} -o {format}");
-        dir.run("select", &args).exits(3).says("b.csv:200002").says("not a 64-bit integer");
-        dir.shell(&repeat(&dir)).exits(3).says("b.csv:200002").says("\"n/a\"");
-        dir.run("select", &format!("{args} --max-bad-records 1")).ok();
+        dir.run("select", &format!("a.jsonl b.csv --output-format {format} -o {format}")).ok();
         let counts = dir.run("groupby", &format!("{format} --param key=n")).ok();
-        assert_eq!(counts.sorted_lines(), ["1\t1", "7\t400000"]);
+        assert_eq!(counts.sorted_lines(), ["1\t1", "7\t400000", "lots\t1"]);
     }
 }
