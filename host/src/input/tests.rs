@@ -61,12 +61,15 @@ fn csv(rng: &mut Rng, rows: usize) -> (String, Vec<(u64, Row)>) {
     let mut bytes = text(rng, &[&format!("A title{newline}"), newline], 3);
     bytes += &(["a", "\"b\"", " C"].join(delimiter) + newline);
     let whole_row = ["1", "2", "3"].join(delimiter) + newline;
+    // In TSV, quotes that hold rows are refused as ambiguous.
+    let quoted = ["x", "\"", newline, "é", "\n", delimiter, &whole_row];
+    let quoted = &quoted[..if delimiter == "\t" { 5 } else { 7 }];
     let mut expected = Vec::new();
     for _ in 0..rows {
         let mut cell = || match rng.usize(..5) {
             0 => (String::new(), None),
             1 | 2 => {
-                let value = text(rng, &["x", "\"", delimiter, newline, &whole_row, "é", "\n"], 6);
+                let value = text(rng, quoted, 6);
                 (format!("\"{}\"", value.replace('"', "\"\"")), Some(value.into_bytes()))
             }
             _ => {
