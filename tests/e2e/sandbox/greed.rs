@@ -11,7 +11,7 @@ fn a_plan_that_asks_for_too_much_is_refused_by_its_cause() {
         ("long-columns", "quota", "bytes in a name, and the limit is 1024"),
         ("many-columns", "quota", "limit"),
         ("many-tables", "quota", "lists of fields that take more than 16.0 MiB"),
-        ("many-steps", "quota", "it has 257 steps, and the limit is 256"),
+        ("many-steps", "quota", "it has 1025 steps, and the limit is 1024"),
         ("most-reducers", "memory", "more reducers than a job with 128.0 MiB"),
         ("most-tasks", "memory", "--memory of over 97.7 GiB"),
     ] {

@@ -63,7 +63,7 @@ impl Guest for Hostile {
         };
         match fault_in("plan").as_str() {
             "no-steps" => return Ok(Vec::new()),
-            "many-steps" => return Ok(vec![step; 257]),
+            "many-steps" => return Ok(vec![step; 1_025]),
             "own-output" => step.sources = vec![Source::Step(0)],
             "own-side" => step.sides = vec![0],
             "no-reducers" => step.shuffle.as_mut().unwrap().reducers = Some(0),
