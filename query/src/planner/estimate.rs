@@ -122,7 +122,8 @@ impl Estimate {
         let tables = keys.clone().map(|key| self.domain(key).map_or(self.rows, |it| it.table_rows));
         let (count, most) =
             (keys.map(|key| self.distinct(key)).product::<f64>(), tables.fold(1.0, f64::max));
-        (count.min(most), count >= most)
+        // A join may have repeated the rows of the keys' table.
+        (count.min(most), count >= most && self.rows <= most)
     }
 
     /// The rows of an inner join. The keys of one side are taken to be among the other's.
