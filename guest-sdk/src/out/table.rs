@@ -20,7 +20,8 @@ const SLOT_BYTES: usize = 24 << 20;
 const SLOT_BYTES_BESIDE_HEAP: usize = 6 << 20;
 const HEAP_BYTES: usize = 20 << 20;
 const ARENA_BYTES: usize = 8 << 20;
-const LEAST_SLOTS: usize = 4 * QUEUE;
+/// Sparse enough that a few hundred keys seldom collide: each collision is a branch guessed wrong.
+const LEAST_SLOTS: usize = 16 * QUEUE;
 
 pub(super) struct Table<V> {
     slots: Slots<V>,
