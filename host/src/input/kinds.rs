@@ -97,6 +97,7 @@ impl Input {
                 nested => ColumnSpec::typed(&column.name, nested.clone()),
             };
             column.doubt = decision.doubt.clone().filter(|_| query.schema);
+            column.is_blank = query.schema && !table.is_sample && decision.is_blank();
             decisions.insert(column.name.clone(), decision);
         }
         Ok(Typed { columns, decisions, is_partial: sample.is_partial })

@@ -231,15 +231,19 @@ pub struct ColumnSpec {
     /// In a table's schema: why it is text, if it may be meant as something else.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub doubt: Option<String>,
+    /// In a table's schema: it is text only because no cell has a value that would show its type.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_blank: bool,
 }
 
 impl ColumnSpec {
     pub fn new(name: impl Into<String>, kind: ColumnKind) -> ColumnSpec {
-        ColumnSpec { name: name.into(), kind, exact: None, doubt: None }
+        ColumnSpec { name: name.into(), kind, exact: None, doubt: None, is_blank: false }
     }
 
     pub fn typed(name: impl Into<String>, exact: ColumnType) -> ColumnSpec {
-        ColumnSpec { name: name.into(), kind: exact.kind(), exact: Some(exact), doubt: None }
+        let plain = ColumnSpec::new(name, exact.kind());
+        ColumnSpec { exact: Some(exact), ..plain }
     }
 
     pub fn column_type(&self) -> ColumnType {

@@ -20,6 +20,13 @@ pub struct Decision {
     pub warning: Option<String>,
 }
 
+impl Decision {
+    /// Whether no cell has a value that would show a type.
+    pub fn is_blank(&self) -> bool {
+        self.guess.awaits == Some(Awaited::Value)
+    }
+}
+
 /// What bears on each of a table's columns, beside its own cells.
 #[derive(Clone, Copy, Default)]
 pub struct Table {

@@ -194,7 +194,12 @@ pub mod imports {
         let columns = schema.fields().iter().map(|it| (it.name().clone(), types::name_of(it)));
         Some(
             columns
-                .map(|(name, column_type)| TypedColumn { name, column_type, doubt: None })
+                .map(|(name, column_type)| TypedColumn {
+                    name,
+                    column_type,
+                    doubt: None,
+                    is_blank: false,
+                })
                 .collect(),
         )
     }

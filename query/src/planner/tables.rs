@@ -59,15 +59,21 @@ impl Table {
     fn open(input: &str, wanted: &[String]) -> Result<Table> {
         let columns = host::table_schema(input, wanted);
         let columns = columns.ok_or_else(|| plan_datafusion_err!("there is no table `{input}`"))?;
-        let field = |host::TypedColumn { name, column_type, doubt }: &host::TypedColumn| {
-            let mut field = types::column(name, column_type).ok_or_else(|| {
-                plan_datafusion_err!("column `{name}` is of type {column_type}, which SQL lacks")
-            })?;
-            if let Some(doubt) = doubt {
-                field.metadata_mut().insert(sql::DOUBT.to_owned(), doubt.clone());
-            }
-            Ok(field)
-        };
+        let field =
+            |host::TypedColumn { name, column_type, doubt, is_blank }: &host::TypedColumn| {
+                let mut field = types::column(name, column_type).ok_or_else(|| {
+                    plan_datafusion_err!(
+                        "column `{name}` is of type {column_type}, which SQL lacks"
+                    )
+                })?;
+                if let Some(doubt) = doubt {
+                    field.metadata_mut().insert(sql::DOUBT.to_owned(), doubt.clone());
+                }
+                if *is_blank {
+                    field.metadata_mut().insert(sql::BLANK.to_owned(), String::new());
+                }
+                Ok(field)
+            };
         let fields = columns.iter().map(field).collect::<Result<Vec<_>>>()?;
         let (names, types): (Vec<_>, _) =
             columns.into_iter().map(|column| (column.name, column.column_type)).unzip();

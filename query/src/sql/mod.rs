@@ -43,6 +43,8 @@ use value::Kind;
 
 /// The key, in a field's metadata, of the message for text that may be meant as something else.
 pub const DOUBT: &str = "mr:doubt";
+/// The key, in a field's metadata, that marks a column with no value to show its type.
+pub const BLANK: &str = "mr:blank";
 
 /// What a query can name.
 pub trait Catalog {

@@ -17,6 +17,8 @@ pub enum Kind {
     Plain,
     /// A quoted literal, a parameter or `null`, which takes the type that its place needs.
     Unknown,
+    /// A column with no value to show its type. It does the same, and also outside its subquery.
+    Blank,
     Json,
     /// A float or an integer that is a `numeric` in PostgreSQL, and divides and rounds as one.
     Numeric,
@@ -60,7 +62,11 @@ impl Value {
 
     /// A column of a table, or a member of a struct.
     pub fn stored(expr: Expr, field: &Field) -> Self {
-        let kind = if functions::is_json(field) { Kind::Json } else { Kind::Plain };
+        let kind = match field.metadata().contains_key(super::BLANK) {
+            true => Kind::Blank,
+            false if functions::is_json(field) => Kind::Json,
+            false => Kind::Plain,
+        };
         let doubt = field.metadata().get(super::DOUBT).map(|doubt| Arc::from(doubt.as_str()));
         Value { expr, data_type: field.data_type().clone(), kind, doubt }.usual()
     }
@@ -129,7 +135,7 @@ impl Value {
 
     /// Whether it takes the type that its place needs.
     pub fn is_open(&self) -> bool {
-        self.kind == Kind::Unknown || self.data_type == Null
+        matches!(self.kind, Kind::Unknown | Kind::Blank) || self.data_type == Null
     }
 
     pub fn is_text(&self) -> bool {

@@ -164,3 +164,26 @@ fn the_library_runs_a_query() {
     assert_eq!(error.kind, mr::ErrorKind::Usage);
     assert!(error.message.contains("did you mean city?"), "{error}");
 }
+
+#[test]
+fn a_column_with_no_values_takes_the_type_that_the_query_needs() {
+    let dir = ready_dir();
+    dir.write("none.csv", "id,amount,day\n");
+    dir.write("blank.csv", "id,amount,day\n1,,\n2,,\n");
+    let inputs = "--input none=none.csv --input blank=blank.csv";
+    for (query, expected) in [
+        ("select count(*), sum(amount), avg(amount * 2) from none where amount > 10", "0,,\n"),
+        ("select count(*), max(extract(year from day)) from none where day < current_date", "0,\n"),
+        (
+            "select b.id, n.amount + 1 from blank b left join none n using (id) order by 1",
+            "1,\n2,\n",
+        ),
+        ("select sum(coalesce(a, 4)) from (select amount as a from blank) as t", "8\n"),
+        ("select id, upper(coalesce(amount, 'x')) from blank order by 1", "1,X\n2,X\n"),
+    ] {
+        assert_eq!(rows(&dir, query, inputs), expected, "{query}");
+    }
+    // A value far down is not lost.
+    dir.write("late.csv", format!("id,amount\n{}2,10.5\n", "1,\n".repeat(2_000_000)));
+    assert_eq!(rows(&dir, "select sum(amount) from input where amount > 10", "late.csv"), "10.5\n");
+}

@@ -20,6 +20,8 @@ struct TypedColumn {
     #[component(name = "column-type")]
     column_type: String,
     doubt: Option<String>,
+    #[component(name = "is-blank")]
+    is_blank: bool,
 }
 
 #[derive(ComponentType, Lift, Lower)]
@@ -71,6 +73,7 @@ fn table_schema(
         column_type: column.column_type().in_batches().to_string(),
         name: column.name,
         doubt: column.doubt,
+        is_blank: column.is_blank,
     };
     Ok(columns.map(|all| all.into_iter().map(typed).collect()))
 }
