@@ -33,7 +33,8 @@ struct Recipe {
     build: fn(&Path, &Path) -> Result<PathBuf>,
 }
 
-const PYTHON: Recipe = Recipe {
+// Each use of a constant could put another copy of the component in the binary.
+static PYTHON: Recipe = Recipe {
     word: "python",
     title: "the Python runtime",
     carried: include_bytes!(concat!(env!("OUT_DIR"), "/python.wasm")),
@@ -47,7 +48,7 @@ const PYTHON: Recipe = Recipe {
     build: build_python,
 };
 
-const SQL: Recipe = Recipe {
+static SQL: Recipe = Recipe {
     word: "sql",
     title: "the query runtime",
     carried: include_bytes!(concat!(env!("OUT_DIR"), "/sql.wasm")),
