@@ -98,28 +98,18 @@ fn place(spec: &Spec) -> io::Result<(PathBuf, u32)> {
     Ok((parent.join(name), mode))
 }
 
-/// Makes or takes over the folder, unless a live job has it.
+/// Makes or takes over the folder, unless a live job has it. Other jobs may remove and remake it at any moment.
 fn claim(path: &Path, mode: u32) -> io::Result<Option<File>> {
-    let marker = path.join(WORK_MARKER);
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let mut tries = 0;
     loop {
-        let claimed = DirBuilder::new().recursive(true).mode(mode).create(path).and_then(|()| {
-            let is_private = mode & 0o077 == 0;
-            let is_empty = fs::read_dir(path)?.next().is_none();
-            if !(is_empty || marker.exists()) || (is_private && !is_own_folder(path)) {
-                let what = format!("{} is in the way: mr did not make it", path.display());
-                return Err(Fault::usage(what).help("move it, or pass --work-dir").into());
-            }
-            File::options().append(true).create(true).open(&marker)
-        });
-        let file = match claimed {
-            Ok(file) => file,
-            Err(error) if error.kind() == io::ErrorKind::NotFound && !path.exists() => continue,
-            Err(error) => return Err(error),
+        tries += 1;
+        let marker = match open_marker(path, mode) {
+            Err(error) if is_from_a_removal(&error) && tries < limits::WORK_CLAIMS => continue,
+            marker => marker?,
         };
-        match file.try_lock() {
-            Ok(()) if file.metadata()?.nlink() > 0 => return Ok(Some(file)),
-            // Another job swept the folder away in the meantime, as above.
+        match marker.try_lock() {
+            Ok(()) if is_linked(&marker) => return Ok(Some(marker)),
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => return Ok(None),
             Err(TryLockError::Error(error)) => return Err(error),
@@ -127,9 +117,37 @@ fn claim(path: &Path, mode: u32) -> io::Result<Option<File>> {
     }
 }
 
+/// Makes the folder and its marker, or opens those that are there.
+fn open_marker(path: &Path, mode: u32) -> io::Result<File> {
+    DirBuilder::new().recursive(true).mode(mode).create(path)?;
+    let marker = path.join(WORK_MARKER);
+    let other = fs::read_dir(path)?.flatten().map(|it| it.path()).find(|it| *it != marker);
+    // A job removes its marker last, so a file that outlasts the marker is not a job's.
+    let is_foreign = other.is_some_and(|it| !marker.exists() && it.symlink_metadata().is_ok());
+    let is_private = mode & 0o077 == 0;
+    if is_foreign || (is_private && !is_own(&path.symlink_metadata()?)) {
+        let what = format!("{} is in the way: mr did not make it", path.display());
+        return Err(Fault::usage(what).help("move it, or pass --work-dir").into());
+    }
+    File::options().append(true).create(true).open(&marker)
+}
+
+/// `DirBuilder` gives the second kind if the folder was there, and then was gone when it looked.
+fn is_from_a_removal(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists)
+}
+
+/// The lock of a marker that has been removed says nothing of the folder that is there now.
+fn is_linked(marker: &File) -> bool {
+    marker.metadata().is_ok_and(|it| it.nlink() > 0)
+}
+
+fn is_own(folder: &fs::Metadata) -> bool {
+    folder.is_dir() && folder.uid() == rustix::process::geteuid().as_raw()
+}
+
 pub(super) fn is_own_folder(path: &Path) -> bool {
-    let user = rustix::process::geteuid().as_raw();
-    path.symlink_metadata().is_ok_and(|it| it.is_dir() && it.uid() == user)
+    path.symlink_metadata().is_ok_and(|it| is_own(&it))
 }
 
 /// Removes everything in the folder but its marker and `kept`. What resists is left to a later run.
@@ -168,6 +186,7 @@ fn sweep(parent: &Path) {
             && is_own_folder(&path)
             && let Ok(marker) = File::options().append(true).open(path.join(WORK_MARKER))
             && marker.try_lock().is_ok()
+            && is_linked(&marker)
         {
             let age =
                 entry.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
@@ -212,5 +231,30 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         remove(&self.path);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jobs_that_race_for_one_folder_are_never_refused_and_keep_their_files() {
+        let parent = tempfile::tempdir().unwrap();
+        let path = parent.path().join(format!("{JOB_PREFIX}0"));
+        std::thread::scope(|scope| {
+            for _ in 0..6 {
+                scope.spawn(|| {
+                    for _ in 0..3000 {
+                        sweep(parent.path());
+                        let Some(_lock) = claim(&path, 0o700).unwrap() else { continue };
+                        fs::write(path.join("data"), "mine").unwrap();
+                        std::thread::yield_now();
+                        assert_eq!(fs::read(path.join("data")).unwrap(), b"mine");
+                        remove(&path);
+                    }
+                });
+            }
+        });
     }
 }

@@ -158,3 +158,6 @@ pub const WORK_KEPT: Duration = Duration::from_secs(7 * 24 * 3_600);
 /// trip for each would cost more than reading it.
 pub const FILES_PER_READ: usize = 128;
 pub const BYTES_PER_READ: u64 = 512 << 10;
+
+/// How often a job tries to make its work folder while others remove it. Each try takes microseconds.
+pub const WORK_CLAIMS: usize = 1_000;
