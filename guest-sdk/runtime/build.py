@@ -96,7 +96,7 @@ def componentize(work: Path, entry: str, *extensions: Path) -> bytes:
         shutil.copy(extension, sdk)
     # The interpreter must see no package of the user's.
     env = {"PATH": os.devnull, "HOME": str(work)}
-    tool = (work / "venv/bin/componentize-py", "--wit-path", SDK / "wit", "--world", "app")
+    tool = (work / "venv/bin/componentize-py", "--wit-path", SDK / "wit", "--world", "runtime")
     run(*tool, "componentize", f"mr_component.{entry}", "-p", sdk, "-o", output, env=env)
     return output.read_bytes()
 

@@ -7,10 +7,13 @@ returns one. `mr.testing` runs it under plain Python, and `mr.run` in the sandbo
 import sys as _sys
 from typing import TYPE_CHECKING
 
+from ._aggregate import quantile
 from ._errors import Error, Reject
+from ._exprs import Constant as constant
 from ._job import Broadcast, Job
 from ._outputs import Output, output
 from ._sources import byte_lines, files, lines, rows, table
+from ._sql import sql
 from ._stream import Grouped, Stream, Value
 from ._task import columns, count, open_bytes, open_text, round_number, source_name
 from ._text import words
@@ -39,15 +42,18 @@ __all__ = [
     "Value",
     "byte_lines",
     "columns",
+    "constant",
     "count",
     "files",
     "lines",
     "open_bytes",
     "open_text",
     "output",
+    "quantile",
     "round_number",
     "rows",
     "source_name",
+    "sql",
     "table",
     "words",
 ]

@@ -1,5 +1,6 @@
 """Counts, sums and the like: by key, by group, or of a whole stream."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -12,7 +13,7 @@ from ._exprs import KEY, VALUE, WHOLE, Call, Constant, Expr, RowOf, one_or_tuple
 from ._flow import Field, Flow, listed
 from ._folds import EXACT, add_exactly, check_summand, folder
 from ._nested import list_of
-from ._plan import Keep, Shuffle
+from ._plan import Fold, Keep, Shuffle
 from ._shapes import PairShape, PlainShape, RowShape, kind_of_item
 
 # What to work out from a field's values: one of `_FOLDS` or `_OF_LIST`, or a function of a list.
@@ -34,8 +35,51 @@ def _median(values: list[Any]) -> Any:
     return EXACT.divide(both, 2) if isinstance(both, Decimal) else both / 2
 
 
+def _numbers(values: list[Any]) -> list[float]:
+    for value in values[:1]:
+        check_summand(value)
+    return list(map(float, values))
+
+
+def _std(values: list[Any]) -> float | None:
+    """Of a sample, as in SQL and pandas."""
+    numbers = _numbers(values)
+    if len(numbers) < 2:
+        return None
+    middle = sum(numbers) / len(numbers)
+    return math.sqrt(sum((it - middle) * (it - middle) for it in numbers) / (len(numbers) - 1))
+
+
+@dataclass(frozen=True)
+class Quantile:
+    fraction: float
+    __name__ = "quantile"
+
+    def __call__(self, values: list[Any]) -> float | None:
+        numbers = sorted(it for it in _numbers(values) if it == it)
+        if not numbers:
+            return None
+        below, beyond = divmod(self.fraction * (len(numbers) - 1), 1)
+        low = numbers[int(below)]
+        return low + (numbers[int(below) + 1] - low) * beyond if beyond else low
+
+
+def quantile(fraction: float) -> Quantile:
+    """For `agg`: the float below which this share of the values lies, as in `("x", quantile(0.95))`.
+
+    Between two values it is in proportion. `None` and NaN are left out.
+    """
+    if isinstance(fraction, bool) or not isinstance(fraction, int | float) or not 0 <= fraction <= 1:
+        raise Error(f"a quantile is a number from 0 to 1, not {fraction!r:.80}")
+    return Quantile(float(fraction))
+
+
+def _later(earlier: Any, later: Any) -> Any:
+    return earlier if later is None else later
+
+
 # These run in the map, and need no memory for a key's values.
-_FOLDS = {
+_FOLDS: dict[str, tuple[Fold, ...]] = {
     "rows": ("count",),
     "count": ("count_present",),
     "sum": ("sum",),
@@ -43,21 +87,25 @@ _FOLDS = {
     "max": ("max",),
     "mean": ("sum", "count_present"),
     "first": ("first",),
+    "last": (_later,),
 }
 _OF_LIST: dict[str, Callable[[list[Any]], Any]] = {
     "count_distinct": lambda values: len(set(order_keys(values))),
     "median": _median,
+    "std": _std,
     "list": list,
 }
 
 
-def _mean(total: Any, count: int) -> Any:
+def mean(total: Any, count: int) -> Any:
     return total / count if count else None
 
 
-def _result_kind(how: How, kind: Kind) -> Kind:
+def result_kind(how: How, kind: Kind) -> Kind:
     if how in ("rows", "count", "count_distinct"):
         return int
+    if how == "std" or isinstance(how, Quantile):
+        return float
     if how in ("mean", "median"):
         return float if general(kind) in (int, float) else Any
     if how == "sum":
@@ -65,7 +113,7 @@ def _result_kind(how: How, kind: Kind) -> Kind:
         return int if kind is bool else kind if kind in (int, float) or is_decimal(kind) else Any
     if how == "list":
         return list_of(kind)
-    return kind if how in ("min", "max", "first") else Any
+    return kind if how in ("min", "max", "first", "last") else Any
 
 
 @dataclass(frozen=True)
@@ -81,7 +129,7 @@ def _measure(flow: Flow, aggregate: Aggregate) -> _Measure:
             return _Measure(Constant(None), "rows", int)
         case (field, how) if callable(how) or how in _FOLDS or how in _OF_LIST:
             of, kind = flow.field(field)
-            return _Measure(of, how, _result_kind(how, kind))
+            return _Measure(of, how, result_kind(how, kind))
     hows = listed(name for name in [*_FOLDS, *_OF_LIST] if name != "rows")
     raise Error(
         f'cannot work out {aggregate!r:.80}: write "count", or a field and then one of {hows} '
@@ -105,7 +153,7 @@ def _measured(
     shuffle = replace(shuffle, folds=tuple(fold for _, fold in folds), finishes=True)
     states = iter(parts(VALUE, len(folds)))
     exprs = [
-        Call(_mean, pair(next(states), next(states)), ()) if each.how == "mean" else next(states)
+        Call(mean, pair(next(states), next(states)), ()) if each.how == "mean" else next(states)
         for each in measures
     ]
     return pairs.shuffled(shuffle, name), exprs
@@ -113,15 +161,15 @@ def _measured(
 
 def _from_lists(measures: list[_Measure], rows: Iterable[Any]) -> Any:
     if len(measures) == 1:
-        return _from_list(measures[0].how, list(rows))
+        return from_list(measures[0].how, list(rows))
     rows = list(rows)
     columns = enumerate(measures)
-    return tuple([_from_list(each.how, [row[at] for row in rows]) for at, each in columns])
+    return tuple([from_list(each.how, [row[at] for row in rows]) for at, each in columns])
 
 
-def _from_list(how: How, values: list[Any]) -> Any:
+def from_list(how: How, values: list[Any]) -> Any:
     if how == "mean":
-        return _mean(_from_list("sum", values), _from_list("count", values))
+        return mean(from_list("sum", values), from_list("count", values))
     if isinstance(how, str) and how in _FOLDS:
         return folder(_FOLDS[how]).of_all(values)
     function = _OF_LIST[how] if isinstance(how, str) else how
@@ -130,11 +178,11 @@ def _from_list(how: How, values: list[Any]) -> Any:
 
 def by_key(flow: Flow, how: str, shuffle: Shuffle) -> Flow:
     """For a stream of pairs."""
-    kind = _result_kind(how, kind_of_item(flow.shape, 1))
+    kind = result_kind(how, kind_of_item(flow.shape, 1))
     shape = PairShape(kind_of_item(flow.shape, 0), kind)
     if how == "mean":
-        measured, [mean] = _measured(flow, KEY, [_Measure(VALUE, how, kind)], shuffle)
-        return measured.apply(pair(KEY, mean), shape)
+        measured, [result] = _measured(flow, KEY, [_Measure(VALUE, how, kind)], shuffle)
+        return measured.apply(pair(KEY, result), shape)
     shuffle = replace(shuffle, folds=_FOLDS[how], finishes=True)
     return replace(flow.shuffled(shuffle, how.replace("rows", "count")), shape=shape)
 
@@ -159,20 +207,24 @@ def by_group(
     return measured.apply(row, RowShape(dict(zip(names, kinds, strict=True))))
 
 
-def count_by_group(flow: Flow, keys: Mapping[str, Field], name: str, shuffle: Shuffle) -> Flow:
+def count_by_group(
+    flow: Flow, keys: Mapping[str, Field], aggregates: Mapping[str, Aggregate], shuffle: Shuffle
+) -> Flow:
     """Beside `sum("x")`, `count("x")` reads as if it counted the values of that field."""
+    [name] = aggregates
     if name != "count" and isinstance(flow.shape, RowShape) and name in flow.shape.columns:
         raise Error(
             f'count({name!r}) is ambiguous: write agg(n=({name!r}, "count")) to count the values '
             'of that field, or agg(n="count") to count the rows'
         )
-    return by_group(flow, keys, {name: "count"}, shuffle)
+    return by_group(flow, keys, aggregates, shuffle)
 
 
 def distinct_by_group(
-    flow: Flow, keys: Mapping[str, Field], name: str, field: Field | None, shuffle: Shuffle
+    flow: Flow, keys: Mapping[str, Field], aggregates: Mapping[str, Any], shuffle: Shuffle
 ) -> Flow:
     """Counts each group's distinct values in two steps, so that they need not fit in memory."""
+    [(name, (field, _))] = aggregates.items()
     fields = [flow.field(key) for key in keys.values()]
     key = pair(one_or_tuple([of for of, _ in fields]), flow.field(field)[0])
     once = by_key(flow.keyed(pair(key, Constant(None))), "first", Shuffle()).apply(KEY)

@@ -9,7 +9,8 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from ._cells import DECIMAL_DIGITS, Exact, Kind, Nested
+from ._cells import DECIMAL_DIGITS, Exact, Kind, Nested, general
+from ._nested import type_text
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[^<>(),:"]+|.', re.DOTALL)
 
@@ -21,17 +22,16 @@ _KINDS: dict[str, Kind] = {
     "integer": int,
     "float": float,
     "date": date,
-    "json": Any,
-    "null": Any,
 }
-_NARROWER: dict[str, Kind] = {"float32": float, "uuid": str, "time": str}
+_NARROWER: dict[str, Kind] = {"float32": float, "uuid": str, "time": str, "json": Any, "null": Any}
 
 
 @dataclass(frozen=True)
 class ColumnType:
     """The native loop reads this class by the names of its fields."""
 
-    #: Such as `integer`, `decimal` or `list`.
+    #: Such as `integer`, `decimal` or `list`. An `object` is a Python value that the query runtime
+    #: only carries; its one part, if it has any, is the type to write it in.
     word: str
     #: What stands in parentheses, as in `timestamp(6,utc)`.
     arguments: tuple[str, ...] = ()
@@ -68,14 +68,14 @@ class ColumnType:
         """The kind in which its values are written unchanged."""
         if self.word in _KINDS:
             return _KINDS[self.word]
+        if self.word == "object":
+            return self.parts[0].kind() if self.parts else Any
         if self.word == "timestamp":
-            general: Kind = UTC if "utc" in self.arguments else datetime
-            return general if self.arguments[0] == "6" else Exact(general, str(self))
+            wide: Kind = UTC if "utc" in self.arguments else datetime
+            return wide if self.arguments[0] == "6" else Exact(wide, str(self))
         if self.word == "decimal":
-            general = Decimal(0).scaleb(-int(self.arguments[1]))
-            return (
-                general if int(self.arguments[0]) == DECIMAL_DIGITS else Exact(general, str(self))
-            )
+            wide = Decimal(0).scaleb(-int(self.arguments[1]))
+            return wide if int(self.arguments[0]) == DECIMAL_DIGITS else Exact(wide, str(self))
         return Exact(Nested(str(self)) if self.parts else _NARROWER.get(self.word, int), str(self))
 
 
@@ -89,6 +89,16 @@ class TableColumn(NamedTuple):
     doubt: str | None = None
     #: It is stored as JSON, whose objects may each have just some of their struct's fields.
     is_json: bool = False
+    #: It is text only because no value shows its type.
+    is_blank: bool = False
+
+
+def type_of(kind: Kind, is_exact: bool = True) -> ColumnType | None:
+    """Undoes `kind`, unless that is not known."""
+    kind = kind if is_exact else general(kind)
+    if kind is Any:
+        return None
+    return BYTES if kind is bytes else ColumnType.parse(type_text(kind))
 
 
 def _take_type(tokens: list[str]) -> ColumnType:

@@ -2,13 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
+from typing import Any
 
 from ._cells import Kind
+from ._column_types import type_of
 from ._errors import Error
-from ._exprs import WHOLE, Call, RowOf, pair
-from ._flow import Field, Fields, Flow, as_list
+from ._exprs import WHOLE, Call, Constant, RowOf, pair
+from ._flow import Field, Fields, Flow, as_list, listed
+from ._plan import Expand
 from ._shapes import PlainShape, RowShape
 from ._steps import name_of
+
+# How alike a text and a field's name are, where the one is more likely a slip than a constant.
+_LIKE_A_TYPO = 0.8
 
 
 def named(
@@ -36,16 +43,56 @@ def select(flow: Flow, fields: Mapping[str, Field]) -> Flow:
     return flow.apply(row, RowShape(kinds))
 
 
-def with_columns(flow: Flow, made: Mapping[str, Field]) -> Flow:
-    """One field at a time, so that each can use those before it."""
-    for name, field in made.items():
-        (row, kinds), shape = _row_of(flow, {name: field}), flow.shape
-        if isinstance(shape, PlainShape):
-            raise Error("with_columns needs rows, but the records are plain values")
-        wider = (
-            replace(shape, columns={**shape.columns, **kinds})
-            if isinstance(shape, RowShape)
-            else None
+def as_field(flow: Flow, made: Any) -> Field:
+    """For `with_columns`: anything but a function or the name of a field is a constant."""
+    shape = flow.shape
+    if not isinstance(made, str):
+        return made if callable(made) else Constant(made)
+    if not isinstance(shape, RowShape) or shape.guessed or flow.own_name(made) in shape.columns:
+        return made
+    if alike := get_close_matches(made, shape.columns, 1, _LIKE_A_TYPO):
+        raise Error(
+            f"there is no field {made!r}: write {alike[0]!r}, or for that text in every row, "
+            f"mr.constant({made!r})"
         )
-        flow = flow.apply(Call(dict.__or__, pair(WHOLE, row), ()), wider)
-    return flow
+    return Constant(made)
+
+
+def with_column(flow: Flow, name: str, field: Field) -> Flow:
+    (row, kinds), shape = _row_of(flow, {name: field}), _rows(flow, "with_columns")
+    wider = shape and replace(shape, columns={**shape.columns, **kinds})
+    return flow.apply(Call(dict.__or__, pair(WHOLE, row), ()), wider)
+
+
+def rename(flow: Flow, new_names: Mapping[str, str | None]) -> Flow:
+    """A field whose new name is `None` is dropped."""
+    shape = _rows(flow, "rename or drop")
+    for name in new_names:
+        flow.field(name)
+    new_names = {flow.own_name(old): new for old, new in new_names.items()}
+
+    def renamed(row: Mapping[str, Any]) -> dict[str, Any]:
+        names = [name for it in row if (name := new_names.get(it, it)) is not None]
+        if len(set(names)) < len(names):
+            raise Error(f"two fields would have one name: {listed(names)}; drop one first")
+        return {name: it for old, it in row.items() if (name := new_names.get(old, old)) is not None}
+
+    return flow.apply(Call(renamed), shape and replace(shape, columns=renamed(shape.columns)))
+
+
+def explode(flow: Flow, name: str) -> Flow:
+    shape, own, kind = _rows(flow, "explode"), flow.own_name(name), type_of(flow.field(name)[1])
+
+    def rows(row: dict[str, Any]) -> list[dict[str, Any]]:
+        if not isinstance(items := row[own], list | tuple | None):
+            raise TypeError(f"explode needs a list in {own!r}, not {items!r:.80}")
+        return [{**row, own: item} for item in items or ()]
+
+    item = kind.parts[0].kind() if kind and kind.word == "list" else Any
+    return flow.through(Expand(Call(rows)), shape and replace(shape, columns={**shape.columns, own: item}))
+
+
+def _rows(flow: Flow, verb: str) -> RowShape | None:
+    if isinstance(flow.shape, PlainShape):
+        raise Error(f"{verb} needs rows, but the records are plain values")
+    return flow.shape if isinstance(flow.shape, RowShape) else None

@@ -6,6 +6,7 @@ Python, and the planner can tell which fields a job uses.
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -92,6 +93,17 @@ Expr: TypeAlias = Whole | Constant | Item | TupleOf | RowOf | Call
 WHOLE = Whole()
 LOOSE_ROW = Call(LooseRow)
 KEY, VALUE = Item(0, WHOLE), Item(1, WHOLE)
+
+
+def call_of(function: Callable[..., Any]) -> Call:
+    """A function that needs several arguments gets the parts of each record."""
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        return Call(function)
+    positional = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    required = tuple(each.name for each in positional if each.default is each.empty)
+    return Call(function, WHOLE, required if len(required) > 1 else None)
 
 
 def pair(key: Expr, value: Expr) -> Expr:

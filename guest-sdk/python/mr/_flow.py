@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from ._cells import Kind
 from ._doubts import any_unordered, check_ordered
 from ._errors import Error
-from ._exprs import LOOSE_ROW, WHOLE, Call, Expr, Item, one_or_tuple
+from ._exprs import LOOSE_ROW, WHOLE, Call, Constant, Expr, Item, call_of, one_or_tuple
 from ._names import any_is_loose, find
+from ._observed import Observer
 from ._plan import Apply, Input, Shuffle, Stage
+from ._relation import Relation
+from ._scalars import constant
 from ._shapes import PairShape, PlainShape, RowShape, Shape, kind_of_item
 from ._source_code import check_comparisons, kind_returned, names_used
 
@@ -65,6 +67,16 @@ class Stored:
     """The records are written once, however many steps read them."""
 
     parent: Node
+    #: It has seen each of them, and leaves a note.
+    observer: Observer | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Queried:
+    """The query runtime makes the rows: for Python, for its own later use, or as the output."""
+
+    rows: Relation
+    ending: Literal["records", "blocks", "result"] = "records"
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +89,7 @@ class Repeated:
     rounds: int
 
 
-Node: TypeAlias = Read | Through | Merged | Shuffled | Stored | Repeated
+Node: TypeAlias = Read | Through | Merged | Shuffled | Stored | Queried | Repeated
 
 
 @dataclass(frozen=True)
@@ -86,6 +98,12 @@ class Flow:
 
     node: Node
     shape: Shape = None
+    #: The same records as typed rows, where the query runtime can make them.
+    relation: Relation | None = None
+
+    @staticmethod
+    def of(rows: Relation) -> Flow:
+        return Flow(Queried(rows), RowShape({it.name: it.type.kind() for it in rows.columns}), rows)
 
     def through(self, stage: Stage, shape: Shape = None, given: tuple[Given, ...] = ()) -> Flow:
         return Flow(Through(self.node, stage, given), shape)
@@ -105,7 +123,7 @@ class Flow:
 
     def call(self, function: Callable[..., Any]) -> Call:
         """How to call `function` on a record."""
-        call = _call_of(function)
+        call = call_of(function)
         check_comparisons(call, self.shape)
         return replace(call, of=LOOSE_ROW) if self.is_named_loosely(call) else call
 
@@ -124,6 +142,9 @@ class Flow:
         shape = self.shape
         if field is None:
             return WHOLE, shape.kind if isinstance(shape, PlainShape) else Any
+        if isinstance(field, Constant):
+            typed = constant(field.value) if field.value is not None else None
+            return field, typed.type.kind() if typed else Any
         if callable(field):
             call = self.call(field)
             return call, kind_returned(call, shape)
@@ -155,14 +176,3 @@ def _checked_pair(shuffle: Shuffle, record: Any) -> Any:
         check_ordered(record[0] if shuffle.total_order else None)
         check_ordered(record[1] if shuffle.sort_values else None)
     return record
-
-
-def _call_of(function: Callable[..., Any]) -> Call:
-    """A function that needs several arguments gets the parts of each record."""
-    try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except (TypeError, ValueError):
-        return Call(function)
-    positional = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
-    required = tuple(each.name for each in positional if each.default is each.empty)
-    return Call(function, WHOLE, required if len(required) > 1 else None)

@@ -6,37 +6,27 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ._cells import Kind
+from . import _scalars as scalars
+from ._cells import Kind, general
 from ._checks import checked_fields
+from ._column_types import TableColumn, type_of
 from ._errors import Error
-from ._flow import Flow, Given
+from ._exprs import Call
+from ._flow import Flow, Given, Node, Queried
 from ._names import LooseRow
 from ._nested import as_kind
 from ._outputs import checked_name
-from ._plan import Pairs, Rows, Step
+from ._plan import Map, Pairs, Rows, Step, Work
+from ._planner import Facts, Planner, Recipe, Unsettled
+from ._records import RowLayout
 from ._shapes import PairShape, RowShape
-from ._steps import cut
+from ._steps import Cutter
 
+# Gives the records to write, and their columns.
+Ending = Callable[[Planner, Flow], tuple[Flow, Pairs | Rows]]
 
-class Planner:
-    """Turns each stream into its flow once, however many others read it."""
-
-    def __init__(self) -> None:
-        self._flows: dict[Recipe, Flow] = {}
-
-    def flow(self, recipe: Recipe) -> Flow:
-        if recipe not in self._flows:
-            self._flows[recipe] = recipe(self)
-        return self._flows[recipe]
-
-    def given(self, function: Any, broadcasts: Mapping[str, Broadcast]) -> tuple[Given, ...]:
-        return tuple(
-            Given(self.flow(each._recipe).node, each._build, function, name)
-            for name, each in broadcasts.items()
-        )
-
-
-Recipe = Callable[[Planner], Flow]
+# These write a value of JSON just as they would the same value of a type.
+_UNTYPED_FORMATS = (None, "text", "csv", "tsv")
 
 
 class Broadcast:
@@ -64,6 +54,13 @@ class Broadcast:
     get = _refuse
 
 
+def given(plan: Planner, function: Any, broadcasts: Mapping[str, Broadcast]) -> tuple[Given, ...]:
+    return tuple(
+        Given(plan.flow(each._recipe).node, each._build, function, name)
+        for name, each in broadcasts.items()
+    )
+
+
 class Finished:
     """What `job` may be."""
 
@@ -74,60 +71,125 @@ class Finished:
 class Job(Finished):
     """A whole job, as `write` and `write_rows` return it."""
 
-    def __init__(
-        self, recipe: Recipe, output: Callable[[Flow], Pairs | Rows], name: str | None = None
-    ) -> None:
-        self._recipe, self._output, self._name = recipe, output, name
+    def __init__(self, recipe: Recipe, ending: Ending, name: str | None = None) -> None:
+        self._recipe, self._ending, self._name = recipe, ending, name
 
     def named(self, name: str) -> Job:
         """Names the folder of the result, which is `main` in a job that has other outputs."""
-        return Job(self._recipe, self._output, checked_name(name))
+        return Job(self._recipe, self._ending, checked_name(name))
 
     def as_job(self) -> Job:
         return self
 
 
-def steps(job: Job) -> list[Step]:
+def steps(job: Job, facts: Facts) -> list[Step]:
     """The job's steps, each after those that it reads."""
-    flow = Planner().flow(job._recipe)
-    *earlier, last = cut(flow.node, job._output(flow))
-    return [*earlier, replace(last, output_name=job._name)]
+    try:
+        return _steps(job, facts, narrows=True)
+    except Error:
+        # A message may list the fields that there are, which must then be all of them.
+        _steps(job, facts, narrows=False)
+        raise
 
 
-def pairs_or_rows(key: Kind | None, value: Kind | None) -> Callable[[Flow], Pairs | Rows]:
+def _steps(job: Job, facts: Facts, narrows: bool) -> list[Step]:
+    plan = Planner(job._recipe, facts)
+    try:
+        flow, output = job._ending(plan, plan.build(narrows))
+    except Unsettled:
+        known = Cutter(plan.shared, plan.observed.values()).steps
+        known += [Step("", (Map(it, Work()),), is_placeholder=True) for it in plan.inputs]
+        all_kept = tuple(Map(step, Work()) for step in known)
+        last = Step("", all_kept, output=Pairs(bytes, bytes), is_placeholder=True)
+        return [*known, replace(last, output_name=job._name)]
+    cutter = Cutter(plan.shared, plan.observed.values())
+    node = _as_result(plan, flow, output) or flow.node
+    is_made = node in cutter.made or (isinstance(node, Queried) and node.ending == "records")
+    last = Step("", tuple(cutter.maps(node, []))) if is_made else cutter.new_step(node)
+    loops = tuple(cutter.loops.values())
+    return [*cutter.steps, replace(last, output=output, output_name=job._name, loops=loops)]
+
+
+def _as_result(plan: Planner, flow: Flow, output: Pairs | Rows) -> Node | None:
+    """The query runtime writes the output itself, if its rows have the types for that."""
+    rows = flow.relation
+    if not rows or isinstance(output, Pairs) or not (rows.is_apart or plan.rows(flow)):
+        return None
+    have = LooseRow({it.name: value for it, value in zip(rows.columns, rows.scalars(), strict=True)})
+    values = []
+    for name, kind in output.columns:
+        value, to = have.get(name), type_of(kind)
+        if not value or not to or value.type.word == "object":
+            return None
+        if to not in (value.type, type_of(value.type.kind(), is_exact=False)):
+            return None
+        if to != value.type and not to.word.startswith(("int", "decimal")):
+            return None
+        values.append(scalars.cast(value, to))
+    if values != rows.scalars():
+        rows = rows.then("Project", [TableColumn("", it.type) for it in values], values=values)
+    return Queried(rows, "result") if values else None
+
+
+def _typed(plan: Planner, flow: Flow) -> Flow:
+    """With the columns and types that the records turn out to have, where the output needs them."""
+    shape, format = flow.shape, plan.facts.output_format
+    known = shape.columns if isinstance(shape, RowShape) else {}
+    if shape is None:
+        is_open = format != "text" and bool(format or plan.table_types)
+    else:
+        is_open = format not in _UNTYPED_FORMATS and any(it is Any for it in known.values())
+    if not is_open or not plan.facts.can_revise:
+        return flow
+    stored, seen = plan.observe(flow)
+    if not seen or not seen.fields:
+        return stored
+    found = {name: it.column.type.kind() for name, it in seen.fields.items()}
+    kinds = {name: found.get(name, str) if it is Any else it for name, it in known.items()}
+    return replace(stored, shape=RowShape(kinds or found))
+
+
+def pairs_or_rows(key: Kind | None, value: Kind | None) -> Ending:
     """The output of `write`."""
     key, value = (None if kind is None else as_kind(kind) for kind in (key, value))
 
-    def output(flow: Flow) -> Pairs | Rows:
+    def ending(plan: Planner, flow: Flow) -> tuple[Flow, Pairs | Rows]:
+        if key is None and value is None:
+            flow = _typed(plan, flow)
+            if isinstance(flow.shape, RowShape):
+                return flow, Rows(tuple(flow.shape.columns.items()), inferred=True)
         shape = flow.shape
-        if key is None and value is None and isinstance(shape, RowShape):
-            return rows(None)(flow)
         known = shape if isinstance(shape, PairShape) and not shape.guessed else PairShape()
         # Text takes any value, and unlike JSON writes a string without quotes.
-        inferred = [str if kind is Any else kind for kind in (known.key, known.value)]
-        return Pairs(inferred[0] if key is None else key, inferred[1] if value is None else value)
+        own = [str if general(kind) is Any else kind for kind in (known.key, known.value)]
+        return flow, Pairs(own[0] if key is None else key, own[1] if value is None else value)
 
-    return output
+    return ending
 
 
-def rows(columns: Mapping[str, Kind] | Sequence[str] | None) -> Callable[[Flow], Rows]:
+def rows(columns: Mapping[str, Kind] | Sequence[str] | None) -> Ending:
     """The output of `write_rows`."""
     if isinstance(columns, Mapping):
-        columns = {name: as_kind(kind) for name, kind in columns.items()}
-    elif columns is not None:
-        columns = checked_fields(columns)
+        declared = Rows(tuple((name, as_kind(kind)) for name, kind in columns.items()))
+        return lambda _, flow: (flow, declared)
+    names = None if columns is None else checked_fields(columns)
 
-    def output(flow: Flow) -> Rows:
-        shape = flow.shape
-        if isinstance(columns, Mapping):
-            return Rows(tuple(columns.items()))
-        if columns is None:
-            if not isinstance(shape, RowShape):
+    def ending(plan: Planner, flow: Flow) -> tuple[Flow, Rows]:
+        if names is None:
+            flow = _typed(plan, flow)
+            if not isinstance(flow.shape, RowShape):
                 raise Error('cannot tell the columns: list them, as in write_rows(["city", "n"])')
-            return Rows(tuple(shape.columns.items()), inferred=True)
+            return flow, Rows(tuple(flow.shape.columns.items()), inferred=True)
+        shape = flow.shape
         known: Mapping[str, Kind] = LooseRow(shape.columns if isinstance(shape, RowShape) else {})
         if isinstance(shape, PairShape):
-            known = dict(zip(columns, (shape.key, shape.value), strict=False))
-        return Rows(tuple((name, known.get(name, Any)) for name in columns))
+            known = dict(zip(names, (shape.key, shape.value), strict=False))
+        output = Rows(tuple((name, known.get(name, Any)) for name in names))
+        cells = RowLayout(output).cells
+        as_row = Call(lambda record: dict(zip(names, cells(record), strict=True)))
+        as_rows = flow.apply(as_row, RowShape(dict(output.columns)))
+        if (typed := _typed(plan, as_rows)) is not as_rows and isinstance(typed.shape, RowShape):
+            return typed, Rows(tuple(typed.shape.columns.items()))
+        return flow, output
 
-    return output
+    return ending

@@ -112,11 +112,10 @@ def _join_rows(
         return blank_left | dict(zip(left_names, key if several else [key], strict=True))
 
     no_right = _without(right_names, blank_right)
-    joiner = _Joiner(how, _side_by_side, lambda _, row: row, no_right, no_left)
+    joiner = _Joiner(how, side_by_side, lambda _, row: row, no_right, no_left)
     rest = Constant(None) if how in _FILTERS else _other_fields(right, right_names)
     shape = _joined_shape(left.shape, right.shape, names, how)
-    # No one task knows whether a row of the right side has a match in another.
-    if how not in _KEEP_RIGHT and shuffle == Shuffle() and _is_small(right.node):
+    if looks_up(right, how, shuffle):
         rights = right.apply(pair(Call(partial(_checked, several), right_key), rest))
         # A task puts `matches` among the keywords of this join's own `partial`.
         look_up = partial(_look_up, joiner)
@@ -156,7 +155,12 @@ def _joined_shape(left: Shape, right: Shape, names: list[tuple[str, str]], how: 
         # A key's field may then hold the value of either side.
         kinds |= {a: common_kind([kinds.get(a, Any), right.columns.get(b, Any)]) for a, b in names}
     others = _without([b for _, b in names], right.columns)
-    return RowShape(_side_by_side(None, kinds, others), left.guessed or right.guessed)
+    return RowShape(side_by_side(None, kinds, others), left.guessed or right.guessed)
+
+
+def looks_up(right: Flow, how: How, shuffle: Shuffle) -> bool:
+    """In a right or full join, no one task would know whether a row has a match in another."""
+    return how not in _KEEP_RIGHT and shuffle == Shuffle() and _is_small(right.node)
 
 
 def _is_small(node: Node) -> bool:
@@ -204,7 +208,7 @@ def _look_up(joiner: _Joiner, key: Any, left: Row, matches: Matches) -> list[Row
     return joiner.of_left(key, left, matches(key))
 
 
-def _side_by_side(_: Any, left: Row, right: Row) -> Row:
+def side_by_side(_: Any, left: Row, right: Row) -> Row:
     row = left | right
     if len(row) < len(left) + len(right):
         row = dict(left)

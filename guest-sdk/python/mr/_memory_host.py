@@ -29,6 +29,11 @@ class Outcome:
     counters: dict[str, int] = field(default_factory=dict)
     #: The reasons, by the places of the batches.
     rejected: dict[int, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+class NeedsBinary(Exception):
+    """The job has a query, which only the query runtime can run."""
 
 
 class MemoryHost:
@@ -113,6 +118,12 @@ class MemoryHost:
     def emit_to(self, output: str, fields: list[Field]) -> None:
         rows = zip(*map(Field.cells, fields), strict=True)
         self.outcome.outputs.setdefault(output, []).extend(rows)
+
+    def call_runtime(self, request: dict[str, Any]) -> Any:
+        raise NeedsBinary
+
+    def leave_note(self, note: str) -> None:
+        self.outcome.notes = [note]
 
     def count(self, counter: str, by: int) -> None:
         self.outcome.counters[counter] = self.outcome.counters.get(counter, 0) + by

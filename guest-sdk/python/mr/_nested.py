@@ -26,18 +26,18 @@ def as_kind(declared: Any) -> Kind:
     if origin in (Union, UnionType) and len(parts) == 2 and NoneType in parts:
         return as_kind(parts[parts[0] is NoneType])
     if origin is list and len(parts) == 1:
-        return Nested(f"list<{_type_text(parts[0])}>")
+        return Nested(f"list<{type_text(parts[0])}>")
     if origin is dict and len(parts) == 2:
-        return Nested(f"map<{_type_text(parts[0])},{_type_text(parts[1])}>")
+        return Nested(f"map<{type_text(parts[0])},{type_text(parts[1])}>")
     fields = get_type_hints(declared) if is_typeddict(declared) else declared
     if isinstance(fields, Mapping):
-        named = (f"{json.dumps(name)}:{_type_text(kind)}" for name, kind in fields.items())
+        named = (f"{json.dumps(name)}:{type_text(kind)}" for name, kind in fields.items())
         return Nested(f"struct<{','.join(named)}>")
     printer(declared)
     return declared
 
 
-def _type_text(declared: Any) -> str:
+def type_text(declared: Any) -> str:
     kind = as_kind(declared)
     if isinstance(kind, Nested | Exact):
         return kind.text
@@ -52,4 +52,4 @@ def _type_text(declared: Any) -> str:
 
 def list_of(kind: Kind) -> Kind:
     """The kind of a list of values of `kind`, as far as that is known."""
-    return Any if kind in (Any, bytes) else Nested(f"list<{_type_text(kind)}>")
+    return Any if kind in (Any, bytes) else Nested(f"list<{type_text(kind)}>")

@@ -76,8 +76,10 @@ def _is_missing(value: Any) -> bool:
     return value is None or value != value
 
 
-def top(flow: Flow, key: Expr, n: int, by: Fields | None, largest: bool, shuffle: Shuffle) -> Flow:
-    """The first `n` records of each key, by rank. Each map keeps only its own first `n`."""
+def top(
+    flow: Flow, groups: list[Field], n: int, by: Fields | None, largest: bool, shuffle: Shuffle
+) -> Flow:
+    """The first `n` records of each group, by rank. Each map keeps only its own first `n`."""
     if not isinstance(n, int) or n < 0:
         raise Error(f"`top` takes a number of records, not {n!r:.80}")
     if by is None and isinstance(flow.shape, RowShape):
@@ -104,13 +106,23 @@ def top(flow: Flow, key: Expr, n: int, by: Fields | None, largest: bool, shuffle
     def records(kept: list[Any]) -> Iterator[Any]:
         return map(itemgetter(1), _first(kept, n, largest))
 
+    key = flow.fields(groups) if groups else Constant(None)
+    shuffle = shuffle if groups else Shuffle(reducers=1)
     pairs = flow.keyed(pair(key, Call(ranked, pair(rank, WHOLE), ())))
     kept = pairs.shuffled(replace(shuffle, folds=(merge,), finishes=True), "top")
     return kept.through(Expand(Call(records, VALUE)), flow.shape)
 
 
-def top_of_all(flow: Flow, n: int, by: Fields | None, largest: bool) -> Flow:
-    return top(flow, Constant(None), n, by, largest, Shuffle(reducers=1))
+def limit(flow: Flow, n: int) -> Flow:
+    """Each map keeps only its own first `n`."""
+
+    def merge(kept: list[Any], more: list[Any]) -> list[Any]:
+        kept += more[: n - len(kept)]
+        return kept
+
+    pairs = flow.keyed(pair(Constant(None), Call(lambda record: [record][:n])))
+    kept = pairs.shuffled(Shuffle((merge,), finishes=True, reducers=1), "limit")
+    return kept.through(Expand(Call(iter, VALUE)), flow.shape)
 
 
 def _first(ranked: Iterable[tuple[Any, Any]], n: int, largest: bool) -> list[tuple[Any, Any]]:

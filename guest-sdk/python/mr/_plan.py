@@ -13,6 +13,8 @@ from typing import Any, Literal, TypeAlias
 from ._cells import Kind
 from ._column_types import JSON, ColumnType
 from ._exprs import Call, Expr
+from ._observed import Observer
+from ._relation import Relation
 
 
 @dataclass(frozen=True)
@@ -137,6 +139,16 @@ class Repeat:
     rounds: int
 
 
+@dataclass(frozen=True)
+class Query:
+    """What the query runtime makes into one or more steps of its own."""
+
+    rows: Relation
+    ending: str
+    #: The step that writes each `Stored` relation.
+    stored: dict[Relation, Step]
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     name: str
@@ -149,6 +161,11 @@ class Step:
     output_name: str | None = None
     #: The last step lists the job's loops.
     loops: tuple[Repeat, ...] = ()
+    #: In place of `maps`.
+    query: Query | None = None
+    observer: Observer | None = None
+    #: It never runs, and only shows what a plan that is not yet complete may read.
+    is_placeholder: bool = False
 
     @property
     def sides(self) -> list[Step]:

@@ -1,6 +1,6 @@
 """One task: what it reads, the stages that each record goes through, and what it writes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import Any, Protocol, TypeAlias
 
@@ -27,26 +27,31 @@ class Loop(Protocol):
         """The next batch of an earlier step's records."""
 
 
-def run_map(loop: Loop, steps: list[Step], step: Step, index: int) -> None:
+def run_map(loop: Loop, numbers: Mapping[Step, int], step: Step, index: int) -> None:
+    """`numbers` has the number by which the host knows each earlier step."""
     source, work = step.maps[index].source, step.maps[index].work
     reads = source if isinstance(source, Input) else None
     try:
-        _run(loop, steps, reads, work, step.shuffle or _layout(step))
+        _run(loop, numbers, reads, work, step.shuffle or _layout(step))
     except KeyError as error:
         if reads and reads.form == "rows":
             _explain_missing_field(error, reads)
         raise
+    if step.observer and not step.shuffle:
+        task.host.leave_note(step.observer.note())
 
 
-def run_reduce(loop: Loop, steps: list[Step], step: Step) -> None:
-    _run(loop, steps, step.shuffle, step.reduce, _layout(step))
+def run_reduce(loop: Loop, numbers: Mapping[Step, int], step: Step) -> None:
+    _run(loop, numbers, step.shuffle, step.reduce, _layout(step))
+    if step.observer:
+        task.host.leave_note(step.observer.note())
 
 
-def _run(loop: Loop, steps: list[Step], reads: Reads, work: Work, writes: Writes) -> None:
+def _run(loop: Loop, numbers: Mapping[Step, int], reads: Reads, work: Work, writes: Writes) -> None:
     # The host hands a task each side once, however many functions take it.
     stored: dict[Step, list[Any]] = {}
     for side in work.sides:
-        records = _side_records(loop, steps.index(side.step))
+        records = _side_records(loop, numbers[side.step])
         if sum(other.step is side.step for other in work.sides) > 1:
             records = iter(stored.setdefault(side.step, list(records)))
         side.function.keywords[side.name] = side.build(records)

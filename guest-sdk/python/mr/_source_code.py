@@ -1,4 +1,4 @@
-"""What a function's source tells of the fields that it reads and the records that it gives."""
+"""What a function's source tells of the names that it uses and the records that it gives."""
 
 import ast
 import linecache
@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 from ._cells import Kind, common_kind, general
 from ._errors import Error
 from ._exprs import Call
+from ._reads import fields_read
 from ._shapes import PairShape, PlainShape, RowShape, Shape, kind_of_item
 from ._times import why_not_comparable
 
@@ -22,22 +23,6 @@ Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 _RESULTS: dict[str, Kind] = {"len": int, "int": int, "float": float, "str": str, "bool": bool}
 # What is looked at of a function's variables, in search of names and dates.
 _ITEMS, _NAME_LENGTH = 1_000, 1_024
-# With these, a function can reach a variable without naming it.
-_REFLECTION = frozenset({"locals", "vars", "eval", "exec", "_getframe", "currentframe"})
-
-
-def fields_read(call: Call) -> set[str] | None:
-    """The fields of a row that the function reads, if it certainly reads no others."""
-    function = _plain(call.function)
-    definition = function and _definition(function)
-    if not function or not definition or call.parameters is not None:
-        return None
-    if not _parameters(definition) or _REFLECTION.intersection(function.__code__.co_names):
-        return None
-    row, nodes = _parameters(definition)[0], list(ast.walk(definition))
-    fields = [field for node in nodes if isinstance(field := _item_of(row, node), str)]
-    uses = sum(isinstance(node, ast.Name) and node.id == row for node in nodes)
-    return set(fields) if uses == len(fields) else None
 
 
 def names_used(call: Call) -> set[str]:
@@ -177,16 +162,6 @@ def _definitions(source: str) -> list[Definition]:
 
 def _parameters(definition: Definition) -> list[str]:
     return [each.arg for each in definition.args.posonlyargs + definition.args.args]
-
-
-def _item_of(name: str, node: ast.AST) -> object:
-    """The constant in `name[constant]` or `name.get(constant)`, if `node` is one of those."""
-    match node:
-        case ast.Subscript(ast.Name(owner), ast.Constant(key), ast.Load()) if owner == name:
-            return key
-        case ast.Call(ast.Attribute(ast.Name(owner), "get"), [ast.Constant(key), *_]):
-            return key if owner == name else None
-    return None
 
 
 def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:

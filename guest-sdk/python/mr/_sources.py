@@ -10,8 +10,10 @@ from ._column_types import BYTES, JSON, TEXT, TableColumn
 from ._doubts import class_for
 from ._errors import Error
 from ._flow import Flow, Read, listed
-from ._names import find
+from ._names import find, loose
 from ._plan import Input, InputField
+from ._planner import Planner, Recipe
+from ._relation import Relation, described
 from ._shapes import PlainShape, RowShape
 from ._stream import Stream
 from ._task import columns, task
@@ -38,7 +40,12 @@ def files(input: str = "") -> Stream:
 
 
 def _plain(input: Input, kind: Kind) -> Stream:
-    return Stream(lambda _: Flow(Read(input), PlainShape(kind)))
+    return Stream(Recipe(lambda plan: Flow(_read(plan, input), PlainShape(kind))))
+
+
+def _read(plan: Planner, input: Input) -> Read:
+    plan.inputs.append(input)
+    return Read(input)
 
 
 def rows(fields: Mapping[str, Parser] | None = None, input: str = "") -> Stream:
@@ -54,13 +61,13 @@ def rows(fields: Mapping[str, Parser] | None = None, input: str = "") -> Stream:
         )
     input = checked_input(input)
 
-    def recipe(_: object) -> Flow:
+    def build(plan: Planner) -> Flow:
         parsers = dict.fromkeys(columns(input), str) if fields is None else fields
         shape = RowShape({name: _kind_from(parser) for name, parser in parsers.items()})
         read = tuple(_parsed(name, name, parser) for name, parser in parsers.items())
-        return Flow(Read(Input("rows", input, read)), shape)
+        return Flow(_read(plan, Input("rows", input, read)), shape)
 
-    return Stream(recipe)
+    return Stream(Recipe(build))
 
 
 def table(
@@ -77,22 +84,42 @@ def table(
         raise TypeError('table takes the name of an input first, as in table("orders", ["id"])')
     input, wanted = checked_input(input), checked_fields(fields or ())
 
-    def recipe(_: object) -> Flow:
+    def build(plan: Planner) -> Flow:
         found = _columns_named(input, wanted)
         parsers = {find(found, name): parser for name, parser in (types or {}).items()}
         if unknown := parsers.keys() - found.keys():
             raise Error(f"`types` names {listed(unknown)}, but the table has {listed(found)}")
+        used, kept = plan.wanted(recipe), found
+        # The host looks out for a field that first appears late only if all are read.
+        if used is not None and used <= set(map(loose, found)):
+            kept = {name: it for name, it in found.items() if loose(name) in used}
         read = tuple(
             _parsed(name, it.name, parsers[name]) if name in parsers else _typed(name, it)
-            for name, it in found.items()
+            for name, it in kept.items()
         )
-        kinds = {name: it.type.kind() for name, it in found.items()}
-        kinds |= {name: _kind_from(parser) for name, parser in parsers.items()}
+        node = _read(plan, Input("rows", input, read, known=tuple(found)))
+        kinds = {
+            name: _kind_from(parsers[name]) if name in parsers else it.type.kind()
+            for name, it in kept.items()
+        }
+        plan.table_types |= {name: it.type for name, it in kept.items()}
         # An empty input has no fields, and so no rows that could lack one.
-        shape = RowShape(kinds) if kinds else None
-        return Flow(Read(Input("rows", input, read, known=tuple(kinds))), shape)
+        if not found or not parsers.keys().isdisjoint(kept):
+            return Flow(node, RowShape(kinds) if found else None)
+        return Flow(node, RowShape(kinds), _scan(plan, input, kept))
 
+    recipe = Recipe(build, makes=lambda: _columns_named(input, wanted))
     return Stream(recipe)
+
+
+def _scan(plan: Planner, input: str, kept: Mapping[str, TableColumn]) -> Relation:
+    stored = list(kept.values())
+    if any(it.type != it.type.as_read() for it in stored):
+        fields = tuple(InputField(it.name, it.name, it.type) for it in stored)
+        plan.inputs.append(Input("rows", input, fields))
+    columns = tuple(it._replace(name=name) for name, it in kept.items())
+    details = {"input": input, "columns": described(stored)}
+    return Relation("Table", details, columns, is_apart=False)
 
 
 def _kind_from(parser: Parser) -> Kind:

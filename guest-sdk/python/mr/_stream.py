@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from . import _aggregate, _columns, _job, _join, _order
+from . import _aggregate, _columns, _job, _join, _order, _table_aggregates, _tables
 from ._aggregate import Aggregate
 from ._cells import JsonText, Kind, printer
-from ._checks import MOST_REDUCERS, MOST_ROUNDS, checked_number
-from ._exprs import KEY, VALUE, WHOLE, Call, Constant, pair
+from ._checks import GREATEST_COUNT, MOST_REDUCERS, MOST_ROUNDS, checked_fields, checked_number
+from ._exprs import KEY, VALUE, WHOLE, Call, Constant, call_of, pair
 from ._flow import Field, Fields, Flow, Merged, Repeated, Stored, Through, as_list
-from ._job import Broadcast, Finished, Job, Planner, Recipe
+from ._job import Broadcast, Finished, Job
 from ._names import LooseRow
 from ._plan import Apply, Expand, Keep, Pairs, Shuffle
+from ._planner import Planner, Recipe
+from ._reads import fields_read, fields_read_of_group
 from ._shapes import common_shape, without_kinds
 from ._source_code import shape_given
 from ._steps import name_of
@@ -42,17 +44,56 @@ def _bound(function: Function, given: Mapping[str, Any]) -> tuple[Function, dict
     return partial(function, **given) if given else function, broadcasts
 
 
+def _sides(broadcasts: Mapping[str, Broadcast]) -> tuple[Recipe, ...]:
+    return tuple(it._recipe for it in broadcasts.values())
+
+
+def _reading(*fields: Any) -> Callable[[], set[str] | None]:
+    """For a verb that takes these fields from each row."""
+
+    def names_in(field: Any) -> set[str] | None:
+        if isinstance(field, str | Constant):
+            return {field} if isinstance(field, str) else set()
+        return fields_read(call_of(field)) if callable(field) else None
+
+    return lambda: _union(names_in(it) for each in fields for it in as_list(each))
+
+
+def _union(each: Iterable[set[str] | None]) -> set[str] | None:
+    found = list(each)
+    return None if None in found else {name for names in found for name in names or ()}
+
+
+def _measured(aggregates: Iterable[Aggregate]) -> list[Any]:
+    """The fields of these aggregates."""
+    pairs = [it for it in aggregates if isinstance(it, tuple | list) and it]
+    return [it[0] for it in pairs if tuple(it) != (None, "count")]
+
+
+def _either(
+    plan: Planner, records: Flow, on_rows: Function, flows: Sequence[Flow], *arguments: Any
+) -> Flow:
+    """What the query runtime makes of `flows`, if it can, and otherwise `records`."""
+    rows = [plan.rows(flow) for flow in flows]
+    made = _tables.attempt(on_rows, *rows, *arguments) if all(rows) else None
+    return _tables.in_place_of(records, made) if made else records
+
+
 def _reduced(
-    groups: Callable[[Planner, str], Flow], reducer: Function, given: Mapping[str, Any]
+    groups: Callable[[Planner, str], Flow],
+    of: Recipe,
+    reducer: Function,
+    given: Mapping[str, Any],
+    reads: Callable[[], set[str] | None] = lambda: None,
 ) -> Stream:
     function, broadcasts = _bound(reducer, given)
 
-    def recipe(plan: Planner) -> Flow:
+    def build(plan: Planner) -> Flow:
         call = Call(function, WHOLE, ())
-        stage, sides = Expand(call), plan.given(function, broadcasts)
+        stage, sides = Expand(call), _job.given(plan, function, broadcasts)
         return groups(plan, name_of(reducer)).through(stage, shape_given(call, None), sides)
 
-    return _Reduced(recipe)
+    return _Reduced(Recipe(build, (of,), reads, sides=_sides(broadcasts)))
 
 
 class Stream(Finished):
@@ -65,11 +106,23 @@ class Stream(Finished):
         # The options of the next shuffle, and what it reads: after `sorted()`, the same unsorted.
         self._shuffle, self._pairs = shuffle or Shuffle(), pairs or recipe
 
-    def _then(self, verb: Callable[..., Flow], *arguments: Any) -> Stream:
-        return Stream(lambda plan: verb(plan.flow(self._recipe), *arguments))
+    def _then(
+        self, on_records: Function, on_rows: Function | None, *arguments: Any, **uses: Any
+    ) -> Stream:
+        """A verb in its two forms, which take the same `arguments`. `uses` are of its `Recipe`."""
 
-    def _value(self, verb: Callable[..., Flow], *arguments: Any) -> Value:
-        return Value(self._then(verb, *arguments)._recipe)
+        def build(plan: Planner) -> Flow:
+            made = on_records(flow := plan.flow(self._recipe), *arguments)
+            return _either(plan, made, on_rows, [flow], *arguments) if on_rows else made
+
+        return Stream(Recipe(build, (self._recipe,), **uses))
+
+    def _on_pairs(self, verb: Function, *arguments: Any) -> Stream:
+        return Stream(self._pairs)._then(verb, None, *arguments)
+
+    def _value(self, aggregate: Aggregate) -> Value:
+        verbs, reads = (_aggregate.of_all, _table_aggregates.of_all), _measured([aggregate])
+        return Value(self._then(*verbs, aggregate, reads=_reading(reads))._recipe)
 
     # One record at a time.
 
@@ -80,45 +133,90 @@ class Stream(Finished):
         """
         function, broadcasts = _bound(mapper, given)
 
-        def recipe(plan: Planner) -> Flow:
+        def build(plan: Planner) -> Flow:
             flow = plan.flow(self._recipe)
-            call, sides = flow.call(function), plan.given(function, broadcasts)
+            call, sides = flow.call(function), _job.given(plan, function, broadcasts)
             node = Through(flow.node, Expand(call), sides, starts_step=isinstance(self, _Reduced))
-            return Flow(node, shape_given(call, flow.shape))
+            made = Flow(node, shape_given(call, flow.shape))
+            return made if sides else _either(plan, made, _tables.expand, [flow], call_of(function))
 
-        return Stream(recipe)
+        return Stream(Recipe(build, (self._recipe,), _reading(function), sides=_sides(broadcasts)))
 
     def filter(self, test: Function, /, **given: Any) -> Stream:
         """Keeps the records for which `test(record)` is true."""
         function, broadcasts = _bound(test, given)
 
-        def recipe(plan: Planner) -> Flow:
-            flow, sides = plan.flow(self._recipe), plan.given(function, broadcasts)
-            return flow.through(Keep(flow.call(function)), flow.shape, sides)
+        def build(plan: Planner) -> Flow:
+            flow, sides = plan.flow(self._recipe), _job.given(plan, function, broadcasts)
+            made = flow.through(Keep(flow.call(function)), flow.shape, sides)
+            return made if sides else _either(plan, made, _tables.keep, [flow], call_of(function))
 
-        return Stream(recipe)
+        reads, sides = _reading(function), _sides(broadcasts)
+        return Stream(Recipe(build, (self._recipe,), reads, passes=True, sides=sides))
 
     def select(self, *names: str | Sequence[str], **made: Field) -> Stream:
         """Rows of the fields `names`, and of those `made` from another field or by a function."""
-        return self._then(_columns.select, _columns.named(names, made))
+        fields = _columns.named(names, made)
+        reads = _reading(*fields.values())
+        return self._then(_columns.select, _tables.select, fields, reads=reads, makes=fields.keys)
 
-    def with_columns(self, **made: Field) -> Stream:
-        """Each row with further fields, each made from another field or by a function."""
-        return self._then(_columns.with_columns, made)
+    def with_columns(self, **made: Any) -> Stream:
+        """Each row with further fields: each a constant, another field, or made by a function.
+
+        Each can use those before it.
+        """
+        stream = self
+        for name, field in made.items():
+            stream = stream._with_column(name, field)
+        return stream
+
+    def _with_column(self, name: str, made: Any) -> Stream:
+        def build(plan: Planner) -> Flow:
+            field = _columns.as_field(flow := plan.flow(self._recipe), made)
+            wider = _columns.with_column(flow, name, field)
+            return _either(plan, wider, _tables.with_column, [flow], name, field)
+
+        reads = _reading(made if isinstance(made, str) or callable(made) else [])
+        return Stream(Recipe(build, (self._recipe,), reads, lambda: [name], passes=True))
+
+    def rename(self, **old_names: str) -> Stream:
+        """Each row with some fields under new names, as in `rename(new="old")`."""
+        return self._renamed(dict(zip(checked_fields(old_names.values()), old_names, strict=True)))
+
+    def drop(self, *names: str | Sequence[str]) -> Stream:
+        """Each row without these fields."""
+        return self._renamed(dict.fromkeys(checked_fields(it for each in names for it in as_list(each))))
+
+    def _renamed(self, new_names: Mapping[str, str | None]) -> Stream:
+        made = [name for name in new_names.values() if name]
+        uses = {"reads": new_names.keys, "makes": made.copy, "passes": True}
+        return self._then(_columns.rename, _tables.rename, new_names, **uses)
+
+    def explode(self, name: str) -> Stream:
+        """A row for each item of the list in this field, with the item in the list's place."""
+        [name] = checked_fields([name])
+        return self._then(_columns.explode, _tables.explode, name, reads=_reading(name), passes=True)
 
     def merge(self, *others: Stream) -> Stream:
         """The records of all. A key's values from `others` come last."""
+        recipes = tuple(each._recipe for each in (self, *others))
 
-        def recipe(plan: Planner) -> Flow:
-            flows = [plan.flow(each._recipe) for each in (self, *others)]
+        def build(plan: Planner) -> Flow:
+            flows = list(map(plan.flow, recipes))
             shape = common_shape([flow.shape for flow in flows])
-            return Flow(Merged(tuple(flow.node for flow in flows)), shape)
+            merged = Flow(Merged(tuple(flow.node for flow in flows)), shape)
+            return _either(plan, merged, _tables.merge, flows)
 
-        return Stream(recipe)
+        return Stream(Recipe(build, recipes, set, passes=True))
 
     def collect(self) -> Stream:
         """Ends a step here, so that these records are made once for all that read them."""
-        return self._then(lambda flow: Flow(Stored(flow.node), flow.shape))
+
+        def stored(flow: Flow) -> Flow:
+            rows = flow.relation and replace(flow.relation, is_apart=True)
+            return Flow(Stored(flow.node), flow.shape, rows)
+
+        return self._then(stored, None, reads=set, passes=True)
 
     def broadcast(self, build: Callable[[Iterator[Any]], Any] = list) -> Broadcast:
         """All the records, for another function: `build` makes them a list, a dict or a set."""
@@ -139,14 +237,16 @@ class Stream(Finished):
         if len(streams) not in (1, 2) or not all(isinstance(it, Stream) for it in streams):
             raise TypeError("a round returns the next stream, or that and a stream of pending work")
 
-        def recipe(plan: Planner) -> Flow:
-            first, next, *rest = (plan.flow(it._recipe) for it in (state, *streams))
+        recipes = tuple(it._recipe for it in (state, *streams))
+
+        def build(plan: Planner) -> Flow:
+            first, next, *rest = map(plan.flow, recipes)
             assert isinstance(first.node, Stored)
             node = Repeated(first.node, next.node, rest[0].node if rest else None, rounds)
             # Types were worked out from the first round, so they hold only if a round keeps them.
             return Flow(node, common_shape([next.shape, first.shape]) or without_kinds(next.shape))
 
-        return Stream(recipe)
+        return Stream(Recipe(build, recipes, is_loop=True))
 
     # Options of the next shuffle.
 
@@ -184,17 +284,16 @@ class Stream(Finished):
             sort_values=bool(sort_values),
             reducers=before.reducers if reducers is None else _reducers(reducers),
         )
-        return _reduced(
-            lambda plan, name: plan.flow(self._pairs).shuffled(shuffle, name), reducer, given
-        )
+        pairs = self._pairs
+        return _reduced(lambda plan, name: plan.flow(pairs).shuffled(shuffle, name), pairs, reducer, given)
 
     def aggregate(self, combine: Callable[[Any, Any], Any]) -> Stream:
         """Merges each key's values into one with `combine(a, b)`, which must be associative."""
         shuffle = replace(self._layout, folds=(_callable(combine),), finishes=True)
-        return Stream(lambda plan: plan.flow(self._pairs).shuffled(shuffle, name_of(combine)))
+        return self._on_pairs(Flow.shuffled, shuffle, name_of(combine))
 
     def _by_key(self, how: str) -> Stream:
-        return Stream(lambda plan: _aggregate.by_key(plan.flow(self._pairs), how, self._layout))
+        return self._on_pairs(_aggregate.by_key, how, self._layout)
 
     def count_by_key(self) -> Stream:
         """Each key with the number of its pairs."""
@@ -219,11 +318,11 @@ class Stream(Finished):
     def count_distinct_by_key(self) -> Stream:
         """Each key with the number of its different values."""
         counts = Grouped(self, {"key": 0}).count_distinct(count=1)
-        return counts._then(_aggregate.as_pairs)
+        return counts._then(_aggregate.as_pairs, None)
 
     def count_by_value(self) -> Stream:
         """Each different record, with the number of times that it occurs."""
-        return Stream(lambda plan: _aggregate.by_value(plan.flow(self._pairs), self._layout))
+        return self._on_pairs(_aggregate.by_value, self._layout)
 
     # Records that belong together.
 
@@ -248,11 +347,20 @@ class Stream(Finished):
         keys = _join.key_names(on, left_on, right_on)
         if not isinstance(other, Stream):
             raise TypeError(f"a stream joins another stream, not {other!r:.80}")
-        return Stream(
-            lambda plan: _join.join(
-                plan.flow(self._recipe), plan.flow(other._recipe), keys, how, self._layout
-            )
-        )
+        recipes, layout = (self._recipe, other._recipe), self._layout
+
+        def build(plan: Planner) -> Flow:
+            flows = list(map(plan.flow, recipes))
+            if keys is None or layout != Shuffle():
+                return _join.join(flows[0], flows[1], keys, how, layout)
+            is_lookup = _join.looks_up(flows[1], how, layout)
+            if not is_lookup and any(map(plan.rows, flows)):
+                flows = list(map(plan.as_table, flows))
+            joined = _join.join(flows[0], flows[1], keys, how, layout)
+            return _either(plan, joined, _tables.join, flows, keys, how, is_lookup)
+
+        names = [name for both in keys or () for name in both]
+        return Stream(Recipe(build, recipes, _reading(names or None), passes=True))
 
     def left_join(
         self,
@@ -267,7 +375,8 @@ class Stream(Finished):
 
     def distinct(self, by: Fields | None = None) -> Stream:
         """The first of each set of records that are equal, or equal in the fields `by`."""
-        return self._then(_order.distinct, by, self._layout)
+        uses = {"reads": _reading(by), "passes": True}
+        return self._then(_order.distinct, _tables.distinct, by, self._layout, **uses)
 
     def sorted(
         self, *names: Fields, by: Fields | None = None, reverse: bool | Sequence[bool] = False
@@ -277,56 +386,68 @@ class Stream(Finished):
         With no fields and just before a reduce, it sorts that reduce's keys.
         """
         fields = [field for it in (*names, by) if it is not None for field in as_list(it)]
-        ordered = self._then(_order.sort, fields, reverse, self._layout)
+        uses = {"reads": _reading(fields or None), "passes": True}
+        ordered = self._then(_order.sort, _tables.sort, fields, reverse, self._layout, **uses)
         if fields or reverse:
             return ordered
         return Stream(ordered._recipe, replace(self._shuffle, total_order=True), self._pairs)
 
+    def limit(self, n: int) -> Stream:
+        """The first `n` records."""
+        n = checked_number(n, "a limit", 0, GREATEST_COUNT)
+        return self._then(_order.limit, _tables.limit, n, reads=set, passes=True)
+
+    def _ranked(self, groups: list[Field], n: int, by: Fields | None, largest: bool) -> Stream:
+        """Every field is read, since any may break a tie."""
+        return self._then(_order.top, _tables.top, groups, n, by, largest, self._layout, passes=True)
+
     def top(self, n: int, by: Fields | None = None) -> Stream:
         """The `n` records that are greatest `by` a field, greatest first. Pairs go by value."""
-        return self._then(_order.top_of_all, n, by, True)
+        return self._ranked([], n, by, True)
 
     def bottom(self, n: int, by: Fields | None = None) -> Stream:
         """As `top`, for the least."""
-        return self._then(_order.top_of_all, n, by, False)
+        return self._ranked([], n, by, False)
 
     # One value from all the records.
 
     def count(self) -> Value:
         """The number of records."""
-        return self._value(_aggregate.of_all, "count")
+        return self._value("count")
 
     def sum(self, of: Field | None = None) -> Value:
         """The sum of a field, or of the records themselves."""
-        return self._value(_aggregate.of_all, (of, "sum"))
+        return self._value((of, "sum"))
 
     def min(self, of: Field | None = None) -> Value:
         """The least value, or `None`."""
-        return self._value(_aggregate.of_all, (of, "min"))
+        return self._value((of, "min"))
 
     def max(self, of: Field | None = None) -> Value:
         """The greatest value, or `None`."""
-        return self._value(_aggregate.of_all, (of, "max"))
+        return self._value((of, "max"))
 
     def mean(self, of: Field | None = None) -> Value:
         """The mean, or `None`."""
-        return self._value(_aggregate.of_all, (of, "mean"))
+        return self._value((of, "mean"))
 
     def median(self, of: Field | None = None) -> Value:
         """The median, or `None`. One task holds all the values."""
-        return self._value(_aggregate.of_all, (of, "median"))
+        return self._value((of, "median"))
 
     def count_distinct(self, of: Field | None = None) -> Value:
         """The number of different values."""
-        return self._value(_aggregate.of_all, (of, "count_distinct"))
+        return self._value((of, "count_distinct"))
 
     def agg(self, **aggregates: Aggregate) -> Value:
         """A dict of several results, as in `agg(n="count", total=("amount", "sum"))`."""
-        return self._value(_aggregate.several_of_all, aggregates)
+        verbs = _aggregate.several_of_all, _table_aggregates.several_of_all
+        reads = _reading(_measured(aggregates.values()))
+        return Value(self._then(*verbs, aggregates, reads=reads)._recipe)
 
     def gather(self, build: Callable[[Iterator[Any]], Any] = list) -> Value:
         """One value that `build` makes of all the records, in one task."""
-        return self._value(_aggregate.gather, build)
+        return Value(self._then(_aggregate.gather, None, build)._recipe)
 
     # The output.
 
@@ -339,12 +460,14 @@ class Stream(Finished):
 
     def write_rows(self, columns: Mapping[str, Kind] | Sequence[str] | None = None) -> Job:
         """Ends the job with rows: the records are dicts, or tuples in column order."""
-        return Job(self._recipe, _job.rows(columns))
+        ending = _job.rows(columns)
+        reads = _reading(None if columns is None else list(columns))
+        return Job(self._then(lambda flow: flow, None, reads=reads)._recipe, ending)
 
     def write_json(self) -> Job:
         """Ends the job with each record as a line of JSON."""
-        lines = self._then(Flow.apply, pair(Call(printer(Any)), Constant(None)))
-        return Job(lines._recipe, lambda _: Pairs(JsonText, str))
+        lines = self._then(Flow.apply, None, pair(Call(printer(Any)), Constant(None)))
+        return Job(lines._recipe, lambda _, flow: (flow, Pairs(JsonText, str)))
 
     def as_job(self) -> Job:
         return self.write()
@@ -375,13 +498,13 @@ class Value(Broadcast, Finished):
         """The value that `function` returns for this one."""
         bound, broadcasts = _bound(function, given)
 
-        def recipe(plan: Planner) -> Flow:
+        def build(plan: Planner) -> Flow:
             flow = plan.flow(self._recipe)
             call = flow.call(bound)
             shape = shape_given(call, flow.shape)
-            return flow.through(Apply(call), shape, plan.given(bound, broadcasts))
+            return flow.through(Apply(call), shape, _job.given(plan, bound, broadcasts))
 
-        return Value(recipe)
+        return Value(Recipe(build, (self._recipe,), sides=_sides(broadcasts)))
 
     def write(self) -> Job:
         """Ends the job with the value as JSON."""
@@ -390,7 +513,11 @@ class Value(Broadcast, Finished):
     def write_rows(self, columns: Mapping[str, Kind] | Sequence[str] | None = None) -> Job:
         """Ends the job with the value as rows: a dict or a tuple is one, and a list several."""
         as_rows = Expand(Call(lambda value: value if isinstance(value, list) else [value]))
-        rows = Stream(self._recipe)._then(lambda flow: flow.through(as_rows, flow.shape))
+
+        def spread(flow: Flow) -> Flow:
+            return flow if flow.relation else flow.through(as_rows, flow.shape)
+
+        rows = Stream(self._recipe)._then(spread, None)
         return rows.write_rows(columns)
 
     as_job = write_json = write
@@ -408,7 +535,14 @@ class Grouped:
         """Several results, as in `agg(n="count", total=("amount", "sum"))`."""
         if not aggregates:
             raise TypeError('say what to work out, as in agg(n="count", total=("amount", "sum"))')
-        return self._stream._then(_aggregate.by_group, self._keys, aggregates, self._stream._layout)
+        return self._aggregated(_aggregate.by_group, aggregates)
+
+    def _aggregated(self, on_records: Function, aggregates: Mapping[str, Aggregate], *read: str) -> Stream:
+        stream, keys = self._stream, self._keys
+        reads = _reading(*keys.values(), _measured(aggregates.values()), *read)
+        arguments = keys, aggregates, stream._layout
+        made = [*keys, *aggregates]
+        return stream._then(on_records, _table_aggregates.by_group, *arguments, reads=reads, makes=made.copy)
 
     def _each(self, how: str, names: Sequence[Field], made: Mapping[str, Field]) -> Stream:
         fields = _columns.named(names, made, how)
@@ -418,7 +552,7 @@ class Grouped:
 
     def count(self, name: str = "count") -> Stream:
         """The number of records, in the column `name`."""
-        return self._stream._then(_aggregate.count_by_group, self._keys, name, self._stream._layout)
+        return self._aggregated(_aggregate.count_by_group, {name: "count"}, name)
 
     def sum(self, *names: Field, **made: Field) -> Stream:
         """The sum of each field, under its own name or the one that it is passed by."""
@@ -445,20 +579,16 @@ class Grouped:
         fields = _columns.named(names, made, "count")
         if len(fields) != 1:
             return self._each("count_distinct", names, made)
-        [(name, field)], layout = fields.items(), self._stream._layout
-        return self._stream._then(_aggregate.distinct_by_group, self._keys, name, field, layout)
+        [(name, field)] = fields.items()
+        return self._aggregated(_aggregate.distinct_by_group, {name: (field, "count_distinct")})
 
     def top(self, n: int, by: Fields | None = None) -> Stream:
         """The `n` records of each group that are greatest `by` a field."""
-        return self._ranked(n, by, True)
+        return self._stream._ranked(list(self._keys.values()), n, by, True)
 
     def bottom(self, n: int, by: Fields | None = None) -> Stream:
         """As `top`, for the least."""
-        return self._ranked(n, by, False)
-
-    def _ranked(self, n: int, by: Fields | None, largest: bool) -> Stream:
-        keys, layout = list(self._keys.values()), self._stream._layout
-        return self._stream._then(lambda f: _order.top(f, f.fields(keys), n, by, largest, layout))
+        return self._stream._ranked(list(self._keys.values()), n, by, False)
 
     def reduce(self, reducer: Function, sort_by: Fields | None = None, **given: Any) -> Stream:
         """Calls `reducer(key, records)` with a list of each group's records.
@@ -477,4 +607,8 @@ class Grouped:
             records = Call(partial(map, LooseRow), VALUE) if is_loose else VALUE
             return shuffled.apply(pair(KEY, Call(as_a_list, records)))
 
-        return _reduced(groups, reducer, given)
+        def reads() -> set[str] | None:
+            own = _reading(*self._keys.values(), [] if sort_by is None else sort_by)
+            return _union([own(), fields_read_of_group(reducer)])
+
+        return _reduced(groups, self._stream._recipe, reducer, given, reads)

@@ -22,7 +22,7 @@ def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[[NanoTime, objec
             return compare(_without_nanoseconds(self), other)
         mine, theirs = _without_nanoseconds(self), _without_nanoseconds(other)
         if mine == theirs:
-            return compare(self.nanosecond, _nanoseconds(other))
+            return compare(self.nanosecond, nanoseconds_of(other))
         return compare(mine, theirs)
 
     return method
@@ -84,13 +84,13 @@ def _without_nanoseconds(time: datetime) -> datetime:
     return datetime.combine(time.date(), time.timetz())
 
 
-def _nanoseconds(time: datetime) -> int:
+def nanoseconds_of(time: datetime) -> int:
     return time.nanosecond if isinstance(time, NanoTime) else 0
 
 
 def with_all_digits(time: datetime, sep: str = "T") -> str:
     """As `isoformat`, with six digits after the point, or nine."""
-    text, nanoseconds = datetime.isoformat(time, sep, "microseconds"), _nanoseconds(time)
+    text, nanoseconds = datetime.isoformat(time, sep, "microseconds"), nanoseconds_of(time)
     if not nanoseconds:
         return text
     return f"{text[:_AFTER_MICROSECONDS]}{nanoseconds:03}{text[_AFTER_MICROSECONDS:]}"

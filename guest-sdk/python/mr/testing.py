@@ -16,10 +16,11 @@ from . import _loop
 from ._batch import Column, Group
 from ._cells import JsonText, Kind, Nested, general, parser
 from ._errors import Error
-from ._job import steps
+from ._job import Job, steps
 from ._memory_host import MemoryHost, Outcome, Place
 from ._params import App, declared, make_job
 from ._plan import Input, Pairs, Repeat, Rows, Step
+from ._planner import Facts
 from ._run import run_map, run_reduce
 from ._task import task
 
@@ -62,20 +63,26 @@ def run(
         raise Error(f"the app has no parameter `{min(unknown)}`")
     host = task.connected = MemoryHost({"": input, **(inputs or {})}, files or {})
     try:
-        plan = steps(make_job(job, known, given))
-        return _Run(host, plan, tasks).result()
+        return _Run(host, make_job(job, known, given), tasks).result()
     finally:
         task.connected = None
 
 
 class _Run:
-    def __init__(self, host: MemoryHost, plan: list[Step], tasks: int) -> None:
-        self.host, self.plan, self.tasks = host, plan, tasks
+    def __init__(self, host: MemoryHost, job: Job, tasks: int) -> None:
+        self.host, self.job, self.tasks = host, job, tasks
+        self.facts = Facts(can_revise=True, output_format="jsonl")
+        self.notes: list[str] = []
+        self.plan = steps(job, self.facts)
         self.done = Result()
 
     def result(self) -> Result:
-        for number, step in enumerate(self.plan):
-            self.host.outputs.append(self.step(step, 0))
+        while (number := len(self.host.outputs)) < len(self.plan):
+            self.notes = []
+            self.host.outputs.append(self.step(self.plan[number], 0))
+            if self.plan[number].observer:
+                self.facts.notes.append(self.notes)
+                self.plan = steps(self.job, self.facts)
             for loop in self.plan[-1].loops:
                 if loop.steps[-1] == number:
                     self.later_rounds(loop)
@@ -99,12 +106,13 @@ class _Run:
 
     def step(self, step: Step, round: int) -> list[Any]:
         self.host.round_number, emitted = round, []
+        numbers = {it: number for number, it in enumerate(self.plan)}
         for index, each in enumerate(step.maps):
-            work = partial(run_map, _loop, self.plan, step, index)
+            work = partial(run_map, _loop, numbers, step, index)
             emitted += self.phase(work, list(self.batches(each.source)), self.tasks)
         if shuffle := step.shuffle:
             groups = [("", group) for group in _groups(emitted, shuffle.sort_values)]
-            work = partial(run_reduce, _loop, self.plan, step)
+            work = partial(run_reduce, _loop, numbers, step)
             return self.phase(work, groups, min(shuffle.reducers or self.tasks, self.tasks))
         return emitted
 
@@ -127,6 +135,7 @@ class _Run:
                 break
             self.done.rejected += outcome.rejected.values()
             batches = [batch for at, batch in enumerate(batches) if at not in outcome.rejected]
+        self.notes += outcome.notes
         for counter, by in outcome.counters.items():
             self.done.counters[counter] = self.done.counters.get(counter, 0) + by
         for name, rows in outcome.outputs.items():

@@ -11,18 +11,21 @@ from typing import Any, TypeVar
 
 from componentize_py_types import Err
 from wit_world.imports import description as wit
-from wit_world.imports import job
+from wit_world.imports import job, programs
 
 from mr import Error
 from mr._codec import decode_key
-from mr._job import steps
+from mr._job import Job, steps
 from mr._params import App, Param, declared, make_job
 from mr._plan import Step
+from mr._planner import Facts
 from mr._run import Loop, run_map, run_reduce
-from mr._task import printable
+from mr._sql import called
+from mr._task import printable, task
 
 from .explain import explain
-from .plan import describe_plan
+from .plan import describe_plan, own_program
+from .queries import Statistics
 
 # Records seldom make cycles, and at the default of 2,000 the collector takes much of a task's time.
 _ALLOCATIONS_PER_COLLECTION = 100_000
@@ -58,6 +61,9 @@ def before_snapshot() -> None:
 
 class Exports:
     loop: Loop
+    serve_calls: Callable[[Callable[[int, str], Any]], None]
+    #: An instance may serve many calls, and runs the script once.
+    made: Job | None = None
 
     def load(self) -> Loaded:
         raise NotImplementedError
@@ -70,24 +76,49 @@ class Exports:
         return wit.Manifest(app.name, printable(app.about), list(map(_described, app.params)))
 
     def plan(self) -> list[Any]:
-        return self._with_steps(describe_plan)
+        return _guarded(self._plan)
 
     def run_map(self, step: int, source: int) -> None:
-        self._with_steps(lambda plan: run_map(self.loop, plan, plan[step], source))
+        _guarded(lambda: run_map(self.loop, *self._own_step(step), source))
 
     def run_reduce(self, step: int) -> None:
-        self._with_steps(lambda plan: run_reduce(self.loop, plan, plan[step]))
+        _guarded(lambda: run_reduce(self.loop, *self._own_step(step)))
 
     def show_key(self, step: int, key: bytes) -> str:
         return printable(str(decode_key(key)))
 
-    def _with_steps(self, work: Callable[[list[Step]], T]) -> T:
-        return _guarded(lambda: work(self._steps()))
+    def serve(self) -> None:
+        """The query runtime calls one of the script's functions on a batch of rows."""
+        _guarded(self._serve)
 
-    def _steps(self) -> list[Step]:
-        app = self.load()
-        given = {param.name: job.param(param.name) for param in app.params}
-        return steps(make_job(app.job, app.params, given))
+    def _plan(self) -> list[Any]:
+        demands, revision = programs.job_demands(), programs.current_revision()
+        facts = Facts(
+            has_runtime=not (demands.fixed or demands.cautious),
+            can_revise=not demands.fixed,
+            output_format=demands.output_format,
+            notes=[notes for _, notes in revision.notes] if revision else [],
+        )
+        statistics = Statistics(revision and revision.draft)
+        return describe_plan(steps(self._job(), facts), facts, statistics)
+
+    def _own_step(self, step: int) -> tuple[dict[Step, int], Step]:
+        facts, earlier = own_program(step)
+        plan = steps(self._job(), facts)
+        return dict(zip(plan, earlier, strict=False)), plan[len(earlier)]
+
+    def _serve(self) -> None:
+        self._job()
+        self.serve_calls(called)
+        task.flush_outputs()
+        task.flush_counters()
+
+    def _job(self) -> Job:
+        if Exports.made is None:
+            app = self.load()
+            given = {param.name: job.param(param.name) for param in app.params}
+            Exports.made = make_job(app.job, app.params, given)
+        return Exports.made
 
 
 def _described(param: Param) -> Any:

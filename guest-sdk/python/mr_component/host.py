@@ -3,14 +3,17 @@
 They panic at a value of the wrong type, so whatever a script chose is checked before it gets here.
 """
 
+import json
 from collections.abc import Callable
+from typing import Any
 
 from componentize_py_types import Err
-from wit_world.imports import batches, column_types, job, loops, sizes, task
+from wit_world.imports import batches, column_types, job, loops, partner, programs, sizes, task
 
 from mr import Error
 from mr._batch import Field
 from mr._column_types import ColumnType, TableColumn
+from mr._relation import plain_data
 
 
 class WitHost:
@@ -18,6 +21,7 @@ class WitHost:
     round = staticmethod(loops.round)
     table_is_small = staticmethod(sizes.table_is_small)
     count = staticmethod(task.count)
+    leave_note = staticmethod(programs.leave_note)
 
     def __init__(self, emit_to: Callable[[str, list[Field]], None]) -> None:
         self._emit_to = emit_to
@@ -35,7 +39,8 @@ class WitHost:
             self.input_columns(input)
             raise Error("call mr.table at the top of the script or in `job`, not for each record")
         columns = [
-            TableColumn(it.name, ColumnType.parse(it.column_type), it.doubt) for it in schema
+            TableColumn(it.name, ColumnType.parse(it.column_type), it.doubt, is_blank=it.is_blank)
+            for it in schema
         ]
         if not any(column.type.has_struct() for column in columns):
             return columns
@@ -52,6 +57,12 @@ class WitHost:
     def read_file(self, name: str, offset: int, size: int) -> bytes:
         try:
             return bytes(job.read_file(name, offset, size))
+        except Err as refusal:
+            raise Error(refusal.value) from None
+
+    def call_runtime(self, request: dict[str, Any]) -> Any:
+        try:
+            return json.loads(partner.call(json.dumps(request, default=plain_data).encode()))
         except Err as refusal:
             raise Error(refusal.value) from None
 

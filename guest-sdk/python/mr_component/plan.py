@@ -1,11 +1,14 @@
 """A job's steps as the WIT describes them."""
 
+import json
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from componentize_py_types import Err
-from wit_world.imports import batches, column_types, loops, outputs
+from wit_world.imports import batches, column_types, loops, outputs, programs
 from wit_world.imports import description as wit
 
 from mr import Error
@@ -13,7 +16,10 @@ from mr._cells import DECIMAL_DIGITS, JSON_TYPES, Exact, JsonText, Kind, Nested,
 from mr._checks import checked_number, checked_text
 from mr._column_types import ColumnType
 from mr._plan import Input, Rows, Step
+from mr._planner import Facts
 from mr._task import printable, task
+
+from .queries import SMALL_OUTPUT, Statistics, steps_of, table_source
 
 # The digits after the point that a `datetime` has.
 _MICROSECONDS = 6
@@ -33,9 +39,49 @@ _KINDS = {
 }
 
 
-def describe_plan(steps: list[Step]) -> list[Any]:
+class Program(NamedTuple):
+    """What a task needs to find its step among those that the script makes."""
+
+    facts: Facts
+    #: The host's number of each step before it.
+    earlier: list[int]
+
+
+def describe_plan(steps: list[Step], facts: Facts, statistics: Statistics) -> list[Any]:
     """Declares the job's outputs to the host, and gives its steps."""
     last = steps[-1]
+    _declare_outputs(last)
+    own = replace(facts, has_runtime=False, can_revise=False) if last.loops else facts
+    queried = {step for it in steps if it.query for step in it.query.stored.values()}
+    # A query may become several steps. Later ones read the last, and know it by its number.
+    described: list[Any] = []
+    numbers: dict[Step, int] = {}
+    spans = []
+    for step in steps:
+        first = len(described)
+        if step.query:
+            described += steps_of(step.query, first, numbers, statistics, own)
+            described[-1].output = _output(step)
+        else:
+            described.append(_step(step, numbers))
+            _declare_batches(first, step)
+            if step.is_placeholder:
+                _ask_for_statistics(step, statistics)
+            else:
+                is_watched = own.can_revise and bool(step in queried or step.observer)
+                _declare_program(first, step, Program(facts, [*numbers.values()]), is_watched)
+        numbers[step] = len(described) - 1
+        spans.append(range(first, len(described)))
+    for it in last.loops:
+        state, next = spans[it.state][-1], spans[it.next][-1]
+        pending = None if it.pending is None else spans[it.pending][-1]
+        round = [number for step in it.steps for number in spans[step]]
+        loops.declare_loop(loops.StepLoop(round, state, next, pending, it.rounds))
+    statistics.keep()
+    return described
+
+
+def _declare_outputs(last: Step) -> None:
     if last.output_name is not None:
         outputs.name_main_output(last.output_name)
     if isinstance(last.output, Rows):
@@ -45,11 +91,25 @@ def describe_plan(steps: list[Step]) -> list[Any]:
     for name, output in task.outputs.items():
         outputs.declare_output(name, _columns(output._columns))
         _declare_types(name, output._columns.columns)
-    for it in last.loops:
-        loops.declare_loop(loops.StepLoop(it.steps, it.state, it.next, it.pending, it.rounds))
-    for number, step in enumerate(steps):
-        _declare_batches(number, step)
-    return [_step(step, steps) for step in steps]
+
+
+def _declare_program(number: int, step: Step, program: Program, is_watched: bool) -> None:
+    code = json.dumps([vars(program.facts), program.earlier]).encode()
+    most_bytes = SMALL_OUTPUT if is_watched else None
+    declared = programs.StepProgram(code, [], most_bytes, False, False, bool(step.observer))
+    programs.declare_program(number, declared)
+
+
+def own_program(step: int) -> Program:
+    """In a task. A record that was saved without its plan had one that needed no facts."""
+    facts, earlier = json.loads(programs.program() or "null") or ({}, range(step))
+    return Program(Facts(**facts), list(earlier))
+
+
+def _ask_for_statistics(step: Step, statistics: Statistics) -> None:
+    for source in (each.source for each in step.maps):
+        if isinstance(source, Input) and source.known is not None:
+            statistics.of(source.name, [it.column for it in source.fields])
 
 
 def _declare_batches(number: int, step: Step) -> None:
@@ -69,26 +129,24 @@ def _declare_types(output: str, columns: tuple[tuple[str, Kind], ...]) -> None:
                 raise Error(refusal.value) from None
 
 
-def _step(step: Step, steps: list[Step]) -> Any:
-    sources = [_source(each.source, steps) for each in step.maps]
+def _step(step: Step, numbers: Mapping[Step, int]) -> Any:
+    sources = [_source(each.source, numbers) for each in step.maps]
     shuffle = None
     if it := step.shuffle:
         shuffle = wit.Shuffle(it.total_order, it.sort_values, True, it.reducers)
     name = printable(step.name)[:_STEP_NAME_LENGTH]
-    return wit.Step(name, sources, shuffle, list(map(steps.index, step.sides)), _output(step))
+    return wit.Step(name, sources, shuffle, [numbers[it] for it in step.sides], _output(step))
 
 
-def _source(source: Input | Step, steps: list[Step]) -> Any:
+def _source(source: Input | Step, numbers: Mapping[Step, int]) -> Any:
     if isinstance(source, Step):
-        return wit.Source_Step(steps.index(source))
+        return wit.Source_Step(numbers[source])
     if source.form == "files":
         return wit.Source_Files(source.name)
     if source.form != "rows":
         return wit.Source_Lines(source.name)
-    # Their kinds give way to the types that `declare_batches` has.
     names = [_column_name(it.column) for it in source.fields for _ in it.types]
-    fields = [wit.ColumnSpec(name, _KINDS[str]) for name in names]
-    return wit.Source_Rows(wit.Table(source.name, fields))
+    return table_source(source.name, names)
 
 
 def _output(step: Step) -> Any:

@@ -42,6 +42,7 @@ def _import_script() -> tuple[str, ModuleType]:
 
 class WitWorld(Exports):
     loop = _mr_native
+    serve_calls = _mr_native.serve
 
     def load(self) -> Loaded:
         try:

@@ -25,9 +25,9 @@ mod times;
 mod value;
 
 use column::{Column, Field};
-use mr_guest::wit::mr::app::{outputs, task as host};
+use mr_guest::wit::mr::app::{outputs, partner, task as host};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyString};
+use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
 use python::Object;
 
 /// Runs one task: see `Loop` in `_run.py`.
@@ -49,6 +49,21 @@ fn next_side(py: Python<'_>, step: u32) -> PyResult<Option<Vec<Object<'_>>>> {
     let mut decoder = value::Decoder::new(py);
     let records = column::items(&pairs.values).map(|mut item| decoder.read(&mut item));
     records.collect::<PyResult<_>>().map(Some)
+}
+
+/// Answers the query runtime, whose request is a function's number and the type that it is to give,
+/// and then a tuple of arguments for each row. `find` gives the function for the first two.
+#[pyfunction]
+fn serve(find: Object<'_>) -> PyResult<()> {
+    let (request, mut decoder) = (partner::request(), value::Decoder::new(find.py()));
+    let (mut rest, mut results) = (&request[..], Vec::new());
+    let function = find.call1((decoder.read(&mut rest)?, decoder.read(&mut rest)?))?;
+    while !rest.is_empty() {
+        let arguments = decoder.read(&mut rest)?.cast_into::<PyTuple>()?;
+        value::write(&function.call1(arguments)?, &mut results)?;
+    }
+    partner::reply(&results);
+    Ok(())
 }
 
 /// A `Field` of `_batch.py`.
@@ -84,6 +99,7 @@ fn _mr_native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(run, module)?)?;
     module.add_function(wrap_pyfunction!(next_side, module)?)?;
     module.add_function(wrap_pyfunction!(emit_to, module)?)?;
+    module.add_function(wrap_pyfunction!(serve, module)?)?;
     let words = wrap_pyfunction!(words, module)?;
     python::WORDS.get_or_init(module.py(), || words.clone().into_any().unbind());
     module.add_function(words)

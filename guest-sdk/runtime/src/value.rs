@@ -1,5 +1,6 @@
 //! Values as bytes, between tasks: a tag, and then what the tag needs. Lengths and integers take
-//! as few bytes as they can. What has no tag here is encoded by `_codec.py`.
+//! as few bytes as they can. What has no tag here is encoded by `_codec.py`. The query runtime reads and writes
+//! the same, in `query/src/script/values/`.
 
 use crate::python::{self, Object, Time, sdk};
 use pyo3::exceptions::PyValueError;
@@ -27,6 +28,9 @@ pub const PARTIAL_SUM: u8 = 14;
 pub const SPELLING: u8 = 15;
 /// Text, and then the number of its class in `_doubts.py`.
 const DOUBTED: u8 = 16;
+/// Only the query runtime writes these: JSON text, and nanoseconds before the time that has them.
+const JSON: u8 = 17;
+const NANOSECONDS: u8 = 18;
 
 /// Containers within containers. Past this the whole value, which may hold itself, is pickled.
 const DEPTH: usize = 32;
@@ -197,6 +201,11 @@ impl<'py> Decoder<'py> {
             DOUBTED => {
                 let text = python::decode(py, read_bytes(bytes)?)?;
                 sdk!(py, "_doubts", "classes").get_item(read_count(bytes)?)?.call1((text,))?
+            }
+            JSON => sdk!(py, "_cells", "json").call_method1("loads", (read_bytes(bytes)?,))?,
+            NANOSECONDS => {
+                let nanoseconds = read_count(bytes)?;
+                sdk!(py, "_times", "with_nanoseconds").call1((self.read(bytes)?, nanoseconds))?
             }
             ENCODED => sdk!(py, "_codec", "decode_value").call1((read_bytes(bytes)?,))?,
             _ => return Err(damaged()),

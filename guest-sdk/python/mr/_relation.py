@@ -1,0 +1,75 @@
+"""Rows that the query runtime makes, as a logical plan. `query/src/script/plan.rs` reads it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._column_types import ColumnType, TableColumn
+from ._names import find
+from ._scalars import Scalar, as_json, column
+
+# The runtime's planner recurses on a plan, so the rows of one this deep are stored.
+DEEPEST = 48
+# Python sees these otherwise than the runtime does: as text, or as what they parse to.
+_CONVERTED = frozenset({"json", "null", "time", "uuid"})
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    #: A variant of the runtime's `Node`, and its fields.
+    operation: str
+    details: dict[str, Any]
+    columns: tuple[TableColumn, ...]
+    inputs: tuple[Relation, ...] = ()
+    #: Python could not make these rows in the task that reads their table.
+    is_apart: bool = True
+    #: For the operation `Stored`: the node of the graph whose step writes the rows.
+    source: Any = None
+    depth: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "depth", 1 + max((it.depth for it in self.inputs), default=0))
+
+    def then(
+        self, operation: str, columns: Sequence[TableColumn] | None = None, **details: Any
+    ) -> Relation:
+        """An operation on these rows alone."""
+        is_apart = self.is_apart or operation not in ("Filter", "Project", "Explode")
+        columns = self.columns if columns is None else columns
+        return Relation(operation, details, tuple(columns), (self,), is_apart)
+
+    def place_of(self, name: str) -> int:
+        names = [it.name for it in self.columns]
+        return names.index(find(names, name))
+
+    def scalars(self) -> list[Scalar]:
+        return [column(place, it.type) for place, it in enumerate(self.columns)]
+
+    def suits_verbs(self) -> bool:
+        """Whether each value reaches Python as it would from its table."""
+        return all(_is_plain(it.type) and not it.is_json for it in self.columns)
+
+    def parts(self) -> list[Relation]:
+        """It and all below it, each once, and after its inputs."""
+        found = dict.fromkeys(part for it in self.inputs for part in it.parts())
+        return [*found, self]
+
+
+def _is_plain(of: ColumnType) -> bool:
+    if of.word == "object":
+        return True
+    return of.word not in _CONVERTED and of == of.as_read() and all(map(_is_plain, of.parts))
+
+
+def plain_data(value: object) -> Any:
+    """For `json.dumps`, of what it does not know."""
+    return as_json(value) if isinstance(value, Scalar) else str(value)
+
+
+def described(columns: Sequence[TableColumn]) -> list[dict[str, Any]]:
+    return [
+        {"name": it.name, "column_type": it.type, "doubt": it.doubt, "is_blank": it.is_blank}
+        for it in columns
+    ]

@@ -1,0 +1,220 @@
+"""SQL in a script: streams are its tables, and Python functions are its functions."""
+
+import inspect
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from functools import partial
+from typing import Any, get_args
+
+from ._cells import printer
+from ._checks import checked_text
+from ._column_types import ColumnType, TableColumn, type_of
+from ._errors import Error
+from ._exprs import KEY, VALUE, WHOLE, Call, RowOf
+from ._flow import Flow, listed
+from ._job import Broadcast
+from ._json import plain_text
+from ._nested import as_kind
+from ._planner import Planner, Recipe, stated_types, stored_records
+from ._relation import Relation, described
+from ._scalars import FALSE, Scalar
+from ._shapes import PairShape, PlainShape, RowShape
+from ._source_code import kind_returned
+from ._stream import Stream, Value
+from ._task import task
+from ._times import nanoseconds_of
+from ._translate import translate
+
+# A function that is annotated with just `Decimal` gives this type.
+_ANY_DECIMAL = Decimal("1E-10")
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
+
+#: The functions of every query, in the order of the script. A task finds one by its place here.
+functions: list[Callable[..., Any]] = []
+
+
+def sql(query: str, /, **given: Any) -> Stream:
+    """The rows of a query. Each keyword is a table, a function or a parameter, by what it is given.
+
+    A stream is a table. A Python function can be called by its keyword. Any other value is `$name`.
+    """
+    query = checked_text(query, "a query")
+    tables, numbers, parameters = {}, {}, {}
+    for name, value in given.items():
+        if isinstance(value, Stream | Value):
+            tables[name] = value._recipe
+        elif isinstance(value, Broadcast):
+            raise TypeError(f"`{name}` is a broadcast: pass its stream, as a table")
+        elif callable(value):
+            numbers[name] = len(functions)
+            functions.append(value)
+        else:
+            parameters[name] = _parameter(name, value)
+
+    def build(plan: Planner) -> Flow:
+        inputs = {name: _table(plan, name, plan.flow(it)) for name, it in tables.items()}
+        details = {
+            "query": query,
+            "tables": [[name, described(it.columns)] for name, it in inputs.items()],
+            "parameters": parameters,
+            "functions": [{"name": name, "number": it, "uses": []} for name, it in numbers.items()],
+        }
+        while "function" in (answer := _ask(plan, details)):
+            [function] = [it for it in details["functions"] if it["name"] == answer["function"]]
+            function["uses"].append(_use(plan, function, answer["takes"]))
+        columns = [
+            TableColumn(it["name"], ColumnType.parse(it["column_type"]), it["doubt"])
+            for it in answer["columns"]
+        ]
+        return Flow.of(Relation("Sql", details, tuple(columns), tuple(inputs.values())))
+
+    return Stream(Recipe(build, tuple(tables.values())))
+
+
+def _ask(plan: Planner, details: dict[str, Any]) -> Any:
+    """The query's columns, or else a call whose type the runtime must be told first."""
+    plan.questions += 1
+    answers, key = plan.facts.answers, str(plan.questions)
+    if key not in answers:
+        answers[key] = task.host.call_runtime({"Describe": details})
+    return answers[key]
+
+
+def _parameter(name: str, value: Any) -> list[str | None]:
+    """Its text, and its type unless it is text, which takes the type that its place needs."""
+    if value is None or isinstance(value, str):
+        return [value, None]
+    if isinstance(value, bool):
+        return [str(value).lower(), "boolean"]
+    if isinstance(value, datetime):
+        return [value.isoformat(), "timestamp(6,utc)" if value.tzinfo else "timestamp(6)"]
+    if isinstance(value, Decimal | int):
+        return [plain_text(value), "number"]
+    if isinstance(value, float | date):
+        return [plain_text(value), "float" if isinstance(value, float) else "date"]
+    raise TypeError(
+        f"`{name}` is a {type(value).__name__}: pass a stream, a function, or text, a number, "
+        "a boolean, a date or a time"
+    )
+
+
+def _table(plan: Planner, name: str, flow: Flow) -> Relation:
+    if flow.relation and all(it.type.word != "object" for it in flow.relation.columns):
+        return flow.relation
+    match flow.shape:
+        case PlainShape(kind):
+            flow = flow.apply(RowOf((("value", WHOLE),)), RowShape({"value": kind}))
+        case PairShape(key, value):
+            row = RowOf((("key", KEY), ("value", VALUE)))
+            flow = flow.apply(row, RowShape({"key": key, "value": value}))
+    stated = stated_types(flow)
+    names = list(flow.shape.columns) if isinstance(flow.shape, RowShape) else []
+    columns = {it: TableColumn(it, stated[it]) for it in names if it in stated}
+    exact = set()
+    if plan.facts.can_revise:
+        flow, seen = plan.observe(flow)
+        if seen is None:
+            raise Error(f"the table `{name}` needs rows, but not all of its records are dicts")
+        for it, found in seen.fields.items():
+            own = stated.get(it, found.column.type)
+            columns[it] = found.column._replace(type=own)
+            if found.is_exact and own == found.column.type:
+                exact.add(it)
+        blank = {it: TableColumn(it, ColumnType("text"), is_blank=True) for it in names}
+        columns = blank | columns
+    elif not names or len(columns) < len(names):
+        unknown = listed(it for it in names if it not in stated) or "its fields"
+        raise Error(
+            f"the table `{name}` has no known type for {unknown}, and in a loop, under `mr pipe` or "
+            'on Spark a job cannot wait to see: make each with a type, as in select(n=lambda r: int(r["n"]))'
+        )
+    if others := {it: column.type for it, column in columns.items() if it not in exact}:
+        flow = flow.apply(Call(partial(_with_cells, others)))
+    return stored_records(flow, list(columns.values()))
+
+
+def _with_cells(types: dict[str, ColumnType], row: dict[str, Any]) -> dict[str, Any]:
+    return row | {name: _cell(of, row.get(name)) for name, of in types.items()}
+
+
+def _cell(of: ColumnType, value: Any) -> Any:
+    """`value` in a form that the runtime reads as this type. It refuses one that is not of it."""
+    match of.word, value:
+        case _, None:
+            return None
+        case "json", _:
+            return printer(Any)(value).decode()
+        case "text", str():
+            return str(value)
+        case "decimal" | "unsigned", int():
+            return Decimal(value)
+        case "timestamp", datetime() if bool(value.tzinfo) == ("utc" in of.arguments):
+            plain = (value.astimezone(UTC) if value.tzinfo else value).replace(tzinfo=None)
+            nanos = (plain - _EPOCH) // _MICROSECOND * 1000 + nanoseconds_of(value)
+            return nanos // 10 ** (9 - int(of.arguments[0]))
+        case "list", list() | tuple():
+            return [_cell(of.parts[0], it) for it in value]
+        case "map", dict():
+            return {_cell(of.parts[0], key): _cell(of.parts[1], it) for key, it in value.items()}
+        case "struct", dict():
+            return _with_cells(dict(zip(of.names, of.parts, strict=True)), value)
+    return value
+
+
+def _use(plan: Planner, function: dict[str, Any], takes: list[str]) -> dict[str, Any]:
+    """What a function gives for arguments of these types, and how the runtime may work it out."""
+    python = functions[function["number"]]
+    columns = [TableColumn(str(place), ColumnType.parse(it)) for place, it in enumerate(takes)]
+    parameters = _parameters(python)
+    made = translate(Call(python), columns, "value")
+    if made and not (isinstance(made.value, Scalar) and made.value.type.word != "null"):
+        made = None
+    own = made.value.type if made and isinstance(made.value, Scalar) else None
+    gives = _annotated(python, own) or own
+    if gives is None:
+        kinds = RowShape({it.name: of.type.kind() for it, of in zip(parameters, columns, strict=False)})
+        gives = type_of(kind_returned(Call(python, WHOLE, tuple(kinds.columns)), kinds))
+    if gives is None:
+        raise Error(
+            f"cannot tell what type the function `{function['name']}` gives: annotate it, as in "
+            f"def {function['name']}(text: str) -> float"
+        )
+    return {
+        "takes": takes,
+        "gives": gives,
+        "takes_null": [_takes_none(it) for it in parameters],
+        "value": made.value if made and own == gives and plan.facts.has_runtime else None,
+        "raises": made.raises if made else FALSE,
+    }
+
+
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function, eval_str=True).parameters.values())
+    except (TypeError, ValueError):
+        return []
+
+
+def _takes_none(parameter: inspect.Parameter) -> bool:
+    return type(None) in get_args(parameter.annotation) or parameter.default is None
+
+
+def _annotated(function: Callable[..., Any], inferred: ColumnType | None) -> ColumnType | None:
+    try:
+        said = inspect.signature(function, eval_str=True).return_annotation
+    except (TypeError, ValueError):
+        return None
+    if said is inspect.Signature.empty:
+        return None
+    if said in (Decimal, Decimal | None):
+        return inferred if inferred and inferred.word == "decimal" else type_of(_ANY_DECIMAL)
+    return type_of(as_kind(said))
+
+
+def called(number: int, gives: str) -> Callable[..., Any]:
+    """For a task of the runtime: the function, with its results in the form that the runtime reads."""
+    function, of = functions[number], ColumnType.parse(gives)
+    if of.word in ("integer", "float", "boolean", "date", "bytes", "text"):
+        return function
+    return lambda *arguments: _cell(of, function(*arguments))

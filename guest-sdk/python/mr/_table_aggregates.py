@@ -1,0 +1,144 @@
+"""Aggregates of typed rows, as operations of the query runtime. See `_tables`."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from . import _scalars as scalars
+from ._aggregate import Aggregate, How, Quantile, from_list, mean, result_kind
+from ._column_types import ColumnType, TableColumn, type_of
+from ._exprs import WHOLE, Call, Expr, Item, RowOf, TupleOf
+from ._flow import Field, Flow
+from ._plan import Shuffle
+from ._relation import Relation
+from ._scalars import Scalar
+from ._shapes import PlainShape, RowShape
+from ._tables import Values, grouped, need
+
+_INTEGER, _FLOAT = ColumnType("integer"), ColumnType("float")
+
+
+class _Groups:
+    """Collects what the runtime is to work out for each group, after the keys."""
+
+    def __init__(self, rows: Relation, keys: Mapping[str, Field]) -> None:
+        self.values = Values(rows)
+        found = {name: self.values.one(key) for name, key in keys.items()}
+        self.keys = list(map(self.values.key, found.values()))
+        self.aggregates: list[dict[str, Any]] = []
+        self.types: list[ColumnType] = []
+        #: The columns of the runtime's result, and how Python takes each field from those.
+        self.columns = [self.values.column(name, key) for name, key in found.items()]
+        self.results = [scalars.column(place, key.type) for place, key in enumerate(self.keys)]
+        self.fields: dict[str, Expr] = {name: Item(name, WHOLE) for name in keys}
+        self.kinds = {it.name: it.type.kind() for it in self.columns}
+
+    def work_out(self, function: Any, value: Scalar, gives: ColumnType) -> Scalar:
+        if (call := {"function": function, "value": value}) not in self.aggregates:
+            self.aggregates.append(call)
+            self.types.append(gives)
+        return scalars.column(len(self.keys) + self.aggregates.index(call), gives)
+
+    def keep(self, name: str, result: Scalar, doubt: str | None = None) -> Expr:
+        self.results.append(result)
+        self.columns.append(TableColumn(name, result.type, doubt))
+        return Item(name, WHOLE)
+
+    def add(self, name: str, field: Field | None, how: How) -> None:
+        value = self.values.one(field, how in ("sum", "mean")) if field is not None else None
+        if value is None:
+            need(how == "count")
+            value = scalars.TRUE
+        doubt = self.values.column(name, value).doubt
+        need(not doubt or how in ("count", "count_distinct", "first", "last"))
+        if how == "mean" and value.type.word == "decimal":
+            parts = self.keep(f"{name}\0sum", self.sum(value)), self.keep(name, self.count(value))
+            self.fields[name] = Call(mean, TupleOf(parts), ())
+        elif result := self.result(value, how):
+            self.fields[name] = self.keep(name, result, doubt if how in ("first", "last") else None)
+        else:
+            need(value.type.word != "object" and not doubt)
+            listed = self.work_out("list", value, ColumnType("list", parts=(value.type,)))
+            self.fields[name] = Call(partial(_of_list, how), self.keep(name, listed))
+        self.kinds[name] = result_kind(how, value.type.kind())
+
+    def result(self, value: Scalar, how: How) -> Scalar | None:
+        """`None` if Python is to work it out from a list of the values."""
+        is_real = value.type.word.startswith(("int", "uint")) or value.type == _FLOAT
+        if how == "count":
+            return self.count(value)
+        if how == "count_distinct":
+            return self.work_out(how, self.values.key(value), _INTEGER)
+        if how == "sum":
+            return self.sum(value)
+        if how == "mean":
+            count, null = self.count(value), scalars.cast(_constant(None), _INTEGER)
+            divisor = scalars.choose(scalars.compare("==", count, _constant(0)), null, count)
+            return scalars.divide(self.sum(value), divisor)
+        if how in ("first", "last"):
+            return self.work_out(how, value, value.type)
+        if how in ("min", "max"):
+            self.values.key(value)
+            return self.work_out(how, _without_nan(value), value.type)
+        if how == "std" and is_real:
+            return self.work_out(how, scalars.cast(value, _FLOAT), _FLOAT)
+        if is_real and (how == "median" or isinstance(how, Quantile)):
+            function = {"quantile": how.fraction} if isinstance(how, Quantile) else how
+            return self.work_out(function, _without_nan(scalars.cast(value, _FLOAT)), _FLOAT)
+        return None
+
+    def count(self, value: Scalar) -> Scalar:
+        return self.work_out("count", value, _INTEGER)
+
+    def sum(self, value: Scalar) -> Scalar:
+        word = value.type.word
+        need(word.startswith(("int", "uint", "decimal", "boolean")) or word == "float")
+        gives = type_of(result_kind("sum", value.type.kind()))
+        need(gives is not None and (word != "decimal" or int(value.type.arguments[0]) <= 38))
+        assert gives
+        total = self.work_out("sum", value if word == "decimal" else scalars.cast(value, gives), gives)
+        return scalars.coalesce(total, scalars.cast(_constant(0), gives))
+
+    def flow(self) -> Flow:
+        groups = grouped(self.values.checked(), self.keys, self.aggregates, self.types)
+        flow = Flow.of(groups.then("Project", self.columns, values=self.results))
+        if all(isinstance(field, Item) for field in self.fields.values()):
+            return flow
+        return flow.apply(RowOf(tuple(self.fields.items())), RowShape(self.kinds))
+
+
+def _constant(value: object) -> Scalar:
+    made = scalars.constant(value)
+    assert made is not None
+    return made
+
+
+def _without_nan(value: Scalar) -> Scalar:
+    if value.type != _FLOAT:
+        return value
+    return scalars.choose(scalars.is_missing(value), scalars.cast(_constant(None), _FLOAT), value)
+
+
+def _of_list(how: How, values: list[Any] | None) -> Any:
+    return from_list(how, values or [])
+
+
+def by_group(
+    rows: Relation, keys: Mapping[str, Field], aggregates: Mapping[str, Aggregate], shuffle: Shuffle
+) -> Flow:
+    need(shuffle == Shuffle())
+    groups = _Groups(rows, keys)
+    for name, aggregate in aggregates.items():
+        groups.add(name, *((None, aggregate) if isinstance(aggregate, str) else aggregate))
+    return groups.flow()
+
+
+def several_of_all(rows: Relation, aggregates: Mapping[str, Aggregate]) -> Flow:
+    need(aggregates)
+    return by_group(rows, {}, aggregates, Shuffle())
+
+
+def of_all(rows: Relation, aggregate: Aggregate) -> Flow:
+    flow = several_of_all(rows, {"value": aggregate})
+    assert isinstance(flow.shape, RowShape)
+    return flow.apply(Item("value", WHOLE), PlainShape(flow.shape.columns["value"]))

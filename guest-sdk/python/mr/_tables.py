@@ -1,0 +1,270 @@
+"""The verbs on typed rows, as operations of the query runtime.
+
+Each takes what the verb of the same name on records does, which has checked it. Where the runtime
+could not give just what Python would, it raises `NeedsPython`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from . import _scalars as scalars
+from ._column_types import ColumnType, TableColumn, type_of
+from ._exprs import Call, Constant, call_of
+from ._flow import Field, Fields, Flow, as_list
+from ._join import How, side_by_side
+from ._names import find
+from ._plan import Shuffle
+from ._relation import Relation
+from ._scalars import FALSE, Scalar
+from ._translate import Translation, translate, translate_test
+
+_WHOLE = ("int", "uint")
+_ORDERED = (*_WHOLE, "float", "decimal", "text", "bytes", "boolean", "date", "timestamp", "unsigned")
+
+
+class NeedsPython(Exception):
+    pass
+
+
+def need(is_so: object) -> None:
+    if not is_so:
+        raise NeedsPython
+
+
+class Values:
+    """Works out values from each row, and notes on which rows Python would have raised."""
+
+    def __init__(self, rows: Relation) -> None:
+        self.rows, self.raises = rows, FALSE
+
+    def of(self, field: Field | None, for_sum: bool = False) -> Any:
+        """A scalar; or from a function, a tuple or a dict of them."""
+        if isinstance(field, str):
+            return self.rows.scalars()[self.rows.place_of(field)]
+        if isinstance(field, Constant):
+            need(value := scalars.constant(field.value))
+            return value
+        if not callable(field):
+            raise NeedsPython
+        return self.translated(translate(call_of(field), self.rows.columns, for_sum=for_sum))
+
+    def translated(self, made: Translation | None) -> Any:
+        if made is None:
+            raise NeedsPython
+        self.raises = scalars.either(self.raises, made.raises)
+        return made.value
+
+    def one(self, field: Field | None, for_sum: bool = False) -> Scalar:
+        value: Scalar = self.of(field, for_sum)
+        need(isinstance(value, Scalar))
+        return value
+
+    def several(self, fields: Fields) -> list[Scalar]:
+        """A function may give a tuple, which compares as its items do."""
+        values = [self.of(field) for field in as_list(fields)]
+        need(not any(isinstance(value, dict) for value in values))
+        return [it for value in values for it in (value if isinstance(value, tuple) else [value])]
+
+    def checked(self) -> Relation:
+        """The rows, once none has been found on which a function raises."""
+        if self.raises == FALSE:
+            return self.rows
+        return self.rows.then("Filter", test=scalars.TRUE, raises=self.raises)
+
+    def project(self, values: Mapping[str, Scalar]) -> Relation:
+        columns = [self.column(name, value) for name, value in values.items()]
+        return self.checked().then("Project", columns, values=list(values.values()))
+
+    def column(self, name: str, value: Scalar) -> TableColumn:
+        """Doubted text stays doubted, and so can only be passed through."""
+        sources = [self.rows.columns[place] for place in scalars.columns_of(value)]
+        if len(sources) == 1 and value == self.of(sources[0].name):
+            return sources[0]._replace(name=name)
+        need(value.type.word != "null")
+        need(value.type.word != "text" or not any(it.doubt for it in sources))
+        return TableColumn(name, value.type)
+
+    def key(self, value: Scalar) -> Scalar:
+        """What is equal in just the rows in which `value` is, as Python's keys are."""
+        need(value.type.word.startswith(_ORDERED) and value.type.word != "float32")
+        return scalars.canonical(value)
+
+    def ordered(self, value: Scalar) -> Scalar:
+        need(not self.column("", value).doubt)
+        return self.key(value)
+
+
+def sort_key(value: Scalar, descending: bool = False) -> dict[str, Any]:
+    """`None` is after any text, and before all else."""
+    nulls_first = (value.type.word != "text") != descending
+    return {"value": value, "descending": descending, "nulls_first": nulls_first}
+
+
+def _named(rows: Relation) -> dict[str, Scalar]:
+    return {it.name: value for it, value in zip(rows.columns, rows.scalars(), strict=True)}
+
+
+def keep(rows: Relation, call: Call) -> Flow:
+    values = Values(rows)
+    test = values.translated(translate_test(call, rows.columns))
+    return Flow.of(rows.then("Filter", test=test, raises=values.raises))
+
+
+def expand(rows: Relation, call: Call) -> Flow:
+    values = Values(rows)
+    row = values.translated(translate(call, rows.columns))
+    need(isinstance(row, dict) and row)
+    return Flow.of(values.project(row))
+
+
+def select(rows: Relation, fields: Mapping[str, Field]) -> Flow:
+    values = Values(rows)
+    return Flow.of(values.project({name: values.one(it) for name, it in fields.items()}))
+
+
+def with_column(rows: Relation, name: str, field: Field) -> Flow:
+    values = Values(rows)
+    return Flow.of(values.project(_named(rows) | {name: values.one(field)}))
+
+
+def rename(rows: Relation, new_names: Mapping[str, str | None]) -> Flow:
+    """A field whose new name is `None` is dropped."""
+    named = _named(rows)
+    new_names = {find(named, old): new for old, new in new_names.items()}
+    pairs = [(new_names.get(name, name), value) for name, value in named.items()]
+    return Flow.of(Values(rows).project({name: it for name, it in pairs if name is not None}))
+
+
+def explode(rows: Relation, name: str) -> Flow:
+    place, columns = rows.place_of(name), list(rows.columns)
+    need(columns[place].type.word == "list")
+    columns[place] = TableColumn(columns[place].name, columns[place].type.parts[0])
+    return Flow.of(rows.then("Explode", columns, column=place))
+
+
+def merge(*each: Relation) -> Flow:
+    need(len({tuple((it.name, it.doubt) for it in rows.columns) for rows in each}) == 1)
+    columns = []
+    for alike in zip(*(rows.columns for rows in each), strict=True):
+        columns.append(TableColumn(alike[0].name, _common([it.type for it in alike]), alike[0].doubt))
+    inputs = tuple(_converted(rows, columns) for rows in each)
+    return Flow.of(Relation("Union", {}, tuple(columns), inputs, any(it.is_apart for it in each)))
+
+
+def _common(types: Sequence[ColumnType]) -> ColumnType:
+    """The type that holds the values of all, and gives Python the same objects."""
+    if len(set(types)) == 1:
+        return types[0]
+    [wide, *others] = {type_of(it.kind(), is_exact=False) for it in types}
+    need(not others and all(it.word.startswith((*_WHOLE, "decimal")) for it in types))
+    assert wide is not None
+    return wide
+
+
+def _converted(rows: Relation, columns: Sequence[TableColumn]) -> Relation:
+    values = [scalars.cast(it, to.type) for it, to in zip(rows.scalars(), columns, strict=True)]
+    return rows.then("Project", columns, values=values)
+
+
+def join(
+    left: Relation, right: Relation, names: list[tuple[str, str]], how: How, is_lookup: bool
+) -> Flow:
+    places = [(left.place_of(a), right.place_of(b)) for a, b in names]
+    keys = [_join_keys(left, a, right, b) for a, b in places]
+    columns = left.columns if how in ("semi", "anti") else left.columns + right.columns
+    is_apart = left.is_apart or not is_lookup
+    both = Relation("Join", {"how": how, "keys": keys}, columns, (left, right), is_apart)
+    if how in ("semi", "anti"):
+        return Flow.of(both)
+    made = list(zip(columns, both.scalars(), strict=True))
+    lefts, rights = made[: len(left.columns)], made[len(left.columns) :]
+    for a, b in places if how in ("right", "full") else ():
+        (mine, own), (theirs, other) = lefts[a], rights[b]
+        need(mine.doubt == theirs.doubt)
+        to = _common([mine.type, theirs.type])
+        either = scalars.coalesce(scalars.cast(own, to), scalars.cast(other, to))
+        lefts[a] = TableColumn(mine.name, to, mine.doubt), either
+    others = [it for place, it in enumerate(rights) if all(place != b for _, b in places)]
+    row = side_by_side(None, *({it[0].name: it for it in side} for side in (lefts, others)))
+    named = [it._replace(name=name) for name, (it, _) in row.items()]
+    return Flow.of(both.then("Project", named, values=[value for _, value in row.values()]))
+
+
+def _join_keys(left: Relation, a: int, right: Relation, b: int) -> list[Scalar]:
+    """Both in one type. Numbers match by value, whatever their digits."""
+    keys = [Values(left).key(left.scalars()[a]), Values(right).key(right.scalars()[b])]
+    words = {it.type.word for it in keys}
+    if keys[0].type == keys[1].type:
+        return keys
+    need(all(word.startswith((*_WHOLE, "decimal")) for word in words))
+    scale = max((int(it.type.arguments[1]) for it in keys if it.type.arguments), default=None)
+    to = ColumnType.parse("integer" if scale is None else f"decimal(38,{scale})")
+    return [scalars.cast(it, to) for it in keys]
+
+
+def sort(rows: Relation, by: list[Field], reverse: Any, shuffle: Shuffle) -> Flow:
+    need(shuffle.reducers is None)
+    values, by = Values(rows), by or [it.name for it in rows.columns]
+    flags = reverse if isinstance(reverse, list | tuple) else [reverse]
+    keys = [
+        sort_key(values.ordered(value), bool(flags[place % len(flags)]))
+        for place, field in enumerate(by)
+        for value in values.several(field)
+    ]
+    return Flow.of(values.checked().then("Sort", keys=keys))
+
+
+def limit(rows: Relation, n: int) -> Flow:
+    return Flow.of(rows.then("Limit", rows=n))
+
+
+def distinct(rows: Relation, by: Fields | None, shuffle: Shuffle) -> Flow:
+    need(shuffle == Shuffle() and rows.columns)
+    values = Values(rows)
+    keys = [values.key(it) for it in (rows.scalars() if by is None else values.several(by))]
+    others = [it for it in rows.scalars() if it not in keys]
+    firsts = [{"function": "first_row", "value": it} for it in others]
+    made = [*keys, *others]
+    groups = grouped(values.checked(), keys, firsts, [it.type for it in others])
+    picked = [groups.scalars()[made.index(it)] for it in rows.scalars()]
+    return Flow.of(groups.then("Project", rows.columns, values=picked))
+
+
+def grouped(
+    rows: Relation, keys: list[Scalar], aggregates: list[Any], types: list[ColumnType]
+) -> Relation:
+    """Its columns are the keys and then the aggregates, which have these types."""
+    columns = [TableColumn(str(at), of) for at, of in enumerate([it.type for it in keys] + types)]
+    order = [sort_key(scalars.column(place, it.type)) for place, it in enumerate(keys)]
+    return rows.then("Aggregate", columns, keys=keys, aggregates=aggregates, order=order)
+
+
+def top(
+    rows: Relation, groups: list[Field], n: int, by: Fields | None, largest: bool, shuffle: Shuffle
+) -> Flow:
+    if by is None or shuffle != Shuffle():
+        raise NeedsPython
+    values = Values(rows)
+    partition = [sort_key(values.key(it)) for it in values.several(groups)]
+    ranks = [values.ordered(it) for it in values.several(by)]
+    need(ranks)
+    keys = [sort_key(ranks[0], largest)]
+    for rank in ranks[1:]:
+        keys += [sort_key(scalars.is_missing(rank)), sort_key(rank, largest)]
+    keys += [sort_key(values.ordered(it)) for it in rows.scalars()]
+    has_rank = scalars.negate(scalars.is_missing(ranks[0]))
+    ranked = values.checked().then("Filter", test=has_rank, raises=FALSE)
+    return Flow.of(ranked.then("Top", groups=partition, keys=keys, rows=n))
+
+
+def attempt(verb: Callable[..., Flow], *arguments: Any) -> Flow | None:
+    try:
+        return verb(*arguments)
+    except NeedsPython:
+        return None
+
+
+def in_place_of(records: Flow, rows: Flow) -> Flow:
+    """`rows`, which a function reads as `records` if that spares a step and keeps its file and line."""
+    return replace(rows, node=records.node) if rows.relation and not rows.relation.is_apart else rows
