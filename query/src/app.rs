@@ -5,10 +5,9 @@ use crate::host::description::{
 };
 use crate::host::{self, Revision, StepProgram};
 use crate::planner::Planned;
-use crate::program::{from_bytes, to_bytes};
-use crate::steps::{self, Stored};
+use crate::program::{Sink, from_bytes, to_bytes};
+use crate::steps::{self, Layout, Stored};
 use crate::{codec, planner, session, sql, task, types};
-use chrono::{SubsecRound, Utc};
 use datafusion::common::{Result, plan_datafusion_err, plan_err};
 use serde_bytes::ByteBuf;
 
@@ -19,17 +18,23 @@ pub fn describe(query: &str) -> Manifest {
 }
 
 pub fn plan(query: &str) -> Result<Vec<Step>> {
-    // Each reading moves the sandbox's clock on by a microsecond.
-    let now = Utc::now().trunc_subsecs(3);
     let context = session::running(task::config());
     let (planned, outgrown) = match host::current_revision() {
-        Some(Revision { draft, outgrown }) => {
+        Some(Revision { draft, outgrown, .. }) => {
             let (plan, columns): (ByteBuf, _) = from_bytes(&draft)?;
             (Planned { plan: codec::decode(&plan, &context)?, columns }, outgrown)
         }
-        None => (planner::plan(query, now)?, Vec::new()),
+        None => (planner::plan(query)?, Vec::new()),
     };
-    let steps = steps::cut(&planned, host::job_demands(), &outgrown, &context)?;
+    let layout = Layout {
+        demands: host::job_demands(),
+        outgrown: &outgrown,
+        first_step: 0,
+        unions_keep_order: false,
+        joins_keep_order: false,
+    };
+    let sink = Sink::Result(planned.columns.iter().map(|column| column.1.clone()).collect());
+    let steps = steps::cut(&planned.plan, sink, layout, &context)?;
     if outgrown.is_empty() && steps.iter().any(|step| step.most_bytes.is_some()) {
         host::keep_draft(&to_bytes(&(codec::encode(planned.plan)?, &planned.columns)));
     }
@@ -38,25 +43,36 @@ pub fn plan(query: &str) -> Result<Vec<Step>> {
     Ok(steps)
 }
 
+/// Tells the host of the step's program, and of how it reads its tables.
+pub fn declare(number: u32, step: &steps::Step, is_tentative: bool) {
+    let sources = || (0..).zip(&step.sources);
+    let program = StepProgram {
+        code: to_bytes(&step.program),
+        whole: sources().filter(|it| it.1.is_whole).map(|it| it.0).collect(),
+        most_bytes: step.most_bytes,
+        has_blocks: true,
+        is_tentative,
+        leaves_notes: false,
+    };
+    host::declare_program(number, &program);
+    for (index, source) in sources() {
+        let Stored::Table(scan) = &source.of else { continue };
+        host::declare_batches(number, index, &Vec::from_iter(scan.fields.iter().map(|it| it.1.clone())));
+        if !scan.condition.is_empty() {
+            let nodes = Vec::from_iter(scan.condition.iter().cloned().map(host::Node::from));
+            host::declare_condition(number, index, &nodes);
+        }
+    }
+}
+
 fn declare_step((number, step): (u32, steps::Step)) -> Result<Step> {
-    let steps::Step { name, sources, sides, shuffle, program, most_bytes } = step;
-    let whole = (0..).zip(&sources).filter(|it| it.1.is_whole).map(|it| it.0).collect();
-    host::declare_program(number, &StepProgram { code: to_bytes(&program), whole, most_bytes });
-    let sources = (0..).zip(sources).map(|(index, source)| match source.of {
+    declare(number, &step, false);
+    let steps::Step { name, sources, sides, shuffle, .. } = step;
+    let sources = sources.into_iter().map(|source| match source.of {
         Stored::Step(step) => Ok(Source::Step(step)),
         Stored::Table(scan) => {
             let fields = scan.fields.iter().map(|(name, of_type)| column(name, of_type));
-            let fields = fields.collect::<Result<_>>()?;
-            host::declare_batches(
-                number,
-                index,
-                &Vec::from_iter(scan.fields.into_iter().map(|it| it.1)),
-            );
-            if !scan.condition.is_empty() {
-                let nodes = Vec::from_iter(scan.condition.into_iter().map(host::Node::from));
-                host::declare_condition(number, index, &nodes);
-            }
-            Ok(Source::Rows(Table { input: scan.input, fields }))
+            Ok(Source::Rows(Table { fields: fields.collect::<Result<_>>()?, input: scan.input }))
         }
     });
     let (sources, sides) = (sources.collect::<Result<_>>()?, sides.into_iter().collect());

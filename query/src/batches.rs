@@ -2,7 +2,7 @@
 
 use crate::host;
 use datafusion::arrow::array::{
-    Array, ArrayData, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, StringViewArray,
+    Array, ArrayData, ArrayRef, AsArray, MutableArrayData, RecordBatch, RecordBatchOptions, StringViewArray,
     make_array,
 };
 use datafusion::arrow::buffer::Buffer;
@@ -22,6 +22,30 @@ pub fn import(batch: host::Batch, schema: &SchemaRef) -> Result<RecordBatch> {
 pub fn with_schema(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
     let options = RecordBatchOptions::new().with_row_count(Some(rows));
     Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &options)?)
+}
+
+/// Views keep alive all the text that they were cut from, and IPC would write it all.
+pub fn compact(array: &ArrayRef) -> Result<ArrayRef> {
+    Ok(match array.data_type() {
+        DataType::Utf8View => {
+            let views = array.as_string_view();
+            let held: usize = views.data_buffers().iter().map(Buffer::len).sum();
+            let is_tight = held == 0 || held <= views.total_buffer_bytes_used();
+            if is_tight { array.clone() } else { Arc::new(views.gc()) }
+        }
+        DataType::BinaryView => Arc::new(array.as_binary_view().gc()),
+        nested if nested.is_nested() => {
+            // A copy leaves only these rows in the arrays within.
+            let data = array.to_data();
+            let mut copy = MutableArrayData::new(vec![&data], false, array.len());
+            copy.try_extend(0, 0, array.len())?;
+            let copy = copy.freeze();
+            let within = |child: &ArrayData| Ok(compact(&make_array(child.clone()))?.into_data());
+            let children = copy.child_data().iter().map(within).collect::<Result<_>>()?;
+            make_array(copy.into_builder().child_data(children).build()?)
+        }
+        _ => array.clone(),
+    })
 }
 
 fn import_array(arrays: &mut std::vec::IntoIter<host::Array>, of: &DataType) -> Result<ArrayRef> {

@@ -2,9 +2,11 @@
 
 use crate::input::{InputExec, Origin, Plan};
 use crate::program::{from_bytes, to_bytes};
+use crate::script::functions::Mark;
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::{Result, internal_datafusion_err, not_impl_err};
 use datafusion::execution::TaskContext;
+use datafusion::logical_expr::ScalarUDF;
 use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
@@ -58,6 +60,15 @@ enum Node {
 struct Codec;
 
 impl PhysicalExtensionCodec for Codec {
+    fn try_encode_udf(&self, function: &ScalarUDF, bytes: &mut Vec<u8>) -> Result<()> {
+        bytes.extend(function.inner().downcast_ref::<Mark>().map(to_bytes).unwrap_or_default());
+        Ok(())
+    }
+
+    fn try_decode_udf(&self, _: &str, bytes: &[u8]) -> Result<Arc<ScalarUDF>> {
+        from_bytes(bytes).map(Mark::function)
+    }
+
     fn try_encode(
         &self,
         plan: Plan,

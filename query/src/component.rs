@@ -1,7 +1,9 @@
-//! The runtime as a component. The host appends the query to it, as a file.
+//! The runtime as a component. The host appends the query to it, as a file, or makes it the
+//! partner of a script.
 
+use crate::host::wit::mr::app::partner;
 use crate::host::wit::{self, Guest, Manifest, Step};
-use crate::{app, sql, task};
+use crate::{app, script, sql, task};
 use datafusion::common::Result;
 
 const QUERY_FILE: &str = "/etc/query";
@@ -35,6 +37,10 @@ impl Guest for Runtime {
 
     fn show_key(_step: u32, _key: Vec<u8>) -> String {
         String::new()
+    }
+
+    fn serve() -> Result<(), String> {
+        script::serve(&partner::request()).map(|answer| partner::reply(&answer))
     }
 }
 

@@ -29,16 +29,30 @@ pub fn with_inputs(node: &Plan, inputs: Vec<Plan>) -> Result<Plan> {
 pub enum Origin {
     /// Only before the plan is cut into steps.
     Scan(Scan),
+    Earlier(Earlier),
     /// The task's split of a table.
     Table,
     /// The task's split of an earlier step's output.
     Stored,
+    /// The same, where Python wrote it.
+    Records,
     /// The whole output of an earlier step. It may be read more than once.
     Side(u32),
     /// What the maps sent with this tag.
     Shuffled(u32),
     /// What the host has sorted.
     Sorted,
+}
+
+/// The output of a step that comes before the query's own.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Earlier {
+    pub step: u32,
+    /// Python's dicts, and not blocks.
+    pub holds_records: bool,
+    /// Its size, if it has outgrown `most_bytes`.
+    pub bytes: Option<u64>,
+    pub most_bytes: Option<u64>,
 }
 
 #[derive(Debug)]

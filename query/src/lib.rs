@@ -3,6 +3,7 @@
 //! | When | What | Modules |
 //! |---|---|---|
 //! | Planning | From text to a logical plan | `sql`, `functions`, `session` |
+//! | Planning | From a script's verbs to a logical plan | `script` |
 //! | Planning | From that to a physical plan | `planner` |
 //! | Planning | From that to steps, each with a program | `steps`, `program`, `codec` |
 //! | In a task | Running a share of the plan | `task`, `input` |
@@ -25,6 +26,7 @@ mod limits;
 mod no_zstd;
 mod planner;
 mod program;
+pub mod script;
 pub mod session;
 pub mod sql;
 mod steps;

@@ -16,6 +16,8 @@ pub const BROADCAST_BYTES: (u64, u64) = (4 * MIB, 32 * MIB);
 /// What a table without statistics is taken to hold.
 pub const UNKNOWN_ROWS: f64 = 1e6;
 pub const UNKNOWN_BYTES: u64 = 256 * MIB;
+/// What one value of an earlier step's output is taken to hold.
+pub const STORED_VALUE_BYTES: u64 = 16;
 
 /// The largest `limit` for which each task keeps its own first rows. Past it, all rows are sorted.
 pub const TOP_ROWS: usize = 100_000;

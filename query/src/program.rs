@@ -31,6 +31,8 @@ pub enum Sink {
     Hashed { tag: u32, keys: Vec<usize>, columns: usize },
     /// Through the host's sort.
     Sorted(Sorting),
+    /// Into the step's output, as dicts for Python. Doubted text has the number of its class.
+    Records { names: Vec<String>, types: Vec<String>, classes: Vec<Option<u32>> },
     /// Into the job's output, with these types.
     Result(Vec<String>),
 }

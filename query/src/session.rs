@@ -41,7 +41,8 @@ fn aggregate_functions() -> Vec<Arc<AggregateUDF>> {
     let mut all = SessionStateDefaults::default_aggregate_functions();
     let moving: Vec<_> = all.iter().filter_map(functions::moving::function).collect();
     all.extend(moving);
-    all.push(functions::sum::function());
+    all.extend([functions::sum::function(), functions::float_sum::function()]);
+    all.extend(functions::pick::functions());
     all
 }
 

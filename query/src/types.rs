@@ -2,10 +2,13 @@
 
 use crate::host::description::ColumnKind;
 use datafusion::arrow::datatypes::{DataType, Field, Fields, TimeUnit};
+use datafusion::common::{Result, internal_datafusion_err};
 use std::sync::Arc;
 
 const EXTENSION: &str = "ARROW:extension:name";
 const JSON: &str = "arrow.json";
+/// A Python value that is only carried, in the format of [`crate::script::values`].
+const OBJECT: &str = "mr.object";
 
 const WORDS: [(&str, DataType); 15] = [
     ("text", DataType::Utf8),
@@ -39,12 +42,29 @@ pub fn field(name: &str, mut column_type: &str) -> Option<Field> {
     parse(name, &mut column_type)
 }
 
+/// As [`column`] and [`field`], for a type that a plan names.
+pub fn known_column(name: &str, column_type: &str) -> Result<Field> {
+    column(name, column_type).ok_or_else(|| internal_datafusion_err!("a bad type: {column_type}"))
+}
+
+pub fn known_field(name: &str, column_type: &str) -> Result<Field> {
+    field(name, column_type).ok_or_else(|| internal_datafusion_err!("a bad type: {column_type}"))
+}
+
+pub fn is_object(field: &Field) -> bool {
+    field.extension_type_name() == Some(OBJECT)
+}
+
 /// Reads one type from the start of `text`. The host writes types with no spaces.
 fn parse(name: &str, text: &mut &str) -> Option<Field> {
     let data_type = match word(text) {
         "json" => {
             let field = Field::new(name, DataType::Utf8, true);
             return Some(field.with_metadata([(EXTENSION, JSON)]));
+        }
+        "object" => {
+            let field = Field::new(name, DataType::Binary, true);
+            return Some(field.with_metadata([(EXTENSION, OBJECT)]));
         }
         "uuid" => DataType::Utf8,
         "decimal" => {
@@ -122,7 +142,7 @@ fn unit(digits: &str) -> TimeUnit {
     }
 }
 
-fn digits(unit: TimeUnit) -> u8 {
+pub fn digits(unit: TimeUnit) -> u8 {
     match unit {
         TimeUnit::Second | TimeUnit::Millisecond => 3,
         TimeUnit::Microsecond => 6,

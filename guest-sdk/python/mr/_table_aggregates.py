@@ -26,7 +26,6 @@ class _Groups:
         found = {name: self.values.one(key) for name, key in keys.items()}
         self.keys = list(map(self.values.key, found.values()))
         self.aggregates: list[dict[str, Any]] = []
-        self.types: list[ColumnType] = []
         #: The columns of the runtime's result, and how Python takes each field from those.
         self.columns = [self.values.column(name, key) for name, key in found.items()]
         self.results = [scalars.column(place, key.type) for place, key in enumerate(self.keys)]
@@ -34,9 +33,8 @@ class _Groups:
         self.kinds = {it.name: it.type.kind() for it in self.columns}
 
     def work_out(self, function: Any, value: Scalar, gives: ColumnType) -> Scalar:
-        if (call := {"function": function, "value": value}) not in self.aggregates:
+        if (call := {"function": function, "value": value, "gives": gives}) not in self.aggregates:
             self.aggregates.append(call)
-            self.types.append(gives)
         return scalars.column(len(self.keys) + self.aggregates.index(call), gives)
 
     def keep(self, name: str, result: Scalar, doubt: str | None = None) -> Expr:
@@ -100,7 +98,7 @@ class _Groups:
         return scalars.coalesce(total, scalars.cast(_constant(0), gives))
 
     def flow(self) -> Flow:
-        groups = grouped(self.values.checked(), self.keys, self.aggregates, self.types)
+        groups = grouped(self.values.checked(), self.keys, self.aggregates)
         flow = Flow.of(groups.then("Project", self.columns, values=self.results))
         if all(isinstance(field, Item) for field in self.fields.values()):
             return flow

@@ -224,18 +224,17 @@ def distinct(rows: Relation, by: Fields | None, shuffle: Shuffle) -> Flow:
     values = Values(rows)
     keys = [values.key(it) for it in (rows.scalars() if by is None else values.several(by))]
     others = [it for it in rows.scalars() if it not in keys]
-    firsts = [{"function": "first_row", "value": it} for it in others]
+    firsts = [{"function": "first_row", "value": it, "gives": it.type} for it in others]
     made = [*keys, *others]
-    groups = grouped(values.checked(), keys, firsts, [it.type for it in others])
+    groups = grouped(values.checked(), keys, firsts)
     picked = [groups.scalars()[made.index(it)] for it in rows.scalars()]
     return Flow.of(groups.then("Project", rows.columns, values=picked))
 
 
-def grouped(
-    rows: Relation, keys: list[Scalar], aggregates: list[Any], types: list[ColumnType]
-) -> Relation:
-    """Its columns are the keys and then the aggregates, which have these types."""
-    columns = [TableColumn(str(at), of) for at, of in enumerate([it.type for it in keys] + types)]
+def grouped(rows: Relation, keys: list[Scalar], aggregates: list[Any]) -> Relation:
+    """Its columns are the keys and then the aggregates."""
+    types = [it.type for it in keys] + [it["gives"] for it in aggregates]
+    columns = [TableColumn(str(place), of) for place, of in enumerate(types)]
     order = [sort_key(scalars.column(place, it.type)) for place, it in enumerate(keys)]
     return rows.then("Aggregate", columns, keys=keys, aggregates=aggregates, order=order)
 

@@ -71,7 +71,7 @@ impl Job {
                 outgrown.push((number, bytes));
                 let outgrown = outgrown.clone();
                 with(|state| {
-                    state.revision = Some(Revision { draft: state.draft.clone(), outgrown })
+                    state.revision = Some(Revision { draft: state.draft.clone(), outgrown, notes: Vec::new() })
                 });
                 steps = app::plan(query)?;
             }
@@ -186,7 +186,7 @@ pub mod imports {
     }
 
     pub fn job_demands() -> Demands {
-        job(|job| job.demands)
+        job(|job| job.demands.clone())
     }
 
     pub fn table_schema(input: &str, _: &[String]) -> Option<Vec<TypedColumn>> {
@@ -241,6 +241,10 @@ pub mod imports {
     }
 
     pub fn skip_input() {}
+
+    pub fn call(_: &[u8]) -> Result<Vec<u8>, String> {
+        Err("a query alone has no partner".into())
+    }
 
     pub fn next_batch() -> Option<Batch> {
         let batch = with(|state| state.batches.pop_front())?;

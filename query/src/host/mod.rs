@@ -6,7 +6,7 @@ pub mod memory;
 #[allow(missing_docs, clippy::all, clippy::undocumented_unsafe_blocks)]
 pub mod wit {
     wit_bindgen::generate!({
-        world: "engine",
+        world: "runtime",
         pub_export_macro: true,
         default_bindings_module: "crate::host::wit",
     });
@@ -27,6 +27,7 @@ pub use wit::mr::app::{
     batches::{declare_batches, emit_batch, next_batch, table_schema},
     column_types::declare_type,
     job::param,
+    partner::call,
     programs::{
         current_revision, declare_program, input_names, job_demands, keep_draft, partitions,
         program, skip_input,

@@ -173,6 +173,14 @@ impl Estimate {
         (share * widths.iter().product::<f64>()).max(1.0 / self.rows)
     }
 
+    /// A test for null beside another is there for the odd row.
+    fn alternative(&self, test: &Expr) -> f64 {
+        match split_conjunction(test).iter().any(|it| matches!(it, Expr::IsNull(_))) {
+            true => 0.0,
+            false => self.selectivity(test),
+        }
+    }
+
     /// For `column < 5` and the like: the stretch of the column's range that passes, within 0 to 1.
     fn bound<'a>(&self, test: &'a Expr) -> Option<(&'a Column, f64, f64)> {
         let Expr::BinaryExpr(BinaryExpr { left, op, right }) = test else { return None };
@@ -192,7 +200,7 @@ impl Estimate {
         };
         match test {
             Expr::BinaryExpr(BinaryExpr { left, op, right }) => match op {
-                Operator::Or => (self.selectivity(left) + self.selectivity(right)).min(1.0),
+                Operator::Or => (self.alternative(left) + self.alternative(right)).min(1.0),
                 Operator::Eq if right.as_literal().is_some() => equal(left),
                 Operator::Eq => EQUAL,
                 Operator::NotEq => 1.0 - EQUAL,

@@ -14,22 +14,23 @@ mod join_order;
 mod narrow_groups;
 mod tables;
 
-pub use tables::Scan;
+pub use tables::{Scan, Table, field};
 
 use crate::input::Plan;
 use crate::{session, sql, task, types};
-use chrono::{DateTime, Utc};
+use chrono::{SubsecRound, Utc};
 use datafusion::arrow::datatypes::FieldRef;
 use datafusion::catalog::cte_worktable::CteWorkTable;
 use datafusion::common::Result;
 use datafusion::common::tree_node::Transformed;
 use datafusion::datasource::source_as_provider;
+use datafusion::execution::SessionState;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Projection};
 use datafusion::optimizer::Optimizer;
 use datafusion::optimizer::optimize_projections::OptimizeProjections;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
-use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
+use datafusion::physical_planner::{DefaultPhysicalPlanner, ExtensionPlanner, PhysicalPlanner};
 use std::sync::{Arc, Mutex};
 
 /// A query, planned.
@@ -40,30 +41,51 @@ pub struct Planned {
     pub columns: Vec<(String, String)>,
 }
 
-pub fn plan(query: &str, now: DateTime<Utc>) -> Result<Planned> {
-    let capture = Arc::new(Capture::default());
-    let rules = PhysicalOptimizer::with_rules(vec![capture.clone()]).rules;
-    let mut state = session::planning(task::config()).with_physical_optimizer_rules(rules).build();
-    state.execution_props_mut().query_execution_start_time = Some(now);
+pub fn plan(query: &str) -> Result<Planned> {
+    let planning = Planning::new(Vec::new());
+    let bound = sql::logical_plan(query, &tables::JobCatalog::default(), &planning.state)?;
+    planning.physical(&bound, true)
+}
 
-    let bound = sql::logical_plan(query, &tables::JobCatalog::default(), &state)?;
-    let plan = state.optimize(&bound)?;
-    let pruning = Optimizer::with_rules(vec![Arc::new(OptimizeProjections::new())]);
-    let reordered = join_order::reorder(plan)?;
-    let plan = match reordered.transformed {
-        true => pruning.optimize(reordered.data, &state, |_, _| {})?,
-        false => reordered.data,
-    };
-    let plan = plan.transform_up_with_subqueries(read_work_table_whole)?.data;
-    task::block_on(DefaultPhysicalPlanner::default().create_physical_plan(&plan, &state))?;
-    let plan = capture.0.lock().expect("one thread").take().expect("the rule has run");
-    // The optimiser may drop a field's metadata, which says whether its text is JSON.
-    let column = |(bound, planned): (&FieldRef, &FieldRef)| {
-        let field = bound.as_ref().clone().with_data_type(planned.data_type().clone());
-        (bound.name().clone(), types::name_of(&field))
-    };
-    let columns = bound.schema().fields().iter().zip(plan.schema().fields()).map(column).collect();
-    Ok(Planned { plan, columns })
+type Extensions = Vec<Arc<dyn ExtensionPlanner + Send + Sync>>;
+
+pub struct Planning {
+    pub state: SessionState,
+    capture: Arc<Capture>,
+    extensions: Extensions,
+}
+
+impl Planning {
+    pub fn new(extensions: Extensions) -> Planning {
+        let capture = Arc::new(Capture::default());
+        let rules = PhysicalOptimizer::with_rules(vec![capture.clone()]).rules;
+        let mut state = session::planning(task::config()).with_physical_optimizer_rules(rules).build();
+        // Each reading moves the sandbox's clock on by a microsecond.
+        state.execution_props_mut().query_execution_start_time = Some(Utc::now().trunc_subsecs(3));
+        Planning { state, capture, extensions }
+    }
+
+    pub fn physical(self, bound: &LogicalPlan, reorders_joins: bool) -> Result<Planned> {
+        let Planning { state, capture, extensions } = self;
+        let plan = state.optimize(bound)?;
+        let pruning = Optimizer::with_rules(vec![Arc::new(OptimizeProjections::new())]);
+        let reordered = if reorders_joins { join_order::reorder(plan)? } else { Transformed::no(plan) };
+        let plan = match reordered.transformed {
+            true => pruning.optimize(reordered.data, &state, |_, _| {})?,
+            false => reordered.data,
+        };
+        let plan = plan.transform_up_with_subqueries(read_work_table_whole)?.data;
+        let planner = DefaultPhysicalPlanner::with_extension_planners(extensions);
+        task::block_on(planner.create_physical_plan(&plan, &state))?;
+        let plan = capture.0.lock().expect("one thread").take().expect("the rule has run");
+        // The optimiser may drop a field's metadata, which says whether its text is JSON.
+        let column = |(bound, planned): (&FieldRef, &FieldRef)| {
+            let field = bound.as_ref().clone().with_data_type(planned.data_type().clone());
+            (bound.name().clone(), types::name_of(&field))
+        };
+        let columns = bound.schema().fields().iter().zip(plan.schema().fields()).map(column).collect();
+        Ok(Planned { plan, columns })
+    }
 }
 
 /// Takes the plan, and leaves an empty one. DataFusion's planner would refuse the plan itself for

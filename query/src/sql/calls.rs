@@ -7,7 +7,8 @@ use super::overloads::{builtin, call, misfit};
 use super::value::{Kind, Value, unify};
 use super::{Binder, aggregates, json, names, numbers, operators, table_functions, windows};
 use crate::functions::{self, INTERVAL, TEXT, TIME, TIMESTAMP, instant, list_of};
-use datafusion::arrow::datatypes::DataType;
+use crate::types;
+use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::{Expr, Operator, binary_expr, cast};
 use datafusion::sql::sqlparser::ast::{
@@ -143,6 +144,14 @@ pub fn has_clauses(function: &ast::Function) -> bool {
     list.duplicate_treatment.is_some() || !list.clauses.is_empty()
 }
 
+fn scalar_arguments<'s>(name: &str, function: &'s ast::Function) -> Result<Vec<Written<'s>>> {
+    let has_more = function.over.is_some() || function.filter.is_some();
+    if has_more || has_clauses(function) || !function.within_group.is_empty() {
+        return plan_err!("{name} is not an aggregate, so it takes no OVER, FILTER, DISTINCT or ORDER BY");
+    }
+    written(function)
+}
+
 /// `json` and `jsonb` share their functions.
 pub fn function_name(name: &ast::ObjectName) -> String {
     names::builtin(name).replace("jsonb", "json")
@@ -162,6 +171,12 @@ impl Binder<'_> {
             }
             _ => {}
         }
+        let given = self.catalog.function_names();
+        if let [ast::ObjectNamePart::Identifier(written)] = &function.name.0[..]
+            && let [own, ..] = names::best(written, &given, |it| it)[..]
+        {
+            return self.given_function(own, function);
+        }
         if function.over.is_some() && windows::NAMES.contains(&name.as_str()) {
             return self.window_function(&name, function);
         }
@@ -171,16 +186,7 @@ impl Binder<'_> {
         if !is_known(&name) {
             return unknown(&name);
         }
-        if has_clauses(function)
-            || function.over.is_some()
-            || function.filter.is_some()
-            || !function.within_group.is_empty()
-        {
-            return plan_err!(
-                "{name} is not an aggregate, so it takes no OVER, FILTER, DISTINCT or ORDER BY"
-            );
-        }
-        let written = written(function)?;
+        let written = scalar_arguments(&name, function)?;
         let arguments = match name.as_str() {
             "coalesce" => self.branch(|binder| binder.arguments(&written))?,
             "make_interval" => self.interval_arguments(&written)?,
@@ -190,6 +196,22 @@ impl Binder<'_> {
             true => self.set_in_select(&name, arguments),
             false => self.scalar_call(&name, arguments),
         }
+    }
+
+    /// One of the catalog's own functions.
+    fn given_function(&mut self, name: &str, function: &ast::Function) -> Result<Value> {
+        let (mut exprs, mut takes) = (Vec::new(), Vec::new());
+        for value in self.arguments(&scalar_arguments(name, function)?)? {
+            let of = match value.data_type {
+                _ if value.kind == Kind::Json => "json".to_owned(),
+                DataType::Null => "text".to_owned(),
+                _ => types::name_of(&Field::new("", value.data_type.clone(), true)),
+            };
+            exprs.push(value.cast(types::known_column("", &of)?.data_type())?.expr);
+            takes.push(of);
+        }
+        let (expr, field) = self.catalog.call(name, exprs, takes)?;
+        Ok(Value::stored(expr, &field))
     }
 
     pub(super) fn arguments(&mut self, written: &[Written]) -> Result<Vec<Value>> {

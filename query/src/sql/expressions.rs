@@ -6,7 +6,7 @@ use super::errors::{Located, start, unsupported};
 use super::limits::{MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_PARTS};
 use super::overloads::{builtin, call, folded};
 use super::value::{Kind, Value, unify};
-use super::{Binder, calls, casts, json, names, numbers, operators};
+use super::{Binder, Parameter, calls, casts, json, names, numbers, operators};
 use crate::functions::{INTERVAL, TEXT};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Result, plan_err};
@@ -231,7 +231,12 @@ impl Binder<'_> {
             ast::Value::Null => return Ok(Value::null()),
             ast::Value::Placeholder(name) => {
                 match self.catalog.parameter(name.trim_start_matches('$')) {
-                    Some(text) => text,
+                    Some(Parameter::Text(text)) => text,
+                    Some(Parameter::Null) => return Ok(Value::null()),
+                    Some(Parameter::Number(number)) => return numbers::literal(&number),
+                    Some(Parameter::Typed(text, to)) => {
+                        return Value::text(&text).of_kind(Kind::Unknown).cast(&to);
+                    }
                     None => return plan_err!("the parameter {name} has no value"),
                 }
             }

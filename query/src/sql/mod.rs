@@ -31,11 +31,11 @@ mod value;
 mod windows;
 
 use crate::functions::{INTERVAL, TEXT};
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::common::metadata::FieldMetadata;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::SessionState;
-use datafusion::logical_expr::{LogicalPlan, TableSource};
+use datafusion::logical_expr::{Expr, LogicalPlan, TableSource};
 use scope::{Relation, Scope};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -51,7 +51,25 @@ pub trait Catalog {
     fn table_names(&self) -> Vec<String>;
     /// `name` is one of `table_names`. `wanted` are words of the query that may be its columns.
     fn table(&self, name: &str, wanted: &[String]) -> Result<Arc<dyn TableSource>>;
-    fn parameter(&self, name: &str) -> Option<String>;
+    fn parameter(&self, name: &str) -> Option<Parameter>;
+
+    /// Of its own functions, which hide any others of the same name.
+    fn function_names(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// A call of one of `function_names`. The arguments' types are named as the host names them.
+    fn call(&self, name: &str, _arguments: Vec<Expr>, _types: Vec<String>) -> Result<(Expr, Field)> {
+        datafusion::common::internal_err!("there is no function {name}")
+    }
+}
+
+pub enum Parameter {
+    Null,
+    /// It takes the type that its place needs, as a quoted literal does.
+    Text(String),
+    Number(String),
+    Typed(String, DataType),
 }
 
 /// The names of the query's parameters, without `$`.

@@ -78,7 +78,7 @@ impl Cutter<'_> {
         } else if shape.keys.0.is_empty() {
             self.join_without_keys(node, &shape, left, right)?
         } else if let Some(join) =
-            node.downcast_ref::<HashJoinExec>().filter(|_| !self.demands.shuffles)
+            node.downcast_ref::<HashJoinExec>().filter(|_| !self.layout.demands.shuffles)
         {
             self.hash_join(node, join, shape, left, right)?
         } else {

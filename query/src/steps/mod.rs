@@ -8,20 +8,22 @@
 //! | `flow` | Rows, and the tasks that have them |
 //! | `moves` | Storing, gathering, broadcasting, shuffling and sorting a flow |
 //! | `joins` | Which of those each join needs |
+//! | `sorts` | Which each sort needs |
 //! | `step` | A finished step, as the host and its tasks get it |
 
 mod flow;
 mod joins;
 mod moves;
+mod sorts;
 mod step;
 
 pub use flow::Stored;
 pub use step::Step;
 
 use crate::host::Demands;
-use crate::input::{InputExec, Origin, Plan, with_inputs};
+use crate::input::{Earlier, InputExec, Origin, Plan, with_inputs};
 use crate::limits::{MERGED_BYTES, SMALL_BYTES, SMALL_STORED_BYTES, TOP_ROWS};
-use crate::planner::{Planned, Scan};
+use crate::planner::Scan;
 use crate::program::Sink;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{Result, not_impl_err};
@@ -44,24 +46,30 @@ use datafusion::physical_plan::work_table::WorkTableExec;
 use flow::{Feed, Flow, Size};
 use std::sync::Arc;
 
-/// The steps of a job, given the steps that have `outgrown` their size so far. Those up to the last
-/// of them do not depend on its size, so a revised plan begins as the one before it did.
-pub fn cut(
-    Planned { plan, columns }: &Planned,
-    demands: Demands,
-    outgrown: &[(u32, u64)],
-    context: &TaskContext,
-) -> Result<Vec<Step>> {
-    let mut cutter =
-        Cutter { demands, outgrown, context, steps: Vec::new(), subqueries: Vec::new(), tags: 0 };
-    let types = columns.iter().map(|column| column.1.clone()).collect();
-    cutter.query(plan, |cutter, flow| cutter.add_step(flow, Sink::Result(types)))?;
+/// What decides the steps of a plan, beside the plan.
+#[derive(Clone)]
+pub struct Layout<'a> {
+    pub demands: Demands,
+    /// The steps that have outgrown their size so far. Those up to the last of them do not depend on
+    /// its size, so a revised plan begins as the one before it did.
+    pub outgrown: &'a [(u32, u64)],
+    /// The job's number for the plan's first step.
+    pub first_step: u32,
+    /// A union gives its inputs one after another.
+    pub unions_keep_order: bool,
+    /// An outer join leaves the rows without a match in their places.
+    pub joins_keep_order: bool,
+}
+
+/// The steps that take the plan's rows to `sink`.
+pub fn cut(plan: &Plan, sink: Sink, layout: Layout, context: &TaskContext) -> Result<Vec<Step>> {
+    let mut cutter = Cutter { layout, context, steps: Vec::new(), subqueries: Vec::new(), tags: 0 };
+    cutter.query(plan, |cutter, flow| cutter.add_step(flow, sink))?;
     Ok(cutter.steps)
 }
 
 struct Cutter<'a> {
-    demands: Demands,
-    outgrown: &'a [(u32, u64)],
+    layout: Layout<'a>,
     context: &'a TaskContext,
     steps: Vec<Step>,
     /// The sides that hold the scalar subqueries of the query that is being cut, by their index.
@@ -93,6 +101,8 @@ impl Cutter<'_> {
     fn flow(&mut self, node: &Plan) -> Result<Flow> {
         if let Some(InputExec { origin: Origin::Scan(scan), .. }) = node.downcast_ref() {
             return Ok(self.scan(node, scan));
+        } else if let Some(InputExec { origin: Origin::Earlier(earlier), .. }) = node.downcast_ref() {
+            return Ok(self.earlier(node, earlier));
         } else if node.is::<UnionExec>() {
             return self.union(node);
         } else if node.is::<RecursiveQueryExec>() {
@@ -116,13 +126,32 @@ impl Cutter<'_> {
     }
 
     fn scan(&self, node: &Plan, scan: &Scan) -> Flow {
-        let Demands { splits, shuffles, fixed } = self.demands;
         let is_small = scan
             .size
             .is_some_and(|it| it.bytes <= SMALL_BYTES && it.stored_bytes <= SMALL_STORED_BYTES);
         let size = scan.size.map_or(Size::Unknown, |size| Size::About(size.bytes));
-        let is_whole = is_small && !(splits || shuffles || fixed);
-        Flow::reading(Stored::Table(scan.clone()), node.schema(), is_whole, size)
+        Flow::reading(Stored::Table(scan.clone()), node.schema(), is_small && self.may_read_whole(), size)
+    }
+
+    fn earlier(&self, node: &Plan, earlier: &Earlier) -> Flow {
+        let bound = earlier.most_bytes.map_or(Size::Unknown, Size::AtMost);
+        let size = earlier.bytes.map_or(bound, Size::About);
+        let is_whole = size.is_within(SMALL_BYTES) && self.may_read_whole();
+        let mut flow = Flow::reading(Stored::Step(earlier.step), node.schema(), is_whole, size);
+        if earlier.holds_records {
+            flow.branches[0].plan = InputExec::plan(Origin::Records, node.schema());
+        }
+        flow
+    }
+
+    fn may_read_whole(&self) -> bool {
+        let Demands { splits, shuffles, fixed, .. } = self.layout.demands;
+        !(splits || shuffles || fixed)
+    }
+
+    /// The job's number for the step that is added next.
+    fn next_step(&self) -> u32 {
+        self.layout.first_step + self.steps.len() as u32
     }
 
     fn unary(&mut self, node: &Plan, input: Flow) -> Result<Flow> {
@@ -171,20 +200,6 @@ impl Cutter<'_> {
         Ok(flow.under(node)?.sized(size))
     }
 
-    fn sort(&mut self, node: &Plan, sort: &SortExec, input: Flow) -> Result<Flow> {
-        if input.is_small() {
-            return input.under(node);
-        }
-        if sort.fetch().is_some_and(|rows| rows <= TOP_ROWS) {
-            let tops = input.under(node)?.sized(Size::AtMost(MERGED_BYTES));
-            return if tops.is_single { Ok(tops) } else { self.single(tops)?.under(node) };
-        }
-        let sorted = self.sorted(input, sort.expr().clone(), Vec::new())?;
-        let Some(rows) = sort.fetch() else { return Ok(sorted) };
-        let limit: Plan = Arc::new(GlobalLimitExec::new(node.clone(), 0, Some(rows)));
-        self.unary(&limit, sorted)
-    }
-
     fn limit(&mut self, node: &Plan, limit: &GlobalLimitExec, mut input: Flow) -> Result<Flow> {
         let rows = limit.fetch().map(|fetch| fetch.saturating_add(limit.skip()));
         if let (Some(rows), false) = (rows, input.is_single) {
@@ -222,7 +237,8 @@ impl Cutter<'_> {
             flows.push(self.flow(input)?.then(schema.clone(), named_as_union)?);
         }
         let size = flows.iter().fold(Size::About(0), |sum, flow| sum.plus(flow.size));
-        if flows.iter().all(Flow::is_small) && size.is_within(SMALL_BYTES) {
+        let is_small = flows.iter().all(Flow::is_small) && size.is_within(SMALL_BYTES);
+        if is_small && !self.layout.unions_keep_order {
             let concat = |inputs| {
                 Ok(Arc::new(CoalescePartitionsExec::new(UnionExec::try_new(inputs)?)) as Plan)
             };

@@ -41,15 +41,15 @@ impl Cutter<'_> {
     /// stored and taken to be. Should it turn out larger, the plan is revised, and its size is known.
     pub fn measured(&mut self, flow: Flow, limit: u64) -> Result<Flow> {
         let is_sure = flow.size.is_within(limit / 8) || flow.size.is_over(limit);
-        if is_sure || self.demands.fixed {
+        if is_sure || self.layout.demands.fixed {
             return Ok(flow);
         }
         let (schema, bound, count) = (flow.schema.clone(), flow.size.most(), self.steps.len());
         let step = self.store(flow)?;
-        let size = match self.outgrown.iter().find(|outgrown| outgrown.0 == step) {
+        let size = match self.layout.outgrown.iter().find(|outgrown| outgrown.0 == step) {
             Some(&(_, bytes)) => Size::About(bytes),
             None if self.steps.len() > count => {
-                self.steps[step as usize].most_bytes = Some(limit);
+                self.steps.last_mut().expect("one was added").most_bytes = Some(limit);
                 Size::AtMost(bound.map_or(limit, |bound| bound.min(limit)))
             }
             None => bound.map_or(Size::Unknown, Size::AtMost),
@@ -59,7 +59,7 @@ impl Cutter<'_> {
 
     /// Gives all the rows to one task if they take at most `limit`, or if it has them and can hold them.
     pub fn single_if_within(&mut self, flow: Flow, limit: u64) -> Result<Flow> {
-        if flow.is_small() || self.demands.shuffles {
+        if flow.is_small() || self.layout.demands.shuffles {
             return Ok(flow);
         }
         let flow = self.measured(flow, limit)?;
@@ -71,7 +71,7 @@ impl Cutter<'_> {
         let is_mapped = flow.branches.iter().all(|it| matches!(it.feed, Feed::Source(_)));
         if flow.is_single {
             Ok(flow)
-        } else if self.demands.fixed || (is_mapped && flow.stored_step().is_none()) {
+        } else if self.layout.demands.fixed || (is_mapped && flow.stored_step().is_none()) {
             let (schema, size) = (flow.schema.clone(), flow.size);
             let (input, maps) = self.hashed(flow, &[])?;
             Ok(Flow { schema, ..Flow::new(input, Feed::Shuffle(maps, Arrival::Gathered), size) })
@@ -221,7 +221,7 @@ impl Flow {
     fn stored_step(&self) -> Option<u32> {
         match &self.branches[..] {
             [Branch { plan, feed: Feed::Source(Source { of: Stored::Step(step), .. }) }] => {
-                plan.is::<InputExec>().then_some(*step)
+                matches!(plan.downcast_ref::<InputExec>()?.origin, Origin::Stored).then_some(*step)
             }
             _ => None,
         }

@@ -4,10 +4,14 @@ use super::Cutter;
 use super::flow::{Branch, Feed, Flow, Map, Source, Stored};
 use crate::codec;
 use crate::host::description::Shuffle;
-use crate::input::{InputExec, Origin, Plan};
+use crate::input::{InputExec, Origin, Plan, with_inputs};
 use crate::limits::{PARTITION_BYTES, PARTITIONS};
 use crate::program::{Arrival, Fragment, Program, Sink};
+use crate::script::functions::Mark;
 use datafusion::common::Result;
+use datafusion::physical_expr::PhysicalSortExpr;
+use datafusion::physical_plan::joins::HashJoinExec;
+use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::physical_planning_context::{ScalarSubqueryResults, SubqueryIndex};
 use datafusion::physical_expr::scalar_subquery::ScalarSubqueryExpr;
@@ -87,7 +91,7 @@ impl Cutter<'_> {
             step.name = "select".into();
         }
         self.steps.push(step);
-        Ok(self.steps.len() as u32 - 1)
+        Ok(self.next_step() - 1)
     }
 
     /// Notes in `step` what the plan reads and does.
@@ -101,7 +105,7 @@ impl Cutter<'_> {
             Ok(Transformed::no(node))
         })?;
         // The host keeps its own copy of the steps that have run.
-        let has_run = self.outgrown.iter().any(|outgrown| self.steps.len() as u32 <= outgrown.0);
+        let has_run = self.layout.outgrown.iter().any(|outgrown| self.next_step() <= outgrown.0);
         let plan = if has_run { Default::default() } else { codec::encode(self.optimize(plan)?)? };
         Ok(Fragment { plan, sink })
     }
@@ -146,7 +150,10 @@ impl Cutter<'_> {
         ];
         let options = self.context.session_config().options();
         let plan = rules.iter().try_fold(plan, |plan, rule| rule.optimize(plan, options))?;
-        let plan = plan.transform_up(without_waiting)?.data;
+        let mut plan = plan.transform_up(without_waiting)?.data;
+        if self.layout.joins_keep_order {
+            plan = plan.transform_up(in_order)?.data;
+        }
         Ok(match plan.output_partitioning().partition_count() {
             1 => plan,
             _ => Arc::new(CoalescePartitionsExec::new(plan)),
@@ -161,6 +168,15 @@ fn without_waiting(node: Plan) -> Result<Transformed<Plan>> {
         Some(filter) => Transformed::yes(Arc::new(filter.with_batch_size(1)?)),
         None => Transformed::no(node),
     })
+}
+
+/// A join leaves unmatched rows in their places only if their side claims an order. A merge of one
+/// partition claims one, and does no work.
+fn in_order(node: Plan) -> Result<Transformed<Plan>> {
+    let Some(join) = node.downcast_ref::<HashJoinExec>() else { return Ok(Transformed::no(node)) };
+    let order = [PhysicalSortExpr::new_default(Mark::position())].into();
+    let ordered = Arc::new(SortPreservingMergeExec::new(order, join.right().clone()));
+    with_inputs(&node, vec![join.left().clone(), ordered]).map(Transformed::yes)
 }
 
 fn shuffle(arrival: &Arrival) -> Shuffle {

@@ -1,18 +1,15 @@
 //! Batches as the values of pairs: a header with a tag, and then an Arrow IPC stream of one batch.
 
-use crate::batches::with_schema;
+use crate::batches::{compact, with_schema};
 use crate::host::{Column, item_range};
 use crate::limits::{BLOCK_BYTES, PAIR_BYTES};
-use datafusion::arrow::array::{
-    Array, ArrayData, ArrayRef, AsArray, MutableArrayData, RecordBatch, make_array,
-};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use datafusion::arrow::buffer::Buffer;
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::arrow::ipc::MetadataVersion;
 use datafusion::arrow::ipc::reader::StreamDecoder;
 use datafusion::arrow::ipc::writer::{IpcWriteOptions, StreamWriter};
 use datafusion::common::{Result, internal_datafusion_err};
-use std::sync::Arc;
 
 /// The header's size. Buffers start at multiples of it, so that a reader need not copy them.
 const ALIGNMENT: usize = 16;
@@ -64,30 +61,6 @@ fn array_size(array: &ArrayRef) -> usize {
             None => array.to_data().get_slice_memory_size().unwrap_or_default(),
         },
     }
-}
-
-/// Views keep alive all the text that they were cut from, and IPC would write it all.
-fn compact(array: &ArrayRef) -> Result<ArrayRef> {
-    Ok(match array.data_type() {
-        DataType::Utf8View => {
-            let views = array.as_string_view();
-            let held: usize = views.data_buffers().iter().map(Buffer::len).sum();
-            let is_tight = held == 0 || held <= views.total_buffer_bytes_used();
-            if is_tight { array.clone() } else { Arc::new(views.gc()) }
-        }
-        DataType::BinaryView => Arc::new(array.as_binary_view().gc()),
-        nested if nested.is_nested() => {
-            // A copy leaves only these rows in the arrays within.
-            let data = array.to_data();
-            let mut copy = MutableArrayData::new(vec![&data], false, array.len());
-            copy.try_extend(0, 0, array.len())?;
-            let copy = copy.freeze();
-            let within = |child: &ArrayData| Ok(compact(&make_array(child.clone()))?.into_data());
-            let children = copy.child_data().iter().map(within).collect::<Result<_>>()?;
-            make_array(copy.into_builder().child_data(children).build()?)
-        }
-        _ => array.clone(),
-    })
 }
 
 /// The blocks of a column, which share its memory.

@@ -5,6 +5,7 @@ use super::groups::{GroupBatch, Groups};
 use super::sorted_rows::RowCodec;
 use crate::input::Origin;
 use crate::program::Arrival;
+use crate::script::values;
 use crate::{batches, codec, host};
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
@@ -49,10 +50,16 @@ impl Inputs {
     /// Nothing is read until the first batch is asked for.
     pub fn batches(self: Arc<Self>, origin: Origin, schema: SchemaRef) -> Batches {
         let blocks: Box<dyn Iterator<Item = Block> + Send> = match origin {
-            Origin::Scan(_) | Origin::Table => {
+            Origin::Scan(_) | Origin::Earlier(_) | Origin::Table => {
                 return Box::new(
                     from_fn(host::next_batch).map(move |it| batches::import(it, &schema)),
                 );
+            }
+            Origin::Records => {
+                return Box::new(from_fn(host::next_pairs).map(move |it| {
+                    let rows = (0..it.values.ends.len()).map(|row| it.values.get(row));
+                    values::read_rows(&Vec::from_iter(rows), &schema)
+                }));
             }
             Origin::Sorted => return Box::new(from_fn(move || self.sorted(&schema))),
             Origin::Stored => {

@@ -3,8 +3,9 @@
 use super::blocks;
 use super::sorted_rows::RowCodec;
 use crate::host::{self, Column, Pairs};
-use crate::limits::{BATCH_ROWS, ROUTED_BYTES, ROUTED_ROWS};
+use crate::limits::{BATCH_ROWS, BLOCK_BYTES, ROUTED_BYTES, ROUTED_ROWS};
 use crate::program::Sink;
+use crate::script::values;
 use crate::{batches, types};
 use datafusion::arrow::array::{RecordBatch, UInt32Array};
 use datafusion::arrow::compute::{
@@ -12,13 +13,14 @@ use datafusion::arrow::compute::{
 };
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::common::hash_utils::{QualityRandomState, create_hashes};
-use datafusion::common::{Result, internal_datafusion_err};
+use datafusion::common::Result;
 use std::sync::Arc;
 
 pub enum Writer {
     Blocks(Router),
     /// With the number of partitions.
     Sorted(RowCodec, u32),
+    Records { names: Vec<String>, types: Vec<String>, classes: Vec<Option<u32>> },
     Result(Vec<DataType>),
 }
 
@@ -32,14 +34,12 @@ impl Writer {
                 Writer::Blocks(Router::new(Some(*tag), keys, *columns, schema, partitions)?)
             }
             Sink::Sorted(sorting) => Writer::Sorted(RowCodec::new(sorting, schema)?, partitions),
+            Sink::Records { names, types, classes } => {
+                Writer::Records { names: names.clone(), types: types.clone(), classes: classes.clone() }
+            }
             Sink::Result(names) => {
-                let types =
-                    names.iter().map(|name| Some(types::field("", name)?.data_type().clone()));
-                Writer::Result(
-                    types
-                        .collect::<Option<_>>()
-                        .ok_or_else(|| internal_datafusion_err!("a bad type"))?,
-                )
+                let of_name = |name: &String| Ok(types::known_field("", name)?.data_type().clone());
+                Writer::Result(names.iter().map(of_name).collect::<Result<_>>()?)
             }
         })
     }
@@ -49,6 +49,7 @@ impl Writer {
             _ if batch.num_rows() == 0 => Ok(()),
             Writer::Blocks(router) => router.write(batch),
             Writer::Sorted(codec, partitions) => write_sorted(codec, &batch, *partitions),
+            Writer::Records { names, types, classes } => write_records(names, types, classes, &batch),
             Writer::Result(types) => write_result(types, &batch),
         }
     }
@@ -65,6 +66,27 @@ fn write_result(types: &[DataType], batch: &RecordBatch) -> Result<()> {
         let columns = batch.columns().iter().zip(types);
         let columns = columns.map(|(it, to)| cast_with_options(&it.slice(start, rows), to, &exact));
         host::emit_batch("", &batches::export(&columns.collect::<Result<Vec<_>, _>>()?, rows));
+    }
+    Ok(())
+}
+
+fn write_records(
+    names: &[String],
+    types: &[String],
+    classes: &[Option<u32>],
+    batch: &RecordBatch,
+) -> Result<()> {
+    let columns = batch.columns().iter().zip(types).zip(classes);
+    let fields = columns.map(|((array, of), class)| values::Writer::new(array, of, *class));
+    let (fields, mut rows) = (fields.collect::<Result<Vec<_>>>()?, 0..batch.num_rows());
+    while !rows.is_empty() {
+        let mut pairs = Pairs { keys: Column::empty(), values: Column::empty() };
+        while pairs.values.data.len() < BLOCK_BYTES && let Some(row) = rows.next() {
+            values::write_row(names, &fields, row, &mut pairs.values.data)?;
+            pairs.values.close();
+            pairs.keys.close();
+        }
+        host::emit(&pairs);
     }
     Ok(())
 }
