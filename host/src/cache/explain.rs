@@ -84,7 +84,7 @@ impl Note {
     }
 
     fn change_from(&self, then: &Note) -> &'static str {
-        let Dependencies { wall_clock, file_index, whole_file, timing } = then.depends_on;
+        let Dependencies { wall_clock, file_index, whole_file, timing, .. } = then.depends_on;
         let always = CHANGES
             .into_iter()
             .enumerate()

@@ -2,8 +2,8 @@
 
 use super::content::Contents;
 use crate::job::{
-    DataSet, Dependencies, InputFile, JobConfig, Piece, Policy, ReadOptions, Spec, Split, Step,
-    Task, Work,
+    DataSet, Dependencies, InputFile, JobConfig, Piece, Policy, ReadOptions, Spec, Split, Task,
+    Work,
 };
 use crate::storage::parse_s3;
 use blake3::{Hash, Hasher};
@@ -49,7 +49,7 @@ impl Ingredients {
     pub fn keys(&self) -> impl Iterator<Item = Hash> {
         (0..8).map(|bits| {
             let [wall_clock, file_index, whole_file] = [1, 2, 4].map(|bit| bits & bit != 0);
-            self.key(Dependencies { wall_clock, file_index, whole_file, timing: false })
+            self.key(Dependencies { wall_clock, file_index, whole_file, ..Default::default() })
         })
     }
 }
@@ -118,16 +118,20 @@ impl<'a> PhaseKeys<'a> {
         let sides = task.sides.iter().map(|(step, parts)| {
             Some((step, parts.iter().map(whole).collect::<Option<Vec<_>>>()?))
         });
-        let step @ Step { program, .. } = plan.step(task.id.step);
+        let step = plan.step(task.id.step);
         let first = [
             hash(&env!("MR_SOURCE_HASH")),
-            hash(&(audience.as_bytes(), app_name, app_digest)),
+            hash(&(audience.as_bytes(), app_name, app_digest, &plan.partner)),
             hash(params),
             hash(&files.collect::<Option<Vec<_>>>()?),
-            match program {
-                // It holds all that the plan means for these tasks.
-                Some(_) => hash(&(step, &plan.outputs, task.id.step_id(), task.id.phase)),
-                None => hash(&(plan, tables, task.id.step_id(), task.id.phase)),
+            match step.has_blocks() {
+                // Its program holds all that the plan means for these tasks. But a partner may call
+                // the app, which can ask about the tables.
+                true => {
+                    let tables = step.is_partners().then_some(tables);
+                    hash(&(step, tables, &plan.outputs, task.id.step_id(), task.id.phase))
+                }
+                false => hash(&(plan, tables, task.id.step_id(), task.id.phase)),
             },
         ];
         let writes = plan.writes_main_output(task.id) || plan.outputs.len() > 1;
@@ -176,9 +180,7 @@ impl<'a> PhaseKeys<'a> {
                 self.sides,
                 input,
             ],
-            wall_clock: hash(
-                &config.settings.now.filter(|_| config.plan.step(task.id.step).program.is_none()),
-            ),
+            wall_clock: hash(&config.settings.now),
             file_index: hash(&Vec::from_iter(pieces.iter().map(|piece| piece.file.index))),
             whole_file: hash(&pieces.iter().map(whole).collect::<Option<Vec<_>>>()?),
         })

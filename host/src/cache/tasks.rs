@@ -78,12 +78,13 @@ impl Cache {
         })
     }
 
-    /// Where workers must write their map outputs, and find those that come from here.
     /// For the steps that are still to come.
     pub fn revise(&mut self, config: Arc<JobConfig>) {
+        self.layouts = OutputLayout::all(&config).expect("the revision was checked");
         self.job.config = config;
     }
 
+    /// Where workers must write their map outputs, and find those that come from here.
     pub fn map_folder(&self) -> &Path {
         self.folder.own()
     }
@@ -206,7 +207,10 @@ impl Cache {
         let depends_on = entry.done.depends_on;
         self.explainer.note(task, ingredients, depends_on);
         let mut read = pieces(task).chain(self.job.config.settings.files.values());
+        // A key covers only a partner that the plan names.
+        let has_unknown_partner = depends_on.partner && self.job.config.plan.partner.is_none();
         if depends_on.timing
+            || has_unknown_partner
             || !read.all(|file| self.contents.still_holds(file, &self.folder, &self.job.meter))
         {
             return;

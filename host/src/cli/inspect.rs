@@ -7,6 +7,7 @@ use crate::job::{
     Shape, Shuffle, Source, Spec, Step, printable, quoted,
 };
 use crate::planner::{self, Planner, argument};
+use crate::toolchain::Runtime;
 use bytesize::ByteSize;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -44,7 +45,7 @@ pub fn run(args: Args) -> Result<()> {
     for (name, path) in positional.chain(args.named) {
         spec.inputs.entry(name).or_default().push(path);
     }
-    super::setup::for_app(&spec)?;
+    let spec = super::setup::for_app(spec)?;
     let (app, wasm) = planner::load(&spec)?;
     let work = tempfile::tempdir().during(|| "make a temporary folder")?;
     let (storage, meter) = (&Arc::default(), &Meter::default());
@@ -63,10 +64,13 @@ pub fn run(args: Args) -> Result<()> {
                     .plan
                     .outputs
                     .iter()
+                    .skip(usize::from(config.plan.open_after.is_some()))
                     .map(|it| format!("{}: {}", it.name, columns(&it.shape.columns()))),
             );
             loops.extend(config.plan.loops.iter().map(rounds));
-            config.plan.steps.iter().enumerate().flat_map(step).collect()
+            let known = &config.plan.steps[..config.plan.known_steps() as usize];
+            let rest = config.plan.open_after.map(|_| "the rest is planned once these have run");
+            known.iter().enumerate().flat_map(step).chain(rest.map(String::from)).collect()
         }
         Err(fault) if fault.kind == ErrorKind::Usage && nothing_given => unknown(&fault),
         Err(fault) => return Err(fault),
@@ -76,6 +80,10 @@ pub fn run(args: Args) -> Result<()> {
     lines.extend((!manifest.about.is_empty()).then(|| format!("about:  {}", manifest.about)));
     lines.push(format!("size:   {}", ByteSize(wasm.size() as u64)));
     lines.push(format!("blake3: {}", app.digest()));
+    // A script's own partner is no part of it, and may have yet to be built.
+    if let Some(Ok((digest, bytes))) = Runtime::of(&spec).is_none().then(|| app.partner(meter)) {
+        lines.push(format!("and a partner of {}, blake3 {digest}", ByteSize(bytes.len() as u64)));
+    }
     lines.extend(section("parameters", manifest.params.iter().map(param).collect()));
     lines.extend(section("steps", steps));
     if !loops.is_empty() {

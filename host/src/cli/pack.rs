@@ -1,6 +1,7 @@
 //! `mr pack`: a script as one file that runs wherever a component does.
 
 use crate::job::{Fault, Result, Spec};
+use crate::sandbox::{self, PARTNER_FILE};
 use crate::toolchain::{self, Runtime};
 use std::path::PathBuf;
 
@@ -8,7 +9,7 @@ const EXAMPLES: &str = "\
 Example:
   mr pack job.py --packages deps -o job.wasm
 
-None of the script's code runs. The result holds its runtime, so that a machine with only
+None of the script's code runs. The result holds its runtimes, so that a machine with only
 the mr binary can run it, as under Hadoop Streaming.";
 
 /// Pack a query, or a Python script with its files and packages, into one component
@@ -35,7 +36,12 @@ pub fn run(Args { app, packages, output }: Args) -> Result<()> {
             spec.app.display()
         )));
     };
-    super::setup::for_app(&spec)?;
+    let spec = super::setup::for_app(spec)?;
     let wasm = toolchain::pack(&spec, runtime, Vec::new)?;
-    toolchain::write_whole(&output, &[wasm.component, wasm.added_files].concat())
+    let mut packed = [wasm.component, wasm.added_files].concat();
+    if let Some(partner) = runtime.partner() {
+        partner.set_up()?;
+        sandbox::add_file(&mut packed, PARTNER_FILE, &partner.component()?);
+    }
+    toolchain::write_whole(&output, &packed)
 }

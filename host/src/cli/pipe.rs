@@ -163,6 +163,6 @@ impl JobArgs {
             redact: self.redact,
             ..self.given.spec()?
         };
-        super::setup::for_app(&spec).map(|()| spec)
+        super::setup::for_app(spec)
     }
 }

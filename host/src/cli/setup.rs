@@ -8,7 +8,8 @@ use clap::ValueEnum;
 const EXAMPLES: &str = "\
 Examples:
   mr setup          As a step of an image's build, or after installing a new mr
-  mr setup python   Only what scripts need";
+  mr setup python   What scripts need: the Python runtime, and the query runtime for tables
+  mr setup sql      Only what queries need";
 
 /// Prepare the runtimes ahead of the first script or query
 #[derive(clap::Args)]
@@ -19,7 +20,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let is_wanted = |runtime: &&Runtime| args.runtime.is_none_or(|only| only == **runtime);
+    let is_wanted = |&&runtime: &&Runtime| {
+        args.runtime.is_none_or(|only| only == runtime || only.partner() == Some(runtime))
+    };
     Runtime::value_variants().iter().filter(is_wanted).try_for_each(|&runtime| prepare(runtime))
 }
 
@@ -29,13 +32,14 @@ fn prepare(runtime: Runtime) -> Result<()> {
     let suffix = if runtime == Runtime::Python { ".py" } else { ".sql" };
     let empty = tempfile::Builder::new().suffix(suffix).tempfile().during(|| "make a file")?;
     let spec = Spec { app: empty.path().into(), helper: Some(super::helper()?), ..Spec::default() };
-    planner::load_announcing(&spec, &|line| eprintln!("{line}"))?;
+    planner::load_announcing(&spec, |line| eprintln!("{line}"))?;
     eprintln!("Ready: {}.", runtime.title());
     Ok(())
 }
 
-/// Builds the app's runtime, if it is the first to need that. A library's caller never does.
-pub fn for_app(spec: &Spec) -> Result<()> {
+/// Builds the app's runtime, if it is the first to need that, and lets it build a partner later.
+pub fn for_app(spec: Spec) -> Result<Spec> {
     let is_there = spec.query.is_some() || spec.app.is_file() || toolchain::holds_script(&spec.app);
-    Runtime::of(spec).filter(|_| is_there).map_or(Ok(()), Runtime::set_up)
+    Runtime::of(&spec).filter(|_| is_there).map_or(Ok(()), Runtime::set_up)?;
+    Ok(Spec { sets_up_runtimes: true, ..spec })
 }

@@ -4,8 +4,8 @@
 use super::state::JobState;
 use super::{Coordinator, step};
 use crate::job::{
-    AttemptFile, AttemptId, Concat, During, Fault, Files, InputFile, Location, Receipt, Result,
-    StepId, WorkerId, limits,
+    AttemptFile, AttemptId, Concat, During, Fault, Files, InputFile, Location, Meter, Receipt,
+    Result, StepId, WorkerId, limits,
 };
 use crate::net::{Connection, Download, Receiver, Sender, unblock};
 use crate::protocol::{Locations, Pull, Request};
@@ -50,6 +50,13 @@ impl Coordinator {
     ) -> io::Result<()> {
         match receiver.receive(limits::REQUEST_BYTES).await? {
             Request::App => sender.transfer(self.job.wasm.reader()).await,
+            Request::Partner => {
+                let app = self.job.app.clone();
+                match unblock(move || Ok(app.partner(&Meter::default())?.1.clone())).await {
+                    Ok(partner) => sender.transfer(io::Cursor::new(partner)).await,
+                    Err(fault) => sender.end(Err(fault)).await,
+                }
+            }
             Request::Read(ranges) => match self.permit(ranges) {
                 Ok(ranges) => {
                     let storage = self.job.storage.clone();

@@ -9,6 +9,8 @@ use twox_hash::XxHash3_128;
 
 const NOW: &str = "--now";
 const ALL_ROWS: &str = "the sample";
+const CAUTIOUS: &str = "the way that the app plans";
+const PARTNER: &str = "the app's partner";
 
 /// What is left at its default is absent, so that a later release may add to the list.
 #[derive(Serialize, Deserialize)]
@@ -62,6 +64,8 @@ impl Fingerprint {
             flag("--decimal", &read.spelling.decimal),
             flag("--date-order", &read.spelling.date_order),
             flag(ALL_ROWS, &spec.checks_all_rows),
+            flag(CAUTIOUS, &spec.is_cautious),
+            flag(PARTNER, &job.config().plan.partner),
             flag("--encoding", &read.encoding),
             flag("--quote", &read.quote),
             flag("--escape", &read.escape),
@@ -103,10 +107,15 @@ impl Fingerprint {
         self.0.contains_key(&Ingredient::Flag(ALL_ROWS.into()))
     }
 
+    pub fn is_cautious(&self) -> bool {
+        self.0.contains_key(&Ingredient::Flag(CAUTIOUS.into()))
+    }
+
     /// It leaves out what is known only from the journal, such as where a script's clock started.
     pub fn digest(mut self) -> String {
-        self.0.remove(&Ingredient::Flag(NOW.into()));
-        self.0.remove(&Ingredient::Flag(ALL_ROWS.into()));
+        for name in [NOW, ALL_ROWS, CAUTIOUS, PARTNER] {
+            self.0.remove(&Ingredient::Flag(name.into()));
+        }
         blake3::hash(serde_json::json!(Vec::from_iter(self.0)).to_string().as_bytes()).to_string()
     }
 

@@ -51,10 +51,12 @@ pub enum JournalEntry {
         slices: Vec<Partition>,
     },
     Won(Box<WinEntry>),
-    /// The plan was revised after this step, whose parts took `bytes`.
+    /// The plan was revised after this step, whose parts took `bytes`. Its notes are in its wins.
     Revised {
         step: u32,
         bytes: u64,
+        /// As in the new plan.
+        partner: Option<String>,
     },
 }
 

@@ -10,6 +10,8 @@ mod idle;
 mod input_read;
 mod journal;
 mod lines;
+mod memory;
+mod notes;
 mod peer;
 mod reporter;
 mod reruns;
@@ -19,7 +21,8 @@ mod sequence;
 mod state;
 mod step;
 
-pub use resume::recorded_start;
+pub use memory::for_reducers as memory_for_reducers;
+pub use resume::as_begun;
 pub use revision::JobConfigs;
 
 use crate::input::Inputs;
@@ -126,16 +129,16 @@ impl Coordinator {
         let mut from_cache = self.from_cache.lock().await;
         let mut clock = interval(limits::TICK);
         clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let (mut revising, outgrown) = (JoinSet::new(), self.state().outgrown.clone());
+        let (mut revising, due) = (JoinSet::new(), self.state().revision_due.clone());
         loop {
             tokio::select! {
                 biased;
                 () = stop.cancelled() => self.fail(interrupted()),
                 () = self.decided.cancelled() => {}
                 Some(answer) = from_cache.recv() => self.update(|state| state.hear_cache(answer)),
-                () = outgrown.notified() => {
-                    let (job, (step, bytes)) = (self.job.clone(), self.state().step_size());
-                    revising.spawn_blocking(move || job.revised(step, bytes));
+                () = due.notified() => {
+                    let (job, end) = (self.job.clone(), self.state().take_step_end());
+                    revising.spawn_blocking(move || job.revised(end));
                 }
                 Some(revised) = revising.join_next() => {
                     let revised = revised.unwrap_or_else(|_| Err(Fault::engine("a bug in mr ended the job")));

@@ -45,7 +45,7 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(job: Arc<PlannedJob>) -> Reporter {
-        let (plan, steps) = (&job.config().plan, 0..job.config().plan.steps.len() as u32);
+        let (plan, steps) = (&job.config().plan, 0..job.config().plan.known_steps());
         job.monitor.report().phases =
             steps.flat_map(|step| phases(plan, StepId { step, round: 0 })).collect();
         let mut reporter = Reporter {
@@ -71,7 +71,7 @@ impl Reporter {
     pub fn list_steps_after(&mut self, done: u32) {
         let (plan, mut report) = (&self.job.config().plan, self.job.monitor.report());
         report.phases.retain(|phase| phase.step <= done);
-        let later = done + 1..plan.steps.len() as u32;
+        let later = done + 1..plan.known_steps();
         report.phases.extend(later.flat_map(|step| phases(plan, StepId { step, round: 0 })));
     }
 

@@ -1,11 +1,13 @@
 //! Starting a journal, or taking up the one that an earlier run left.
 
-use super::fingerprint::{Fingerprint, Inodes};
+use super::fingerprint::{Fingerprint, Inodes, changed};
 use super::journal::{self, Journal, JournalEntry, WinEntry};
+use super::notes::Notes;
+use super::revision::StepEnd;
 use super::sequence::Sequence;
 use super::{PlannedJob, interrupted};
 use crate::job::{
-    AttemptId, During, Files, Location, Notice, Partition, Result, SplitRule, StepId, TaskId,
+    AttemptId, During, Files, Location, Notice, Partition, Result, Spec, SplitRule, StepId, TaskId,
 };
 use crate::storage::{JOURNAL_FILE, PARTS_DIR};
 use std::collections::{BTreeMap, HashSet};
@@ -30,6 +32,16 @@ pub struct EarlierStep {
     pub layout: Option<u64>,
     pub slices: Option<Vec<Partition>>,
     pub wins: BTreeMap<TaskId, WinEntry>,
+}
+
+impl EarlierStep {
+    fn notes(&self) -> Notes {
+        let mut notes = Notes::default();
+        for won in self.wins.values() {
+            won.done.note.iter().for_each(|note| notes.add(won.task.index, note));
+        }
+        notes
+    }
 }
 
 pub fn open(job: &PlannedJob, stop: &CancellationToken) -> Result<(Journal, EarlierRuns)> {
@@ -57,7 +69,13 @@ pub fn open(job: &PlannedJob, stop: &CancellationToken) -> Result<(Journal, Earl
             JournalEntry::Ranges { step, round, slices } => {
                 steps.entry(StepId { step, round }).or_default().slices = Some(slices)
             }
-            JournalEntry::Revised { step, bytes } => job.adopt(job.revised(step, bytes)?),
+            JournalEntry::Revised { step, bytes, partner } => {
+                let notes = steps.entry(StepId { step, round: 0 }).or_default().notes();
+                job.adopt(job.revised(StepEnd { step, bytes, notes })?);
+                if job.config().plan.partner != partner {
+                    return Err(changed("the app"));
+                }
+            }
             JournalEntry::Won(mut won) => {
                 won.done.files.extend(won.done.only_file.take());
                 epoch = epoch.max((won.attempt.0 >> EPOCH_SHIFT) + 1);
@@ -79,12 +97,17 @@ pub fn open(job: &PlannedJob, stop: &CancellationToken) -> Result<(Journal, Earl
     Ok((journal, EarlierRuns { first_attempt: AttemptId(epoch << EPOCH_SHIFT), split_rule, steps }))
 }
 
-/// Where the clock started for the job whose journal is in `work`, and whether it was planned on all
-/// rows. They are needed to plan the job; [`open`] reports a journal that cannot be read.
-pub fn recorded_start(work: &Path) -> Option<(Option<SystemTime>, bool)> {
-    let (_, entries) = journal::read(&work.join(JOURNAL_FILE)).ok()?;
-    let JournalEntry::Run { job, .. } = entries.first()? else { return None };
-    Some((job.now(), job.checks_all_rows()))
+/// `spec`, with what the job whose journal is in `work` must go on with: its clock, the rows that
+/// gave its types, and its caution. [`open`] reports a journal that cannot be read.
+pub fn as_begun(spec: &Spec, work: &Path, has_job_clock: bool) -> Spec {
+    let entries = journal::read(&work.join(JOURNAL_FILE)).map(|it| it.1).unwrap_or_default();
+    let Some(JournalEntry::Run { job, .. }) = entries.first() else { return spec.clone() };
+    Spec {
+        now: spec.now.or(job.now().filter(|_| has_job_clock)),
+        checks_all_rows: job.checks_all_rows(),
+        is_cautious: job.is_cautious(),
+        ..spec.clone()
+    }
 }
 
 /// Marks each win whose files are still needed but not all whole, and removes every file that is

@@ -9,6 +9,7 @@ use super::journal::{Journal, JournalEntry, WinEntry};
 use super::peer::Peer;
 use super::reporter::Reporter;
 use super::resume::{EarlierRuns, EarlierStep};
+use super::revision::StepEnd;
 use super::sequence::Sequence;
 use super::step::{self, RunningStep, StepParts};
 use super::{JobConfigs, PlannedJob, random};
@@ -55,7 +56,7 @@ pub struct JobState {
     result: Option<Result<Vec<Part>>>,
     pub decided: CancellationToken,
     /// Told when a step has ended, and the next must wait for [`JobState::revise`].
-    pub outgrown: Arc<Notify>,
+    pub revision_due: Arc<Notify>,
 }
 
 impl JobState {
@@ -85,7 +86,7 @@ impl JobState {
             has_advised: false,
             alone: None,
             result: None,
-            outgrown: Arc::default(),
+            revision_due: Arc::default(),
             decided,
             job,
         }
@@ -114,11 +115,20 @@ impl JobState {
         }
         self.peers.values().for_each(|peer| peer.order(Order::Clear));
         let (step, bytes) = self.step_size();
-        if self.job.is_outgrown(step, bytes) { self.outgrown.notify_one() } else { self.go_on() }
+        if self.job.needs_revision(step, bytes) {
+            self.revision_due.notify_one()
+        } else {
+            self.go_on()
+        }
+    }
+
+    pub fn take_step_end(&mut self) -> StepEnd {
+        let (step, bytes) = self.step_size();
+        StepEnd { step, bytes, notes: std::mem::take(&mut self.step.notes) }
     }
 
     /// The current step, and what its parts take.
-    pub fn step_size(&self) -> (u32, u64) {
+    fn step_size(&self) -> (u32, u64) {
         let parts = self.parts[&self.step.id].iter().flatten().flatten();
         (self.step.id.step, parts.map(|part| part.receipt.size).sum())
     }
@@ -130,7 +140,8 @@ impl JobState {
             Ok(revised) => {
                 let (step, bytes) = self.step_size();
                 self.job.adopt(revised);
-                self.journal.append(JournalEntry::Revised { step, bytes });
+                let partner = self.job.config().plan.partner.clone();
+                self.journal.append(JournalEntry::Revised { step, bytes, partner });
                 self.reporter.list_steps_after(step);
                 self.cache.iter().for_each(|cache| cache.revise(self.job.config().clone()));
                 self.go_on();
@@ -230,6 +241,10 @@ impl JobState {
         if self.job.config().plan.step(task.step).writes_parts(task.phase) {
             self.parts.entry(task.step_id()).or_default()[task.index as usize] = Some(own);
         }
+        if let Some(note) = &done.note {
+            self.step.notes.add(task.index, note);
+            self.job.check_notes(task.step, &self.step.notes)?;
+        }
         self.folder_parts.add(task, in_folders)
     }
 
@@ -279,7 +294,9 @@ impl JobState {
                         let split = fault.task.and_then(|task| self.step.describe_split(task));
                         fault.detail = split.map(|split| format!("the task reads {split}"));
                     }
-                    self.reporter.log(fault.task, log);
+                    if !fault.makes_job_cautious(&self.job.spec) {
+                        self.reporter.log(fault.task, log);
+                    }
                     self.decide(Err(fault));
                 }
             }

@@ -1,6 +1,7 @@
 //! The tasks of the step that is running, and what each is given.
 
 use super::PlannedJob;
+use super::notes::Notes;
 use crate::input::SplitCount;
 use crate::job::{
     AttemptId, InputFile, KeySample, Partition, Phase, Source, Split, SplitRule, Step, StepId,
@@ -23,6 +24,7 @@ pub struct RunningStep {
     /// Each with its source.
     splits: Vec<(u32, Split)>,
     pub reducers: u32,
+    pub notes: Notes,
     has_cache: bool,
     sides: BTreeMap<u32, Vec<InputFile>>,
     /// For a total order: each map's sample, until they become the ranges.
@@ -58,10 +60,10 @@ impl RunningStep {
         }
         let stored = splits.iter().map(|(_, split)| split.size()).sum();
         let is_ordered = plan.shuffle.is_some_and(|shuffle| shuffle.total_order);
-        // A program shuffles few of a table's columns, and cuts each reducer's share to fit its memory.
-        let content = match plan.program {
-            Some(_) if !is_ordered => stored,
-            _ => splits.iter().map(|(_, split)| input::content_size(split)).sum(),
+        // A step with blocks shuffles few of a table's columns, and cuts each reducer's share to fit its memory.
+        let content = match plan.has_blocks() && !is_ordered {
+            true => stored,
+            false => splits.iter().map(|(_, split)| input::content_size(split)).sum(),
         };
         RunningStep {
             id,
@@ -175,8 +177,8 @@ impl RunningStep {
 /// with neither loses little by small splits, and a script is slow enough to want them anyway.
 fn split_count(job: &PlannedJob, step: &Step, rule: SplitRule) -> SplitCount {
     let is_cheap = match step.shuffle {
-        // Each task of a program may have to build the tables of its joins.
-        _ if step.program.is_some() => false,
+        // Each task of a step with blocks may have to build the tables of its joins.
+        _ if step.has_blocks() => false,
         Some(shuffle) => shuffle.total_order || job.app.is_script(),
         None => job.config().write.partition_by.is_empty(),
     };

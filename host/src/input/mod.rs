@@ -11,6 +11,7 @@
 //! | After a fault | Its line, and what to advise | `locate`, `advice`, `review`, `whole_records` |
 
 mod advice;
+mod answers;
 mod archives;
 mod catalog;
 mod columns;
@@ -49,6 +50,7 @@ mod typed;
 mod whole_records;
 
 pub use advice::advise_on_row;
+pub use answers::{check_answers, note_input_types};
 pub use catalog::{catalog_paths, check_data_set, check_flags, load_catalog, one_of};
 pub use cut::{SplitCount, can_divide, content_size, cut, uncut};
 pub use describe::Description;

@@ -97,6 +97,9 @@ pub struct FaultDetails {
     /// The input is not as its first rows made it seem, so the job should be planned again.
     #[serde(default)]
     pub wrong_guess: bool,
+    /// The app failed on a quick way, so the job should be planned again without tentative steps.
+    #[serde(default)]
+    pub needs_caution: bool,
 }
 
 impl Fault {
@@ -117,6 +120,7 @@ impl Fault {
             help: Vec::new(),
             capped: false,
             wrong_guess: false,
+            needs_caution: false,
         }))
     }
 
@@ -183,13 +187,23 @@ impl Fault {
         self
     }
 
+    /// For a fault on a quick way. Only the app's own failure speaks against that way.
+    pub fn ask_for_caution(&mut self) {
+        self.needs_caution = self.kind.is_app_failure();
+    }
+
+    /// Whether the job of `spec` starts again, with a cautious plan.
+    pub fn makes_job_cautious(&self, spec: &Spec) -> bool {
+        self.needs_caution && !spec.is_cautious
+    }
+
     /// Whether a job that ends with this keeps what `--resume` needs. A mistake in the command that
     /// resumes a job must not cost the work that was done.
     pub fn leaves_job_resumable(&self, spec: &Spec) -> bool {
         let may_go_on = matches!(self.kind, ErrorKind::Interrupted | ErrorKind::Engine)
             || self.capped
             || (spec.resume && self.task.is_none());
-        may_go_on && !spec.for_author
+        may_go_on && !spec.for_author && !self.makes_job_cautious(spec)
     }
 
     /// The fault that a reader or writer put inside `error`, if one did.

@@ -30,6 +30,15 @@ pub struct Plan {
     /// What the app gets back if it has to revise the plan. Only the coordinator has it.
     #[serde(skip)]
     pub draft: Arc<[u8]>,
+    /// The digest of the app's partner, if that had a part in making the plan.
+    #[serde(default)]
+    pub partner: Option<String>,
+    /// The app was told to plan no tentative step.
+    #[serde(default)]
+    pub is_cautious: bool,
+    /// The next step to leave notes. The steps after it, and the main output's shape, are placeholders.
+    #[serde(default)]
+    pub open_after: Option<u32>,
 }
 
 /// Steps that repeat, as the WIT's `step-loop` describes them.
@@ -72,7 +81,17 @@ impl Plan {
     pub fn new(steps: Vec<Step>) -> Plan {
         let shape = steps[steps.len() - 1].output.clone();
         let outputs = vec![Output { name: Output::MAIN_NAME.into(), shape }];
-        Plan { steps, outputs, loops: Vec::new(), draft: Arc::default() }
+        Plan { steps, outputs, ..Plan::default() }
+    }
+
+    /// Among the steps from `from` on.
+    pub fn first_to_leave_notes(&self, from: u32) -> Option<u32> {
+        (from..self.steps.len() as u32).find(|&step| self.step(step).leaves_notes())
+    }
+
+    /// How many of its steps are not placeholders.
+    pub fn known_steps(&self) -> u32 {
+        self.open_after.map_or(self.steps.len() as u32, |step| step + 1)
     }
 
     pub fn loop_of(&self, step: u32) -> Option<&Loop> {
@@ -114,9 +133,32 @@ pub struct Program {
     pub whole: Vec<u32>,
     /// If the step's parts take more, the plan is revised.
     pub most_bytes: Option<u64>,
+    pub has_blocks: bool,
+    pub is_tentative: bool,
+    pub leaves_notes: bool,
+    /// The app's partner declared it, and runs it.
+    pub is_partners: bool,
 }
 
 impl Step {
+    /// Whether its pairs are blocks of many rows.
+    pub fn has_blocks(&self) -> bool {
+        self.program.as_ref().is_some_and(|program| program.has_blocks)
+    }
+
+    /// Whether the job starts again, with a cautious plan, if the app fails in it.
+    pub fn is_tentative(&self) -> bool {
+        self.program.as_ref().is_some_and(|program| program.is_tentative)
+    }
+
+    pub fn leaves_notes(&self) -> bool {
+        self.program.as_ref().is_some_and(|program| program.leaves_notes)
+    }
+
+    pub fn is_partners(&self) -> bool {
+        self.program.as_ref().is_some_and(|program| program.is_partners)
+    }
+
     pub fn reads_whole(&self, source: u32) -> bool {
         self.program.as_ref().is_some_and(|program| program.whole.contains(&source))
     }

@@ -27,6 +27,8 @@ pub struct Spec {
     pub inputs_are_samples: bool,
     /// Types and fields follow from all rows of the inputs, and not from a sample.
     pub checks_all_rows: bool,
+    /// The plan may have no tentative step.
+    pub is_cautious: bool,
     pub params: BTreeMap<String, String>,
     /// `--file NAME=PATH`.
     pub files: BTreeMap<String, String>,
@@ -65,9 +67,18 @@ pub struct Spec {
     pub report: Option<PathBuf>,
     /// The `mr` binary, for child processes. Without one, a library's caller is its own child.
     pub helper: Option<PathBuf>,
+    /// A runtime that has not been set up is built when it is needed. A library's caller never does.
+    pub sets_up_runtimes: bool,
 }
 
 impl Spec {
+    /// Those of its inputs and data sets, with "" if there is an unnamed one.
+    pub fn input_names(&self) -> Vec<String> {
+        let unnamed = self.data_set_for("").filter(|_| !self.inputs.contains_key(""));
+        let named = self.inputs.keys().chain(self.catalog.data_sets.keys()).cloned();
+        named.chain(unnamed.map(|_| String::new())).collect()
+    }
+
     /// The data set that the app's input of this name stands for, with its own name: the one that is
     /// given in place of a path, or else the one of that name, or for the unnamed input the only one.
     pub fn data_set_for(&self, input: &str) -> Option<(&String, &DataSet)> {

@@ -95,6 +95,9 @@ pub struct TaskResult {
     pub bytes_out: u64,
     #[serde(default)]
     pub depends_on: Dependencies,
+    /// For the next revision of the plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 /// What a task has made use of, among the things that most tasks do not. Its result can be reused
@@ -108,6 +111,9 @@ pub struct Dependencies {
     pub whole_file: bool,
     /// It skipped a record for a timeout, which need not happen again.
     pub timing: bool,
+    /// It called `partner.call`.
+    #[serde(default)]
+    pub partner: bool,
 }
 
 /// How an attempt ended.

@@ -24,7 +24,8 @@ pub struct OutputLayout {
 }
 
 impl OutputLayout {
-    /// One for each output of the plan. Refuses flags that do not suit it.
+    /// One for each output of the plan. Refuses flags that do not suit it. A main output that is a
+    /// placeholder has no partitions yet.
     pub fn all(config: &JobConfig) -> Result<Vec<OutputLayout>> {
         let (write, outputs) = (&config.write, &config.plan.outputs);
         let named = write.named_formats.keys().chain(write.partition_by.keys());
@@ -54,6 +55,7 @@ impl OutputLayout {
         )?;
         let unnamed = write.partition_by.get("").filter(|_| is_main);
         let names = given_once("--partition-by", unnamed, &write.partition_by, name)?;
+        let names = names.filter(|_| !is_main || config.plan.open_after.is_none());
         let columns = shape.columns();
         let keys = find_keys(names.map_or(&[], Vec::as_slice), &columns)?;
         let stored: Vec<_> =

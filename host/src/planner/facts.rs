@@ -35,9 +35,11 @@ impl InputFacts for Facts<'_, '_> {
     }
 
     fn input_names(&self) -> Vec<String> {
-        let spec = self.planner.spec;
-        let unnamed = self.has_input(&ColumnQuery::default()).then(String::new);
-        spec.inputs.keys().chain(spec.catalog.data_sets.keys()).cloned().chain(unnamed).collect()
+        let mut names = self.planner.spec.input_names();
+        if !names.contains(&String::new()) && self.has_input(&ColumnQuery::default()) {
+            names.push(String::new());
+        }
+        names
     }
 
     fn demands(&self) -> Demands {

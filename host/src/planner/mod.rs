@@ -5,7 +5,6 @@ mod describe;
 mod facts;
 mod load;
 mod params;
-mod tables;
 
 pub use load::{load, load_announcing};
 
@@ -69,11 +68,11 @@ impl Planner<'_> {
         let manifest = self.describe_with(&settings, &mut inputs, not_given)?;
         settings.params = params::resolve(app.title(), &manifest, &spec.params)?;
         let ((plan, printed), settings) =
-            self.ask(&settings, &mut inputs, not_given, |it| app.plan(it, spec.write.format));
+            self.ask(&settings, &mut inputs, not_given, |it| app.plan(it));
         *log = printed;
         let plan = plan.map_err(|fault| self.during("plan", "while it set up its job", fault))?;
         let mut config = self.config(settings, plan);
-        tables::note_input_types(&mut config)?;
+        input::note_input_types(&mut config)?;
         Ok((config, inputs))
     }
 
@@ -191,7 +190,7 @@ impl Planner<'_> {
                 _ => Err(fault),
             })?;
             answered.tables.push(InputColumns { query: query.clone(), columns: columns.clone() });
-            tables::check(app.name(), &answered.tables).map(|()| columns)
+            input::check_answers(app.name(), &answered.tables).map(|()| columns)
         };
         let (limits, columns) =
             (Budget::alone(spec.limits).guest(), Some(&lookup as &ColumnLookup));

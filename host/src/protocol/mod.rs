@@ -21,7 +21,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 /// Covers these messages, and the bytes of map output.
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;
 
 /// The part of a [`Hello`] that no version may change.
 #[derive(Deserialize)]
@@ -107,8 +107,9 @@ pub struct Assignment {
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    /// Answered with a transfer, as are `Read` and `Relay`.
+    /// Answered with a transfer, as are `Partner`, `Read` and `Relay`.
     App,
+    Partner,
     /// The ranges end to end.
     Read(Vec<(Location, Range<u64>)>),
     Relay(Pull),

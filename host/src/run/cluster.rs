@@ -1,7 +1,6 @@
 //! Wires a coordinator to its embedded worker and its local worker processes.
 
-use super::memory;
-use crate::coordinator::{Coordinator, PlannedJob};
+use crate::coordinator::{Coordinator, PlannedJob, memory_for_reducers};
 use crate::job::{During, Fault, Notice, REJECTS_PATH, Result, Spec, limits};
 use crate::net::{self, Endpoint, Keys, Role};
 use crate::output;
@@ -45,7 +44,7 @@ pub fn execute(
         listen: Some(SocketAddr::new(endpoint.address().ip(), 0)),
         threads: spec.threads,
         work_dir: Some(job.work.clone()),
-        memory: spec.memory.map(|all| all - memory::for_reducers(&job.config().plan).min(all / 4)),
+        memory: spec.memory.map(|all| all - memory_for_reducers(&job.config().plan).min(all / 4)),
         sharers: spec.workers + usize::from(spec.threads != Some(0)),
         helper: spec.helper.clone(),
         ..Options::default()

@@ -4,7 +4,6 @@ mod again;
 mod api;
 mod author;
 mod cluster;
-mod memory;
 mod plan;
 mod reading;
 mod repeat;
@@ -96,7 +95,8 @@ pub fn run(spec: Spec, caller: &mut Caller) -> Result<()> {
     result
 }
 
-/// A job whose guesses about its input hold goes through the loop once, and any other twice.
+/// A job goes through the loop once more if a guess about its input is wrong, and once more if a
+/// tentative step fails.
 fn plan_and_execute(
     spec: &Spec,
     prepared: &Preparation,
@@ -105,19 +105,19 @@ fn plan_and_execute(
     caller: &mut Caller,
 ) -> Result<()> {
     let (before, mut listen) = (caller.monitor.report().clone(), None);
-    let mut planned = prepared.first_plan(&prepared.as_begun(spec), caller.watch())?;
+    let mut planned = prepared.workable_plan(prepared.as_begun(spec), caller.watch())?;
     loop {
         let job = Arc::new(prepared.job(planned, listen, destination.clone(), caller)?);
-        let (mut stdout, mut second) = (Stoppable { to: caller.stdout, stop: &caller.stop }, None);
+        let (mut stdout, mut next) = (Stoppable { to: caller.stdout, stop: &caller.stop }, None);
         let watch = Watch { monitor: &caller.monitor, began: caller.began, stop: &caller.stop };
         let result = cluster::execute(job.clone(), caller.stop.clone(), &mut stdout, |fault| {
-            second = prepared.second_plan((&job.spec, job.config()), fault, watch);
-            matches!(second, Some(Ok(Planned { outcome: Ok(_), .. })))
+            next = prepared.next_plan((&job.spec, job.config()), fault, watch);
+            matches!(next, Some(Ok(Planned { outcome: Ok(_), .. })))
         });
-        let Some(second) = second else {
+        let Some(next) = next else {
             return result.map_err(|fault| review_advice(&job, fault));
         };
-        planned = second?;
+        planned = next?;
         listen = caller.monitor.report().listen.as_ref().and_then(|address| address.parse().ok());
         again::forget_run(&mut caller.monitor.report(), &before);
         work.forget_run();

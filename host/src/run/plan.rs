@@ -1,11 +1,11 @@
 //! From a spec to a job that is ready to run.
 
-use super::{Caller, memory};
+use super::Caller;
 use crate::coordinator::{self, JobConfigs, PlannedJob};
 use crate::input::{self, Inputs};
 use crate::job::{
-    ColumnQuery, ColumnSpec, ErrorKind, Fault, JobConfig, Meter, Monitor, Notice, Result,
-    ResultColumn, Source, Spec, Step, limits,
+    ColumnQuery, ErrorKind, Fault, JobConfig, Meter, Monitor, Notice, Result, Source, Spec, Step,
+    limits,
 };
 use crate::output::Destination;
 use crate::planner::{self, Planner, argument};
@@ -66,19 +66,18 @@ impl Preparation {
         }
         let (owned, work, monitor) = (spec.clone(), work.to_owned(), caller.monitor.clone());
         stoppable(spec, caller.watch(), move |_| {
-            let announce = |line: &str| monitor.post(Notice::Info(line.into()));
-            let (app, wasm) = planner::load_announcing(&owned, &announce)?;
+            let told = monitor.clone();
+            let announce = move |line: &str| told.post(Notice::Info(line.into()));
+            let (app, wasm) = planner::load_announcing(&owned, announce)?;
             app.warning().into_iter().for_each(|it| monitor.post(Notice::Warning(it)));
             let inputs = input::find(&owned, &storage, &work)?.into();
             Ok(Preparation { app, wasm, inputs, storage, work })
         })
     }
 
-    /// `spec`, with what a job that resumes must go on with: its clock, and the rows that gave its types.
+    /// `spec`, with what a job that resumes must go on with.
     pub fn as_begun(&self, spec: &Spec) -> Spec {
-        let (began, checks_all_rows) = coordinator::recorded_start(&self.work).unwrap_or_default();
-        let now = spec.now.or(began.filter(|_| self.app.has_job_clock()));
-        Spec { now, checks_all_rows, ..spec.clone() }
+        coordinator::as_begun(spec, &self.work, self.app.has_job_clock())
     }
 
     pub fn plan(&self, spec: &Spec, caller: Watch) -> Result<Planned> {
@@ -108,13 +107,6 @@ impl Preparation {
             caller.monitor.post(Notice::Log { task: "plan".into(), text: log });
         }
         let (config, inputs) = outcome?;
-        memory::check(&config, &spec)?;
-        destination.suits(&config)?;
-        let columns = config.plan.outputs.iter().take(1).flat_map(|output| output.shape.columns());
-        let column =
-            |it: ColumnSpec| ResultColumn { kind: it.column_type().to_string(), name: it.name };
-        caller.monitor.report().columns = columns.map(column).collect();
-        caller.monitor.report().now = config.settings.now_text();
         let Preparation { app, wasm, storage, work, .. } = self.clone();
         let spec = Arc::new(Spec { listen: listen.or(spec.listen), ..spec });
         let (monitor, began) = (caller.monitor.clone(), caller.began);
@@ -130,6 +122,9 @@ impl Preparation {
             monitor,
             began,
         };
+        job.check(job.config())?;
+        job.report_columns();
+        caller.monitor.report().now = job.config().settings.now_text();
         job.destination.claim(job.id(), &job.storage)?;
         Ok(job)
     }

@@ -3,8 +3,8 @@
 use super::{Caller, plan};
 use crate::coordinator::saved_record_path;
 use crate::job::{
-    AppLimits, ColumnQuery, During, Fault, Location, Meter, Notice, Phase, Result, Spec, TaskId,
-    WriteOptions,
+    AppLimits, ColumnQuery, During, Fault, JobConfig, Location, Meter, Notice, Phase, Plan, Result,
+    Spec, TaskId, WriteOptions,
 };
 use crate::output::DiscardingSink;
 use crate::planner::{self, Planner};
@@ -82,7 +82,9 @@ fn replay(mut spec: Spec, saved: SavedRecord, meter: &Meter) -> Result<(Result<(
         timeout: spec.limits.timeout.or(limits.timeout),
         output: spec.limits.output.or(limits.output),
     };
+    let is_as_saved = spec.params.is_empty() && spec.files.is_empty() && spec.now.is_none();
     spec.now = spec.now.or(settings.now);
+    spec.is_cautious = planned.as_ref().is_some_and(|(plan, _)| plan.is_cautious);
     for (name, file) in settings.files.clone() {
         spec.files.entry(name).or_insert(match file.location {
             Location::Disk(path) => path.to_string_lossy().into_owned(),
@@ -99,10 +101,20 @@ fn replay(mut spec: Spec, saved: SavedRecord, meter: &Meter) -> Result<(Result<(
         }
     }
     let planner = Planner { spec: &spec, app, storage, work: work.path(), meter };
+    let plan_anew = || planner.plan(&saved_columns, &mut String::new()).map(|it| it.0);
     let config = &match planned {
-        Some((plan, digest)) if digest == app.digest() => planner.config(settings.clone(), plan),
-        Some(_) => return Err(changed(id)),
-        None => planner.plan(&saved_columns, &mut String::new())?.0,
+        None => plan_anew()?,
+        Some((plan, digest)) => {
+            let step = plan.steps.get(id.step as usize).ok_or_else(|| changed(id))?;
+            let partner = plan.partner.as_ref().map(|_| app.partner(meter)).transpose()?;
+            let is_same =
+                digest == app.digest() && partner.map(|it| it.0) == plan.partner.as_deref();
+            match step.has_blocks() {
+                true if !is_same => return Err(changed(id)),
+                false if !(is_same && is_as_saved) => fit(plan_anew()?, plan, id)?,
+                _ => planner.config(settings.clone(), plan),
+            }
+        }
     };
     let step = config.plan.steps.get(id.step as usize).ok_or_else(|| changed(id))?;
     match id.phase {
@@ -124,6 +136,15 @@ fn replay(mut spec: Spec, saved: SavedRecord, meter: &Meter) -> Result<(Result<(
         meter,
     };
     Ok(task::run_once(call, batches.into_iter().map(Ok), &mut DiscardingSink::new(config, id)?))
+}
+
+/// The `new` config for a step with a program. If only notes would give that step, it is as `saved`.
+fn fit(new: JobConfig, saved: Plan, task: TaskId) -> Result<JobConfig> {
+    if new.plan.open_after.is_some_and(|last| last < task.step) {
+        return Ok(JobConfig { plan: saved, ..new });
+    }
+    let step = new.plan.steps.get(task.step as usize);
+    if step.is_some_and(|step| !step.has_blocks()) { Ok(new) } else { Err(changed(task)) }
 }
 
 fn changed(task: TaskId) -> Fault {

@@ -11,6 +11,9 @@ const PREFIX: &str = "mr:file:";
 const HEADER_BYTES: usize = 8;
 const CUSTOM_SECTION: u8 = 0;
 
+/// The file that holds a component's partner.
+pub const PARTNER_FILE: &str = "etc/partner";
+
 /// An app's bytes, in two pieces, so that a large runtime need not be copied to add a file to it.
 #[derive(Clone)]
 pub struct Wasm {
@@ -24,15 +27,36 @@ impl Wasm {
         self.component.len() + self.added_files.len()
     }
 
+    /// Takes out the [`PARTNER_FILE`], if it carries one.
+    pub fn take_partner(&mut self) -> Option<Bytes> {
+        let sections = self.component.get(HEADER_BYTES..)?;
+        let (mut reader, mut found) = (BinaryReader::new(sections, 0), None);
+        while !reader.eof() {
+            let start = HEADER_BYTES + reader.current_position();
+            match read_file(&mut reader) {
+                Some((PARTNER_FILE, partner)) => {
+                    found = Some((start..HEADER_BYTES + reader.current_position(), partner))
+                }
+                Some(_) => {}
+                None => found = None,
+            }
+        }
+        let (section, partner) = found.filter(|_| Parser::is_component(&self.component))?;
+        let partner = self.component.slice_ref(partner);
+        self.added_files = [&self.component[section.end..], &self.added_files].concat().into();
+        self.component.truncate(section.start);
+        Some(partner)
+    }
+
     /// Gives the two pieces as one component.
     pub fn reader(&self) -> impl Read + Send + use<> {
         Cursor::new(self.component.clone()).chain(Cursor::new(self.added_files.clone()))
     }
 }
 
-impl From<Vec<u8>> for Wasm {
-    fn from(component: Vec<u8>) -> Wasm {
-        Wasm { component: component.into(), added_files: Bytes::new() }
+impl From<Bytes> for Wasm {
+    fn from(component: Bytes) -> Wasm {
+        Wasm { component, added_files: Bytes::new() }
     }
 }
 
@@ -174,7 +198,7 @@ mod tests {
     fn carrying(paths: &[&str]) -> Result<(Bytes, Bundle), String> {
         let mut wasm = EMPTY_COMPONENT.to_vec();
         paths.iter().for_each(|path| add_file(&mut wasm, path, path.repeat(50).as_bytes()));
-        Bundle::split(&wasm.into())
+        Bundle::split(&Bytes::from(wasm).into())
     }
 
     #[test]

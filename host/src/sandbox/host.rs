@@ -1,6 +1,11 @@
-//! The state of one instance: what it may reach, and how much it has used.
+//! The state of one call into an app: what it may reach, and how much it has used.
+//!
+//! An app and its partner each have a store. All that they share is in the store that is running,
+//! and moves to the other for the time of a `partner.call`.
 
+use super::bindings::EnginePre;
 use super::bundle::Bundle;
+use super::caller::{Environment, TaskIo, TaskRole, Usage};
 use super::declared_programs::DeclaredPrograms;
 use super::declared_types::DeclaredTypes;
 use super::filesystem::OpenFiles;
@@ -12,138 +17,74 @@ use super::trap::Title;
 use super::wasi_state::WasiState;
 use super::{engine, plan, trap};
 use crate::job::{
-    Batch, ColumnQuery, ColumnSpec, ErrorKind, Fault, Files, FlatArray, Loop, Meter, Output, Pairs,
-    Result, Settings, Sink, Spec, Step, TableStatistics, TaskId, limits, thread_cpu_time,
+    Batch, ErrorKind, Fault, FlatArray, Loop, Meter, Output, Pairs, Result, Sink, limits,
+    thread_cpu_time,
 };
 use bytesize::ByteSize;
 use std::collections::BTreeMap;
+use std::mem::swap;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
+use wasmtime::component::{Component, TypedFunc};
 use wasmtime::{Store, StoreContextMut, UpdateDeadline};
 
 /// What an import is given.
 pub type Context<'a> = StoreContextMut<'a, Host>;
 
-/// The limits of one instance.
-#[derive(Clone, Copy, Debug)]
-pub struct GuestLimits {
-    pub memory: u64,
-    /// For its memory together with the host's copies of its largest batch and emitted record...
-    pub ceiling: u64,
-    /// ...of which the host makes this many.
-    pub input_copies: u64,
-    pub output_copies: u64,
-    pub timeout: Duration,
-    /// What it may emit, beside `output_per_input_byte` for each byte that it has consumed...
-    pub output: u64,
-    pub output_per_input_byte: u64,
-    /// ...but never more than this.
-    pub output_cap: u64,
+/// A component of which instances can be made.
+pub struct Linked {
+    pub component: Component,
+    pub overhead: u64,
+    pub symbols: Symbols,
+    pub bundle: Bundle,
+    pub pre: EnginePre<Host>,
 }
 
-/// Answers `input-columns` and `input-kinds`.
-pub type ColumnLookup<'a> = dyn Fn(&ColumnQuery) -> Result<Vec<ColumnSpec>> + Sync + 'a;
-
-/// Answers the questions of an app that plans whose answers its tasks do not get.
-pub trait InputFacts: Sync {
-    /// Whether there is an answer to be had about the input of `query`.
-    fn has_input(&self, query: &ColumnQuery) -> bool;
-    fn statistics(&self, input: &str, fields: &[String]) -> Result<Option<TableStatistics>>;
-    fn input_names(&self) -> Vec<String>;
-    fn demands(&self) -> Demands;
-    fn revision(&self) -> Option<Revision<'_>>;
+/// A component that may have yet to be loaded.
+pub trait Loadable {
+    /// Takes none of this thread's CPU time, and beats `meter` while it waits.
+    fn load(&self, meter: &Meter) -> Result<&Linked>;
 }
 
-/// What a job asks of its plan, as `wit/programs.wit` describes.
-#[derive(Clone, Copy, Default)]
-pub struct Demands {
-    pub splits: bool,
-    pub shuffles: bool,
-    pub fixed: bool,
-}
-
-impl Demands {
-    pub fn of(spec: &Spec) -> Demands {
-        Demands {
-            splits: spec.split_size.is_some() || spec.cache.is_some(),
-            shuffles: spec.reducers.is_some(),
-            fixed: spec.inputs_are_samples,
-        }
+impl Loadable for Linked {
+    fn load(&self, _: &Meter) -> Result<&Linked> {
+        Ok(self)
     }
 }
 
-/// Why a plan is made again.
+/// The two components of a call into an app.
 #[derive(Clone, Copy)]
-pub struct Revision<'a> {
-    pub draft: &'a [u8],
-    /// Each step whose parts took more than the plan allowed for, and what they took.
-    pub outgrown: &'a [(u32, u64)],
+pub struct Components<'a> {
+    pub title: Title<'a>,
+    /// The one whose export is called, and the one that its `partner.call` reaches.
+    pub first: &'a Linked,
+    pub other: &'a dyn Loadable,
+    pub first_is_partner: bool,
 }
 
-/// What every call into an app can reach.
-#[derive(Clone, Copy)]
-pub struct Environment<'a> {
-    pub settings: &'a Settings,
-    pub files: &'a dyn Files,
-    /// While planning. Tasks get the answers that `settings` holds.
-    pub columns: Option<&'a ColumnLookup<'a>>,
-    pub facts: Option<&'a dyn InputFacts>,
-    pub limits: GuestLimits,
-    pub meter: &'a Meter,
+/// What crosses between the components in one `partner.call`.
+pub struct Exchange {
+    pub request: Vec<u8>,
+    pub reply: Vec<u8>,
 }
 
-/// Which map or reduce an instance runs.
-#[derive(Clone, Copy)]
-pub struct TaskRole<'a> {
-    /// Also seeds the random numbers, unless there is a `seed`.
-    pub id: TaskId,
-    pub seed: Option<u64>,
-    /// For a map: the index of its source in the step.
-    pub source: u32,
-    /// For a map: the reducers of its step, where they are known.
-    pub reducers: Option<u32>,
-    pub step: &'a Step,
-    pub outputs: &'a [Output],
-}
-
-/// What one map or reduce reads and writes.
-pub struct TaskIo<'a> {
-    pub role: TaskRole<'a>,
-    pub input: &'a mut dyn TaskInput,
-    /// The next pairs of one of the step's sides.
-    pub sides: &'a mut dyn FnMut(u32) -> Result<Option<Pairs>>,
-    pub output: &'a mut dyn Sink,
-}
-
-/// Where a task's records come from.
-pub trait TaskInput {
-    /// Not called again once it has given `None`.
-    fn next_batch(&mut self) -> Result<Option<Rc<Batch>>>;
-    /// The app rejects record `index` of the last batch. False if there is no such record.
-    fn reject(&mut self, index: usize, fault: Fault) -> Result<bool>;
-    /// The app needs no more records. Nothing is called after this.
-    fn skip_rest(&mut self) -> Result<()>;
-}
-
-/// What a call left behind, however it ended.
-#[derive(Default)]
-pub struct Usage {
-    pub counters: BTreeMap<String, u64>,
-    pub log: String,
-    pub emitted: u64,
-    /// What to use instead of the things that it tried and the sandbox withholds.
-    pub advice: Vec<&'static str>,
-    /// It was stopped at [`GuestLimits::ceiling`].
-    pub hit_ceiling: bool,
-}
+type Serve = TypedFunc<(), (Result<(), String>,)>;
 
 /// The data of a store.
 pub struct Host {
     /// wasmtime demands `'static`, so this stays private, and is lent out only through `&self`.
     borrowed: Borrowed<'static>,
+    /// These four, and the place of `records`, stay with their store.
+    pub is_partner: bool,
     pub wasi: WasiState,
     pub open_files: OpenFiles,
+    serve: Option<Serve>,
+    /// The other component's store, between calls of it.
+    other: Option<Store<Host>>,
+    /// While `serve` runs.
+    pub exchange: Option<Exchange>,
+    pub note: Option<String>,
     pub log: Log,
     pub counters: BTreeMap<String, u64>,
     /// The batch that the app is working on.
@@ -167,11 +108,13 @@ pub struct Host {
     pub memory: MemoryLimiter,
     /// Why an import stopped the app.
     fault: Option<Fault>,
+    /// The fault is the other component's, and has its frames.
+    is_explained: bool,
 }
 
 /// What a store borrows from whoever calls the app.
 struct Borrowed<'a> {
-    title: Title<'a>,
+    components: Components<'a>,
     environment: Environment<'a>,
     task: Option<TaskIo<'a>>,
 }
@@ -179,26 +122,42 @@ struct Borrowed<'a> {
 impl Host {
     /// Runs `body` with a fresh store, and explains its error.
     pub fn with_store<'a, T>(
-        title: Title<'a>,
-        symbols: &Symbols,
-        bundle: &Bundle,
+        components: Components<'a>,
         environment: Environment<'a>,
         task: Option<TaskIo<'a>>,
         body: impl FnOnce(&mut Store<Host>) -> wasmtime::Result<T>,
     ) -> (Result<T>, Usage) {
-        let limit = environment.limits.memory;
-        let one_call = if task.is_some() { 2 * limits::RECORD_BYTES } else { limits::PLAN_BYTES };
-        let seed = |role: TaskRole| role.seed.map_or(role.id.to_string(), |seed| seed.to_string());
-        let seed = task.as_ref().map(|task| seed(task.role)).unwrap_or_default();
-        let runs_program = task.as_ref().is_some_and(|task| task.role.step.program.is_some());
-        let wasi = WasiState::new(&seed, environment.settings.now.filter(|_| !runs_program));
-        let borrowed = Borrowed { title, environment, task };
-        let host = Host {
-            // SAFETY: only the lifetime changes. The store is dropped before this function ends,
-            // and no reference to what it borrows outlives a borrow of the store.
-            borrowed: unsafe { std::mem::transmute::<Borrowed<'a>, Borrowed<'static>>(borrowed) },
+        let Components { first, first_is_partner, .. } = components;
+        let role = task.as_ref().map(|task| task.role);
+        let has_job_clock = !role.is_some_and(|role| role.step.has_blocks());
+        let wasi = WasiState::new(&seed(role), has_job_clock, environment.settings.now);
+        let borrowed = Borrowed { components, environment, task };
+        // SAFETY: only the lifetime changes. Both stores are dropped before this function ends,
+        // and no reference to what they borrow outlives a borrow of one.
+        let borrowed = unsafe { std::mem::transmute::<Borrowed<'a>, Borrowed<'static>>(borrowed) };
+        let mut store =
+            Host::new(borrowed, first, first_is_partner, wasi).into_store(role.is_some());
+        let _ticking = engine::Ticking::start();
+        let result = store.data_mut().memory.grow(first.overhead).and_then(|_| body(&mut store));
+        let mut host = store.into_data();
+        let result = result.map_err(|error| host.explain(&error, &first.symbols));
+        let (hit_ceiling, advice) =
+            (host.memory.exceeded == Some(Exceeded::Ceiling), host.advice(""));
+        let Host { counters, emitted, log, note, .. } = host;
+        (result, Usage { counters, emitted, note, log: log.into_text(), advice, hit_ceiling })
+    }
+
+    fn new(borrowed: Borrowed<'static>, of: &Linked, is_partner: bool, wasi: WasiState) -> Host {
+        let limits = borrowed.environment.limits;
+        Host {
+            borrowed,
+            is_partner,
             wasi,
-            open_files: OpenFiles::new(bundle.clone()),
+            open_files: OpenFiles::new(of.bundle.clone()),
+            serve: None,
+            other: None,
+            exchange: None,
+            note: None,
             log: Log::default(),
             counters: BTreeMap::new(),
             batch: None,
@@ -215,10 +174,16 @@ impl Host {
             records: RecordCount::default(),
             progressed: true,
             progress_at: Duration::ZERO,
-            memory: MemoryLimiter::new(limit, environment.limits.ceiling),
+            memory: MemoryLimiter::new(limits.memory, limits.ceiling),
             fault: None,
-        };
-        let mut store = Store::new(engine::get(), host);
+            is_explained: false,
+        }
+    }
+
+    fn into_store(self, is_in_task: bool) -> Store<Host> {
+        let limit = self.memory.limit;
+        let one_call = if is_in_task { 2 * limits::RECORD_BYTES } else { limits::PLAN_BYTES };
+        let mut store = Store::new(engine::get(), self);
         store.limiter(|host| &mut host.memory);
         store.set_hostcall_fuel(one_call.min(limit as usize));
         store.set_max_component_handles(limits::HANDLES);
@@ -228,21 +193,73 @@ impl Host {
             let count = place.map_or(0, |place| place.as_le_slice(&store)[0]);
             store.data_mut().tick(count)
         });
-        let _ticking = engine::Ticking::start();
-        let result = body(&mut store);
-        let mut host = store.into_data();
-        let result = result.map_err(|error| host.explain(&error, symbols));
-        let hit_ceiling = host.memory.exceeded == Some(Exceeded::Ceiling);
-        let Host { counters, emitted, log, wasi, .. } = host;
-        (
-            result,
-            Usage { counters, emitted, log: log.into_text(), advice: wasi.advice(""), hit_ceiling },
-        )
+        store
+    }
+
+    /// Runs the other component's `serve`. If that fails in any way but by returning an error, so
+    /// does this call.
+    pub fn call_other(&mut self, request: Vec<u8>) -> wasmtime::Result<Result<Vec<u8>, String>> {
+        if self.exchange.is_some() {
+            return Err(self.protocol("it called its partner from `serve`"));
+        }
+        let Borrowed { components, environment, .. } = self.borrowed;
+        let linked = components.other.load(environment.meter).map_err(|fault| self.stop(fault))?;
+        let mut store = self.other.take().unwrap_or_else(|| {
+            let role = self.borrowed.task.as_ref().map(|task| task.role);
+            let wasi = WasiState::new(&seed(role), true, environment.settings.now);
+            let idle = Borrowed { components, environment, task: None };
+            Host::new(idle, linked, !self.is_partner, wasi).into_store(role.is_some())
+        });
+        self.exchange = Some(Exchange { request, reply: Vec::new() });
+        self.swap_shared(store.data_mut());
+        let served = Host::serve(&mut store, linked);
+        let served = served.map_err(|error| store.data_mut().explain(&error, &linked.symbols));
+        self.swap_shared(store.data_mut());
+        (self.other, self.is_explained) = (Some(store), served.is_err());
+        let reply = self.exchange.take().map(|it| it.reply).unwrap_or_default();
+        Ok(served.map_err(|fault| self.stop(fault))?.map(|()| reply))
+    }
+
+    fn swap_shared(&mut self, other: &mut Host) {
+        swap(self, other);
+        swap(&mut self.is_partner, &mut other.is_partner);
+        swap(&mut self.wasi, &mut other.wasi);
+        swap(&mut self.open_files, &mut other.open_files);
+        swap(&mut self.serve, &mut other.serve);
+        self.records.swap_places(&mut other.records);
+    }
+
+    fn serve(store: &mut Store<Host>, linked: &Linked) -> wasmtime::Result<Result<(), String>> {
+        let serve = match store.data().serve {
+            Some(serve) => serve,
+            None => {
+                store.data_mut().memory.grow(linked.overhead)?;
+                let instance = linked.pre.instance_pre().instantiate(&mut *store)?;
+                let found = instance.get_typed_func(&mut *store, "serve");
+                let host = store.data_mut();
+                let serve =
+                    found.map_err(|_| host.protocol("it called a partner with no `serve`"))?;
+                *host.serve.insert(serve)
+            }
+        };
+        Ok(serve.call(store, ())?.0)
+    }
+
+    /// Whether the first component has called the other.
+    pub fn has_called_other(&self) -> bool {
+        self.other.is_some()
+    }
+
+    /// It goes by what the app tried, since its author did not write the partner.
+    fn advice(&self, message: &str) -> Vec<&'static str> {
+        let app = if self.is_partner { self.other.as_ref().map(Store::data) } else { Some(self) };
+        app.map(|app| app.wasi.advice(message)).unwrap_or_default()
     }
 
     fn explain(&mut self, error: &wasmtime::Error, symbols: &Symbols) -> Fault {
-        let title = self.borrowed.title;
+        let title = self.borrowed.components.title;
         let mut fault = match (self.fault.take(), self.memory.exceeded) {
+            (Some(fault), _) if self.is_explained => return fault,
             (Some(fault), _) => fault,
             (None, Some(Exceeded::Limit)) => trap::memory(title, self.memory.limit),
             (None, Some(Exceeded::Ceiling)) => return Fault::records_too_large(),
@@ -252,14 +269,14 @@ impl Host {
             trap::advise_on_query(&mut fault);
         } else if fault.kind.is_app_failure() {
             trap::add_backtrace(&mut fault, error, symbols);
-            let advice = self.wasi.advice(fault.detail.as_deref().unwrap_or_default());
+            let advice = self.advice(fault.detail.as_deref().unwrap_or_default());
             fault.help.extend(advice.into_iter().map(String::from));
         }
         fault
     }
 
     pub fn title(&self) -> Title<'_> {
-        self.borrowed.title
+        self.borrowed.components.title
     }
 
     pub fn environment(&self) -> Environment<'_> {
@@ -282,7 +299,7 @@ impl Host {
 
     /// A fault for what the app `did`.
     fn fault(&self, kind: ErrorKind, did: &str) -> Fault {
-        Fault::new(kind, format!("{} {did}", self.borrowed.title))
+        Fault::new(kind, format!("{} {did}", self.borrowed.components.title))
     }
 
     /// Stops the app for what it `did`.
@@ -292,12 +309,12 @@ impl Host {
 
     /// Stops the app for a breach of the interface.
     pub fn protocol(&mut self, why: &str) -> wasmtime::Error {
-        self.stop(trap::protocol(self.borrowed.title, why))
+        self.stop(trap::protocol(self.borrowed.components.title, why))
     }
 
     /// Checks what `run-map` or `run-reduce` returned.
     pub fn returned(&mut self, result: Result<(), String>) -> wasmtime::Result<()> {
-        result.map_err(|text| self.stop(trap::returned(self.borrowed.title, &text)))?;
+        result.map_err(|text| self.stop(trap::returned(self.borrowed.components.title, &text)))?;
         // Records that it never asked for would be lost in silence.
         if self.advance()?.is_some() {
             return Err(self.protocol("it returned before the end of its input"));
@@ -366,7 +383,8 @@ impl Host {
 
     /// Stops the app if it has more than `most` of something.
     pub fn at_most(&mut self, count: usize, most: usize, what: &str) -> wasmtime::Result<()> {
-        plan::at_most(count, most, what).map_err(|why| self.stop(why.fault(self.borrowed.title)))
+        plan::at_most(count, most, what)
+            .map_err(|why| self.stop(why.fault(self.borrowed.components.title)))
     }
 
     pub fn reject(&mut self, index: u32, reason: String) -> wasmtime::Result<()> {
@@ -430,4 +448,10 @@ impl Host {
         }
         Ok(UpdateDeadline::Continue(1))
     }
+}
+
+/// What the random numbers of a task follow from.
+fn seed(role: Option<TaskRole>) -> String {
+    let seed = |role: TaskRole| role.seed.map_or(role.id.to_string(), |seed| seed.to_string());
+    role.map(seed).unwrap_or_default()
 }

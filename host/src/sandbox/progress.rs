@@ -25,6 +25,12 @@ impl RecordCount {
         records > 0 && !self.is_endless()
     }
 
+    /// Each of two components has a count of its own.
+    pub fn swap_places(&mut self, other: &mut RecordCount) {
+        std::mem::swap(&mut self.place, &mut other.place);
+        std::mem::swap(&mut self.last, &mut other.last);
+    }
+
     pub fn is_endless(&self) -> bool {
         self.within_batch > RECORDS_WITHIN_BATCH
     }

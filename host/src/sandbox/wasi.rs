@@ -117,7 +117,7 @@ fn define(to: &mut LinkerInstance<Host>, interface: &str, name: &str) -> wasmtim
             })
         }
         ("clocks/wall-clock", "now") => to.func_wrap(name, |mut cx: Context, ()| {
-            cx.data().environment().meter.depends_on().wall_clock = true;
+            cx.data().environment().meter.depends_on().wall_clock |= cx.data().wasi.has_job_clock;
             Ok((Datetime::from(cx.data_mut().wasi.wall_clock()),))
         }),
         ("clocks/wall-clock", "resolution") => to.func_wrap(name, |_, ()| {

@@ -17,6 +17,8 @@ const USE_PARAM: &str = "apps have no environment variables: pass a value with -
 pub struct WasiState {
     /// The wall clock's first reading, since 1970.
     start: Duration,
+    /// False if `start` is the same whatever the job's time.
+    pub has_job_clock: bool,
     pub nanos: u64,
     pub random: blake3::OutputReader,
     /// The adapter for WASI 0.1 lists folders as a matter of course, after it opens standard input.
@@ -26,10 +28,12 @@ pub struct WasiState {
 }
 
 impl WasiState {
-    pub fn new(seed: &str, now: Option<SystemTime>) -> WasiState {
+    pub fn new(seed: &str, has_job_clock: bool, now: Option<SystemTime>) -> WasiState {
+        let now = now.filter(|_| has_job_clock);
         let random = blake3::Hasher::new().update(seed.as_bytes()).finalize_xof();
         WasiState {
             start: now.and_then(|now| now.duration_since(UNIX_EPOCH).ok()).unwrap_or(DEFAULT_START),
+            has_job_clock,
             nanos: 0,
             random,
             opened_stdin: false,

@@ -176,7 +176,12 @@ pub fn run(context: &AttemptContext, fetch: &mut dyn Fetch) -> Outcome {
         }
         // Cancelling cuts transfers short, which is nobody's fault.
         Err(failure) if meter.beat().is_err() => *failure = Failure::Cancelled,
-        Err(Failure::Job(fault) | Failure::Worker(fault)) => fault.task = Some(task.id),
+        Err(Failure::Job(fault) | Failure::Worker(fault)) => {
+            fault.task = Some(task.id);
+            if context.step().is_tentative() {
+                fault.ask_for_caution();
+            }
+        }
         Err(_) => {}
     }
     Outcome { cpu: thread_cpu_time() - began, ..outcome }

@@ -71,7 +71,7 @@ impl AppCall<'_> {
     }
 
     pub(super) fn show_key(&self, key: &[u8]) -> Option<String> {
-        self.app.show_key(self.environment(), self.id.step, key)
+        self.app.show_key(self.environment(), (self.id.step, self.step()), key)
     }
 
     /// A reader of text holds a window beside the batch.

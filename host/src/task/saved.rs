@@ -34,7 +34,7 @@ pub struct SavedRecord {
     /// Only from the first release, in place of `write`.
     #[serde(default, skip_serializing)]
     pub format: Option<OutputFormat>,
-    /// For a step that has a program, since its plan cannot be made again without the inputs: that
+    /// For a step that has a program, since its plan may not come out the same without the inputs: that
     /// plan, and the digest of its app.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub planned: Option<(Plan, String)>,

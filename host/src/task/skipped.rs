@@ -82,11 +82,10 @@ impl Skipped {
         Ok(())
     }
 
-    /// For a fault that seems to lie in every record: skipping them would hide it, and leave nothing.
+    /// Takes back the advice to skip such records.
     pub fn withdraw_advice(&self, fault: &mut Fault) {
         let advice = self.max_records.map(|max| too_many("records", max));
         fault.help.retain(|help| Some(help) != advice.as_ref());
-        fault.help.push("every other record that was tried fails too".into());
     }
 
     /// Leaves a file out whole, or fails with `fault` if no more may be.

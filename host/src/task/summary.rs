@@ -12,8 +12,12 @@ pub fn summarize(
     usage: Usage,
     store: &dyn AttemptFiles,
 ) -> Result<TaskResult> {
-    let mut done =
-        TaskResult { counters: usage.counters, bytes_out: usage.emitted, ..TaskResult::default() };
+    let mut done = TaskResult {
+        counters: usage.counters,
+        bytes_out: usage.emitted,
+        note: usage.note,
+        ..TaskResult::default()
+    };
     done.warnings.extend(usage.advice.into_iter().map(String::from));
     if let Some(reader) = input.split_reader() {
         done.warnings.extend(reader.warnings(takes_every_field(call)));

@@ -69,6 +69,11 @@ impl Runtime {
         }
     }
 
+    /// The runtime that works with it on a job that needs both.
+    pub fn partner(self) -> Option<Runtime> {
+        (self == Runtime::Python).then_some(Runtime::Sql)
+    }
+
     fn recipe(self) -> &'static Recipe {
         match self {
             Runtime::Python => &PYTHON,

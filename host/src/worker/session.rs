@@ -5,14 +5,15 @@ use super::resources::Resources;
 use super::serve::serve_pulls;
 use super::slots::Slots;
 use super::{SessionEnd, Worker, WorkerKind};
-use crate::job::{During, Location, Result, limits};
-use crate::net::{Close, Receiver, Refusal, unblock};
+use crate::job::{During, Fault, Location, Meter, Result, Step, limits};
+use crate::net::{Close, Receiver, Refusal, Waiter, unblock};
 use crate::platform;
 use crate::protocol::{Order, Request, Update};
-use crate::sandbox::App;
+use crate::sandbox::{App, PartnerSource};
 use crate::shuffle::{Consolidator, MapOutputs};
 use crate::storage::Scratch;
 use crate::task::{Budget, WorkerMemory, tasks_within_address_limit};
+use bytes::Bytes;
 use std::io;
 use std::sync::Arc;
 use tokio::task::JoinSet;
@@ -77,9 +78,16 @@ async fn prepare(
     let app = match &worker.kind {
         WorkerKind::Embedded(app) => app.clone(),
         _ => {
-            let wasm = download_app(link).await.during(|| "fetch the app")?;
+            let wasm = download(link, Request::App).await.during(|| "fetch the app")?.into();
             let (name, helper) = (config.app_name.clone(), options.helper.clone());
-            unblock(move || App::load(&name, &wasm.into(), helper.as_deref())).await?
+            let partner = Some(partner_source(link.clone()));
+            let needs_partner = config.plan.steps.iter().any(Step::is_partners);
+            unblock(move || {
+                let app = App::load(&name, &wasm, partner, helper.as_deref(), &|| {})?;
+                needs_partner.then(|| app.partner(&Meter::default())).transpose()?;
+                Ok::<_, Fault>(app)
+            })
+            .await?
         }
     };
     if let Some(warning) = app.warning() {
@@ -106,15 +114,24 @@ async fn prepare(
     Ok(Resources { link, app, budget, turns, outputs, consolidator, folder })
 }
 
-async fn download_app(link: &Link) -> io::Result<Vec<u8>> {
-    let (mut download, mut wasm) = (link.download(&Request::App).await?, Vec::new());
+fn partner_source(link: Arc<Link>) -> PartnerSource {
+    let runtime = tokio::runtime::Handle::current();
+    let waiter = Waiter { runtime, cancel: CancellationToken::new() };
+    PartnerSource::new(move || {
+        waiter.wait(download(&link, Request::Partner)).during(|| "fetch the app's partner")
+    })
+}
+
+/// Fetches a component.
+async fn download(link: &Link, request: Request) -> io::Result<Bytes> {
+    let (mut download, mut wasm) = (link.download(&request).await?, Vec::new());
     while let bytes @ [_, ..] = &download.next(limits::CHUNK_BYTES).await?[..] {
         wasm.extend_from_slice(bytes);
         if wasm.len() as u64 > limits::APP_BYTES {
             return Err(io::Error::other("it is too large"));
         }
     }
-    Ok(wasm)
+    Ok(wasm.into())
 }
 
 /// Follows orders until the job is over. Nothing here waits for a slot or for data.

@@ -32,7 +32,6 @@ fn each_broken_rule_is_named_and_harms_no_worker() {
         ("output", "protocol", "it changed its outputs"),
         ("input", "protocol", "it reads more than before"),
         ("gone", "protocol", "whose output is gone"),
-        ("reducers", "protocol", "a number of reducers"),
         ("endless", "quota", "its revised plans take over"),
     ] {
         let args = format!("--param fault={fault} --catalog catalog.toml");

@@ -40,7 +40,7 @@ pub fn run_code(code: &Code, args: JobArgs) -> ExitCode {
             Code::Build(dir) => spec.app = toolchain::build(dir, args.quiet)?,
             Code::Query(query) => spec.query = Some(query.clone()),
         }
-        super::setup::for_app(&spec).map(|()| spec)
+        super::setup::for_app(spec)
     });
     let (began, monitor) =
         (Instant::now(), run::monitor(spec.as_ref().unwrap_or(&Spec::default())));

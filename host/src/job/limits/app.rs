@@ -3,8 +3,9 @@
 use super::{GIB, MIB};
 use std::time::Duration;
 
-/// A component's size. One that embeds Python takes 20 to 40 MiB.
-pub const APP_BYTES: u64 = 128 * MIB;
+/// A component's size. A packed script holds Python, which takes 20 to 40 MiB, its own files, and as
+/// its partner the query runtime, which takes about 60 MiB.
+pub const APP_BYTES: u64 = 256 * MIB;
 /// The files that a component carries, and the bytes in the path of one.
 pub const APP_FILES: usize = 100_000;
 pub const APP_PATH_BYTES: usize = 1_024;
@@ -83,6 +84,11 @@ pub const SOURCES: usize = 1_024;
 pub const PROGRAM_BYTES: usize = 64 << 20;
 /// The coordinator keeps each revision of a plan, with the job's settings, until the job ends.
 pub const REVISIONS_BYTES: usize = 2 * PROGRAM_BYTES;
+/// One task's note, and the different notes of all a job's steps, which `plan` is given at once.
+pub const NOTE_BYTES: usize = 1 << 20;
+pub const NOTES_BYTES: usize = 16 << 20;
+/// A request to an app's partner, or the reply: a batch of rows, of which one may be large.
+pub const EXCHANGE_BYTES: usize = 64 << 20;
 /// The partitions among which a program routes its pairs where the reducers are not known.
 pub const PIPE_PARTITIONS: u32 = 200;
 pub const PARAMS: usize = 256;
@@ -91,8 +97,9 @@ pub const COLUMNS: usize = 20_000;
 pub const ROUNDS: u32 = 100_000;
 /// The attempts, and the phases, past which a loop drops the oldest from the report.
 pub const LOOP_HISTORY: usize = 20_000;
-/// Calls of `input-columns` with different arguments; each may read a whole input.
-pub const TABLES: usize = 64;
+/// Calls of `input-columns` with different arguments; each may read a whole input. A script asks up
+/// to three times about a table, and may join fifty.
+pub const TABLES: usize = 256;
 /// Those calls and their answers together, which every worker is sent and holds. It is enough to
 /// ask twice by name for the most columns that a plan may have, with names of 100 bytes.
 pub const TABLE_BYTES: usize = 16 << 20;

@@ -8,6 +8,7 @@ mod job;
 mod loops;
 mod next;
 mod outputs;
+mod partner;
 mod programs;
 mod scans;
 mod sizes;
@@ -26,6 +27,7 @@ pub fn link(linker: &mut Linker<Host>) -> wasmtime::Result<()> {
     types::link(&mut linker.instance("mr:app/column-types@1.0.0")?)?;
     loops::link(&mut linker.instance("mr:app/loops@1.0.0")?)?;
     programs::link(&mut linker.instance("mr:app/programs@1.0.0")?)?;
+    partner::link(&mut linker.instance("mr:app/partner@1.0.0")?)?;
     sizes::link(&mut linker.instance("mr:app/sizes@1.0.0")?)?;
     batches::link(&mut linker.instance(BATCHES)?)?;
     scans::link(&mut linker.instance("mr:app/scans@1.0.0")?)?;

@@ -14,6 +14,9 @@ use crate::input;
 use crate::job::{AttemptFile, AttemptFiles, ErrorKind, Fault, Phase, Result};
 use search::{Cause, Crash, try_on};
 
+const STREAM_VALUES: &str = "all the values of this key may not fit in memory: `.reduce` on pairs \
+                             streams them, and `agg` holds only its results";
+
 /// Succeeds if the task should run again, without what `input` now skips or with the time that
 /// `call` now allows. Otherwise gives the fault to report, and saves its record in `store`.
 pub fn diagnose(
@@ -22,6 +25,9 @@ pub fn diagnose(
     fault: Fault,
     store: Option<&dyn AttemptFiles>,
 ) -> Result<()> {
+    if call.step().is_tentative() && fault.kind.is_app_failure() {
+        return Err(fault);
+    }
     // A search also shows whether a batch is merely slow.
     let is_worth_a_search = may_blame(call, fault.kind) || fault.kind == ErrorKind::Timeout;
     // What a query does after its last row, it does with groups. To skip a row would change them.
@@ -37,7 +43,13 @@ pub fn diagnose(
     if let (Reached::Batch(batch), Some(_)) = (&input.reached, &record.batch)
         && search::others_fail_too(call, batch, &record)
     {
+        // To skip them all would hide the fault, and leave nothing.
         input.skipped.withdraw_advice(&mut record.fault);
+        record.fault.help.push("every other record that was tried fails too".into());
+    }
+    if is_key_too_large(call, &record.fault) {
+        input.skipped.withdraw_advice(&mut record.fault);
+        record.fault.help.insert(0, STREAM_VALUES.into());
     }
     let batch = record.batch.take();
     let mut fault = summary::locate(call, input.data, vec![record])?.remove(0);
@@ -54,18 +66,23 @@ pub fn diagnose(
     Err(fault)
 }
 
+/// The largest key is seldom a bad record, and often the one that matters most.
+fn is_key_too_large(call: &AppCall, fault: &Fault) -> bool {
+    call.app.is_script() && call.id.phase == Phase::Reduce && fault.kind == ErrorKind::Memory
+}
+
 /// A query that runs away does so by its joins and recursions, whichever row it has in hand.
 fn may_blame(call: &AppCall, kind: ErrorKind) -> bool {
     let runs_away = matches!(kind, ErrorKind::Timeout | ErrorKind::Memory | ErrorKind::Quota);
     kind.is_app_failure() && !(runs_away && call.app.is_query())
 }
 
-/// The pairs of a program are blocks, and to skip one would lose rows that are not to blame.
+/// To skip a pair that is a block would lose rows that are not to blame.
 fn has_records(call: &AppCall) -> bool {
     let step = call.step();
     let reads_input =
         call.id.phase == Phase::Map && step.sources[call.source as usize].input().is_some();
-    step.program.is_none() || reads_input
+    !step.has_blocks() || reads_input
 }
 
 /// Skips the record behind `crash`, or says that there is none.

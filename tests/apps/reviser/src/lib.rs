@@ -32,7 +32,14 @@ fn step(number: u32) -> Step {
 }
 
 fn program(code: impl Into<Vec<u8>>, most_bytes: Option<u64>) -> StepProgram {
-    StepProgram { code: code.into(), whole: Vec::new(), most_bytes }
+    StepProgram {
+        code: code.into(),
+        whole: Vec::new(),
+        most_bytes,
+        has_blocks: true,
+        is_tentative: false,
+        leaves_notes: false,
+    }
 }
 
 fn spoil_first() {

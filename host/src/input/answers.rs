@@ -10,7 +10,7 @@ use std::collections::HashMap;
 /// What a name takes beside its bytes.
 const PER_NAME: usize = 96;
 
-pub fn check(app: &str, tables: &[InputColumns]) -> Result<()> {
+pub fn check_answers(app: &str, tables: &[InputColumns]) -> Result<()> {
     if tables.len() > TABLES {
         let what = format!("app `{app}` asked for the fields of more than {TABLES} tables");
         return Err(Fault::new(ErrorKind::Quota, what));
