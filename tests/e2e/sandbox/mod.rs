@@ -6,6 +6,7 @@ mod crafted;
 mod diagnosis;
 mod greed;
 mod limits;
+mod partners;
 mod programs;
 mod rejects;
 mod sql;

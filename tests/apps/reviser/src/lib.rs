@@ -4,7 +4,7 @@
 
 wit_bindgen::generate!({ path: "../../../wit", world: "engine" });
 
-use mr::app::description::{ColumnKind, Output, Param, Shuffle, Source};
+use mr::app::description::{ColumnKind, Output, Param, Source};
 use mr::app::programs::{self, StepProgram};
 use mr::app::types::{Column, Pairs};
 use mr::app::{batches, job, task};
@@ -69,11 +69,6 @@ fn spoil_revised(steps: &mut [Step]) {
         "output" => last.output = Output::Pairs((ColumnKind::Bytes, ColumnKind::Bytes)),
         "input" => last.sources.push(Source::Lines("secret".into())),
         "gone" => last.sides.push(0),
-        "reducers" => {
-            let reducers = Some(100_000);
-            last.shuffle =
-                Some(Shuffle { total_order: false, sort_values: false, reduces: false, reducers });
-        }
         "schema" => assert!(batches::table_schema("secret", &[]).is_none()),
         _ => {}
     }
