@@ -16,6 +16,8 @@ pub mod moving;
 mod number_patterns;
 mod parse;
 mod print;
+mod python;
+mod python_text;
 mod regexp;
 mod rows;
 pub mod sum;
@@ -190,6 +192,8 @@ pub fn all() -> &'static [Overload] {
             lists::FUNCTIONS,
             math::FUNCTIONS,
             number_patterns::FUNCTIONS,
+            python::FUNCTIONS,
+            python_text::FUNCTIONS,
             regexp::FUNCTIONS,
             sum::FUNCTIONS,
             text::FUNCTIONS,
