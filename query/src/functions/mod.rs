@@ -19,6 +19,8 @@ mod one_group;
 mod parse;
 pub mod pick;
 mod print;
+mod python;
+mod python_text;
 mod regexp;
 mod rows;
 pub mod sum;
@@ -193,6 +195,8 @@ pub fn all() -> &'static [Overload] {
             lists::FUNCTIONS,
             math::FUNCTIONS,
             number_patterns::FUNCTIONS,
+            python::FUNCTIONS,
+            python_text::FUNCTIONS,
             regexp::FUNCTIONS,
             sum::FUNCTIONS,
             text::FUNCTIONS,
