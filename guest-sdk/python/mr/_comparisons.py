@@ -106,7 +106,7 @@ def identical(path: Path, a: Any, b: Any) -> Scalar:
         return TRUE if a is b else FALSE
     if b is not None and a.type != BOOLEAN:
         raise Unknown
-    return comparison(path, "==", a, b)
+    return given(is_none(a), path.facts) if b is None else comparison(path, "==", a, b)
 
 
 def comparison(path: Path, op: str, a: Any, b: Any) -> Scalar:
@@ -127,7 +127,7 @@ def comparison(path: Path, op: str, a: Any, b: Any) -> Scalar:
             path.raise_if(is_nan(a))
         return _ordered(op, a, b)
     a, b = undoubted(a), undoubted(b)
-    if b is None:
+    if b is None and a.type.word != "object":
         return given(is_none(a), path.facts)
     missing = is_none(b) if type(b) is Scalar else FALSE
     equal = both(_ordered(op, a, b), negate(is_none(a)), negate(missing))

@@ -63,6 +63,13 @@ class Translation(unittest.TestCase):
         whole = {it.name: column(at, it.type) for at, it in enumerate(COLUMNS)}
         self.assertEqual(translated("lambda r: {**r}").value, whole)
 
+    def test_an_opaque_value_is_only_passed_through_or_tested_for_none(self):
+        columns = [TableColumn("it", ColumnType("object"))]
+        found = translate(Call(function("lambda it: (it, it is None)")), columns, row="value")
+        self.assertEqual(repr(found.value), "(#0, is_null(#0))")
+        for source in "lambda it: not it", "lambda it: it == None", "lambda it: it in {None}":
+            self.assertIsNone(translate(Call(function(source)), columns, row="value"))
+
     def test_only_a_sum_widens_a_branch(self):
         source = "lambda r: r['Unit Price'] if r['s'] else 0"
         self.assertIsNone(translated(source))
@@ -121,6 +128,7 @@ class Translation(unittest.TestCase):
             "lambda r: r['odd'] < 'a'",
             "lambda r: r['odd'] or 'a'",
             "lambda r: r['j']['a']",
+            "lambda r: r['j'] == None",
         ):
             with self.subTest(source):
                 self.assertIsNone(translated(source))
