@@ -57,7 +57,11 @@ pub fn declare(number: u32, step: &steps::Step, is_tentative: bool) {
     host::declare_program(number, &program);
     for (index, source) in sources() {
         let Stored::Table(scan) = &source.of else { continue };
-        host::declare_batches(number, index, &Vec::from_iter(scan.fields.iter().map(|it| it.1.clone())));
+        host::declare_batches(
+            number,
+            index,
+            &Vec::from_iter(scan.fields.iter().map(|it| it.1.clone())),
+        );
         if !scan.condition.is_empty() {
             let nodes = Vec::from_iter(scan.condition.iter().cloned().map(host::Node::from));
             host::declare_condition(number, index, &nodes);

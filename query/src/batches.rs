@@ -2,8 +2,8 @@
 
 use crate::host;
 use datafusion::arrow::array::{
-    Array, ArrayData, ArrayRef, AsArray, MutableArrayData, RecordBatch, RecordBatchOptions, StringViewArray,
-    make_array,
+    Array, ArrayData, ArrayRef, AsArray, MutableArrayData, RecordBatch, RecordBatchOptions,
+    StringViewArray, make_array,
 };
 use datafusion::arrow::buffer::Buffer;
 use datafusion::arrow::compute::take;

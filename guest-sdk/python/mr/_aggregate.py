@@ -65,11 +65,15 @@ class Quantile:
 
 
 def quantile(fraction: float) -> Quantile:
-    """For `agg`: the float below which this share of the values lies, as in `("x", quantile(0.95))`.
+    """For `agg`: the float that this share of the values is below: `("x", quantile(0.95))`.
 
     Between two values it is in proportion. `None` and NaN are left out.
     """
-    if isinstance(fraction, bool) or not isinstance(fraction, int | float) or not 0 <= fraction <= 1:
+    if (
+        isinstance(fraction, bool)
+        or not isinstance(fraction, int | float)
+        or not 0 <= fraction <= 1
+    ):
         raise Error(f"a quantile is a number from 0 to 1, not {fraction!r:.80}")
     return Quantile(float(fraction))
 

@@ -75,7 +75,9 @@ def rename(flow: Flow, new_names: Mapping[str, str | None]) -> Flow:
         names = [name for it in row if (name := new_names.get(it, it)) is not None]
         if len(set(names)) < len(names):
             raise Error(f"two fields would have one name: {listed(names)}; drop one first")
-        return {name: it for old, it in row.items() if (name := new_names.get(old, old)) is not None}
+        return {
+            name: it for old, it in row.items() if (name := new_names.get(old, old)) is not None
+        }
 
     return flow.apply(Call(renamed), shape and replace(shape, columns=renamed(shape.columns)))
 
@@ -89,7 +91,9 @@ def explode(flow: Flow, name: str) -> Flow:
         return [{**row, own: item} for item in items or ()]
 
     item = kind.parts[0].kind() if kind and kind.word == "list" else Any
-    return flow.through(Expand(Call(rows)), shape and replace(shape, columns={**shape.columns, own: item}))
+    return flow.through(
+        Expand(Call(rows)), shape and replace(shape, columns={**shape.columns, own: item})
+    )
 
 
 def _rows(flow: Flow, verb: str) -> RowShape | None:

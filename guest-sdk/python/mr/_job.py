@@ -115,7 +115,9 @@ def _as_result(plan: Planner, flow: Flow, output: Pairs | Rows) -> Node | None:
     rows = flow.relation
     if not rows or isinstance(output, Pairs) or not (rows.is_apart or plan.rows(flow)):
         return None
-    have = LooseRow({it.name: value for it, value in zip(rows.columns, rows.scalars(), strict=True)})
+    have = LooseRow(
+        {it.name: value for it, value in zip(rows.columns, rows.scalars(), strict=True)}
+    )
     values = []
     for name, kind in output.columns:
         value, to = have.get(name), type_of(kind)

@@ -16,8 +16,8 @@ from ._column_types import JSON, TEXT, ColumnType, TableColumn
 from ._doubts import Doubted
 from ._times import NanoTime
 
-# A word, and then: an integer's bits; a decimal's digits before and after the point; a time's digits
-# and zone; the message of doubted text; or the types within a list, a map or a struct.
+# A word, and then: an integer's bits; a decimal's digits before and after the point; a time's
+# digits and zone; the message of doubted text; or the types within a list, a map or a struct.
 Seen: TypeAlias = tuple[Any, ...]
 
 # Past this many different names, the records are not rows, and a dict is not a struct.
@@ -188,7 +188,7 @@ class ObservedRows:
 
 
 def read_notes(notes: list[str], stated: Mapping[str, ColumnType]) -> ObservedRows | None:
-    """`None` unless all the records were rows. A field keeps a `stated` type that its values fit."""
+    """`None` unless all the records were rows. A field keeps a `stated` type that fits it."""
     seen: dict[str, set[Seen]] = {}
     orders: set[Seen] = set()
     for note in map(json.loads, notes):

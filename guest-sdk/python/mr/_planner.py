@@ -119,7 +119,11 @@ class Planner:
     def as_table(self, flow: Flow) -> Flow:
         """With a relation, if the records are all rows of the same fields. The query runtime only
         carries a value that no column would give back just as it is."""
-        if self.rows(flow) or not self.facts.can_revise or not isinstance(flow.shape, RowShape | None):
+        if (
+            self.rows(flow)
+            or not self.facts.can_revise
+            or not isinstance(flow.shape, RowShape | None)
+        ):
             return flow
         (stored, seen), stated = self.observe(flow), stated_types(flow)
         if not seen or not seen.fields or not seen.are_alike:
@@ -183,4 +187,6 @@ def _wanted(recipes: list[Recipe]) -> dict[Recipe, Names]:
 
 
 def _without_suffixes(name: str) -> list[str]:
-    return [name, *_without_suffixes(name.removesuffix(_RIGHT))] if name.endswith(_RIGHT) else [name]
+    return (
+        [name, *_without_suffixes(name.removesuffix(_RIGHT))] if name.endswith(_RIGHT) else [name]
+    )

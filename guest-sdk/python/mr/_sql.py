@@ -54,7 +54,7 @@ def sql(query: str, /, **given: Any) -> Stream:
 
     def build(plan: Planner) -> Flow:
         inputs = {name: _table(plan, name, plan.flow(it)) for name, it in tables.items()}
-        details = {
+        details: dict[str, Any] = {
             "query": query,
             "tables": [[name, described(it.columns)] for name, it in inputs.items()],
             "parameters": parameters,
@@ -126,8 +126,9 @@ def _table(plan: Planner, name: str, flow: Flow) -> Relation:
     elif not names or len(columns) < len(names):
         unknown = listed(it for it in names if it not in stated) or "its fields"
         raise Error(
-            f"the table `{name}` has no known type for {unknown}, and in a loop, under `mr pipe` or "
-            'on Spark a job cannot wait to see: make each with a type, as in select(n=lambda r: int(r["n"]))'
+            f"the table `{name}` has no known type for {unknown}, and in a loop, under `mr pipe` "
+            "or on Spark a job cannot wait to see: make each with a type, as in "
+            'select(n=lambda r: int(r["n"]))'
         )
     if others := {it: column.type for it, column in columns.items() if it not in exact}:
         flow = flow.apply(Call(partial(_with_cells, others)))
@@ -173,7 +174,9 @@ def _use(plan: Planner, function: dict[str, Any], takes: list[str]) -> dict[str,
     own = made.value.type if made and isinstance(made.value, Scalar) else None
     gives = _annotated(python, own) or own
     if gives is None:
-        kinds = RowShape({it.name: of.type.kind() for it, of in zip(parameters, columns, strict=False)})
+        kinds = RowShape(
+            {it.name: of.type.kind() for it, of in zip(parameters, columns, strict=False)}
+        )
         gives = type_of(kind_returned(Call(python, WHOLE, tuple(kinds.columns)), kinds))
     if gives is None:
         raise Error(
@@ -213,7 +216,7 @@ def _annotated(function: Callable[..., Any], inferred: ColumnType | None) -> Col
 
 
 def called(number: int, gives: str) -> Callable[..., Any]:
-    """For a task of the runtime: the function, with its results in the form that the runtime reads."""
+    """For a task of the runtime: the function, with its results in a form that it reads."""
     function, of = functions[number], ColumnType.parse(gives)
     if of.word in ("integer", "float", "boolean", "date", "bytes", "text"):
         return function

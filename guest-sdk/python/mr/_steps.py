@@ -69,7 +69,8 @@ class Cutter:
         while isinstance(node, Through) and node not in self.round_results:
             if self.as_reduce(node) or self.is_shared(node):
                 break
-            node, later = node.parent, [node, *later]
+            later = [node, *later]
+            node = node.parent
         if node in self.round_results:
             return [Map(self.made[node], self.work(later))]
         if isinstance(node, Read):

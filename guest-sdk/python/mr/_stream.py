@@ -185,7 +185,9 @@ class Stream(Finished):
 
     def drop(self, *names: str | Sequence[str]) -> Stream:
         """Each row without these fields."""
-        return self._renamed(dict.fromkeys(checked_fields(it for each in names for it in as_list(each))))
+        return self._renamed(
+            dict.fromkeys(checked_fields(it for each in names for it in as_list(each)))
+        )
 
     def _renamed(self, new_names: Mapping[str, str | None]) -> Stream:
         made = [name for name in new_names.values() if name]
@@ -195,7 +197,9 @@ class Stream(Finished):
     def explode(self, name: str) -> Stream:
         """A row for each item of the list in this field, with the item in the list's place."""
         [name] = checked_fields([name])
-        return self._then(_columns.explode, _tables.explode, name, reads=_reading(name), passes=True)
+        return self._then(
+            _columns.explode, _tables.explode, name, reads=_reading(name), passes=True
+        )
 
     def merge(self, *others: Stream) -> Stream:
         """The records of all. A key's values from `others` come last."""
@@ -285,7 +289,9 @@ class Stream(Finished):
             reducers=before.reducers if reducers is None else _reducers(reducers),
         )
         pairs = self._pairs
-        return _reduced(lambda plan, name: plan.flow(pairs).shuffled(shuffle, name), pairs, reducer, given)
+        return _reduced(
+            lambda plan, name: plan.flow(pairs).shuffled(shuffle, name), pairs, reducer, given
+        )
 
     def aggregate(self, combine: Callable[[Any, Any], Any]) -> Stream:
         """Merges each key's values into one with `combine(a, b)`, which must be associative."""
@@ -399,7 +405,9 @@ class Stream(Finished):
 
     def _ranked(self, groups: list[Field], n: int, by: Fields | None, largest: bool) -> Stream:
         """Every field is read, since any may break a tie."""
-        return self._then(_order.top, _tables.top, groups, n, by, largest, self._layout, passes=True)
+        return self._then(
+            _order.top, _tables.top, groups, n, by, largest, self._layout, passes=True
+        )
 
     def top(self, n: int, by: Fields | None = None) -> Stream:
         """The `n` records that are greatest `by` a field, greatest first. Pairs go by value."""
@@ -537,12 +545,16 @@ class Grouped:
             raise TypeError('say what to work out, as in agg(n="count", total=("amount", "sum"))')
         return self._aggregated(_aggregate.by_group, aggregates)
 
-    def _aggregated(self, on_records: Function, aggregates: Mapping[str, Aggregate], *read: str) -> Stream:
+    def _aggregated(
+        self, on_records: Function, aggregates: Mapping[str, Aggregate], *read: str
+    ) -> Stream:
         stream, keys = self._stream, self._keys
         reads = _reading(*keys.values(), _measured(aggregates.values()), *read)
         arguments = keys, aggregates, stream._layout
         made = [*keys, *aggregates]
-        return stream._then(on_records, _table_aggregates.by_group, *arguments, reads=reads, makes=made.copy)
+        return stream._then(
+            on_records, _table_aggregates.by_group, *arguments, reads=reads, makes=made.copy
+        )
 
     def _each(self, how: str, names: Sequence[Field], made: Mapping[str, Field]) -> Stream:
         fields = _columns.named(names, made, how)

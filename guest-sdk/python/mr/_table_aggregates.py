@@ -94,7 +94,9 @@ class _Groups:
         gives = type_of(result_kind("sum", value.type.kind()))
         need(gives is not None and (word != "decimal" or int(value.type.arguments[0]) <= 38))
         assert gives
-        total = self.work_out("sum", value if word == "decimal" else scalars.cast(value, gives), gives)
+        total = self.work_out(
+            "sum", value if word == "decimal" else scalars.cast(value, gives), gives
+        )
         return scalars.coalesce(total, scalars.cast(_constant(0), gives))
 
     def flow(self) -> Flow:

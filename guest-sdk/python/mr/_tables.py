@@ -20,7 +20,17 @@ from ._scalars import FALSE, Scalar
 from ._translate import Translation, translate, translate_test
 
 _WHOLE = ("int", "uint")
-_ORDERED = (*_WHOLE, "float", "decimal", "text", "bytes", "boolean", "date", "timestamp", "unsigned")
+_ORDERED = (
+    *_WHOLE,
+    "float",
+    "decimal",
+    "text",
+    "bytes",
+    "boolean",
+    "date",
+    "timestamp",
+    "unsigned",
+)
 
 
 class NeedsPython(Exception):
@@ -147,7 +157,9 @@ def merge(*each: Relation) -> Flow:
     need(len({tuple((it.name, it.doubt) for it in rows.columns) for rows in each}) == 1)
     columns = []
     for alike in zip(*(rows.columns for rows in each), strict=True):
-        columns.append(TableColumn(alike[0].name, _common([it.type for it in alike]), alike[0].doubt))
+        columns.append(
+            TableColumn(alike[0].name, _common([it.type for it in alike]), alike[0].doubt)
+        )
     inputs = tuple(_converted(rows, columns) for rows in each)
     return Flow.of(Relation("Union", {}, tuple(columns), inputs, any(it.is_apart for it in each)))
 
@@ -265,5 +277,6 @@ def attempt(verb: Callable[..., Flow], *arguments: Any) -> Flow | None:
 
 
 def in_place_of(records: Flow, rows: Flow) -> Flow:
-    """`rows`, which a function reads as `records` if that spares a step and keeps its file and line."""
-    return replace(rows, node=records.node) if rows.relation and not rows.relation.is_apart else rows
+    """A function reads `records` if that spares a step: it can then be blamed on a line."""
+    is_by_row = rows.relation and not rows.relation.is_apart
+    return replace(rows, node=records.node) if is_by_row else rows

@@ -51,7 +51,10 @@ def steps_of(
         elif part.operation == "Table":
             names = [column["name"] for column in details["columns"]]
             details["statistics"] = statistics.of(details["input"], names)
-        return {"operation": {part.operation: details}, "inputs": [places[it] for it in part.inputs]}
+        return {
+            "operation": {part.operation: details},
+            "inputs": [places[it] for it in part.inputs],
+        }
 
     columns = query.rows.columns
     request = {
@@ -77,7 +80,9 @@ def _may_need_python(part: Relation) -> bool:
 def _step(step: dict[str, Any]) -> Any:
     shuffle = step["shuffle"] and wit.Shuffle(*step["shuffle"])
     blocks = wit.Output_Pairs((wit.ColumnKind_Bytes(), wit.ColumnKind_Bytes()))
-    return wit.Step(step["name"], list(map(_source, step["sources"])), shuffle, step["sides"], blocks)
+    return wit.Step(
+        step["name"], list(map(_source, step["sources"])), shuffle, step["sides"], blocks
+    )
 
 
 def _source(source: int | list[Any]) -> Any:

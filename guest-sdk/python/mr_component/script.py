@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import importlib.machinery
 import importlib.util
 import os
 import sys
@@ -11,7 +12,7 @@ from types import ModuleType
 import _mr_native
 
 import mr
-from mr import Error
+from mr import Error, _bytecode
 from mr._task import task
 
 from .explain import explain_load
@@ -34,9 +35,12 @@ def _import_script() -> tuple[str, ModuleType]:
     sys.argv[:] = [path]
     os.chdir(SCRIPT)
     spec = importlib.util.spec_from_file_location("app", SCRIPT + path)
-    assert spec and spec.loader
+    assert spec
     module = sys.modules["app"] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    code = importlib.machinery.SourceFileLoader(spec.name, SCRIPT + path).get_code(spec.name)
+    assert code
+    _bytecode.modules[code.co_filename] = code
+    exec(code, vars(module))
     return name, module
 
 

@@ -58,7 +58,9 @@ fn serve(find: Object<'_>) -> PyResult<()> {
     let (request, mut decoder) = (partner::request(), value::Decoder::new(find.py()));
     let (mut rest, mut results) = (&request[..], Vec::new());
     let function = find.call1((decoder.read(&mut rest)?, decoder.read(&mut rest)?))?;
+    mr_guest::progress::show_to_host();
     while !rest.is_empty() {
+        mr_guest::progress::note();
         let arguments = decoder.read(&mut rest)?.cast_into::<PyTuple>()?;
         value::write(&function.call1(arguments)?, &mut results)?;
     }

@@ -34,7 +34,8 @@ impl AggregateUDFImpl for FloatSum {
     }
 
     fn state_fields(&self, call: StateFieldsArgs) -> Result<Vec<FieldRef>> {
-        let field = |part| Field::new(format!("{}[{part}]", call.name), DataType::Float64, true).into();
+        let field =
+            |part| Field::new(format!("{}[{part}]", call.name), DataType::Float64, true).into();
         Ok(vec![field("total"), field("lost")])
     }
 
@@ -84,7 +85,12 @@ impl GroupsAccumulator for Totals {
         Ok(())
     }
 
-    fn merge_batch(&mut self, states: &[ArrayRef], groups: &[usize], group_count: usize) -> Result<()> {
+    fn merge_batch(
+        &mut self,
+        states: &[ArrayRef],
+        groups: &[usize],
+        group_count: usize,
+    ) -> Result<()> {
         self.update_batch(states, groups, None, group_count)?;
         let lost = states[1].as_primitive::<Float64Type>().values();
         groups.iter().zip(lost).for_each(|(group, lost)| self.0[*group].1 += lost);
@@ -105,7 +111,11 @@ impl GroupsAccumulator for Totals {
         Ok(vec![floats(states.iter().map(|it| it.0)), floats(states.iter().map(|it| it.1))])
     }
 
-    fn convert_to_state(&self, values: &[ArrayRef], _: Option<&BooleanArray>) -> Result<Vec<ArrayRef>> {
+    fn convert_to_state(
+        &self,
+        values: &[ArrayRef],
+        _: Option<&BooleanArray>,
+    ) -> Result<Vec<ArrayRef>> {
         Ok(vec![values[0].clone(), floats(vec![0.0; values[0].len()])])
     }
 

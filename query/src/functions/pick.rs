@@ -50,7 +50,8 @@ impl AggregateUDFImpl for Pick {
     }
 
     fn signature(&self) -> &Signature {
-        static ANY: LazyLock<Signature> = LazyLock::new(|| Signature::any(1, Volatility::Immutable));
+        static ANY: LazyLock<Signature> =
+            LazyLock::new(|| Signature::any(1, Volatility::Immutable));
         &ANY
     }
 
@@ -66,7 +67,10 @@ impl AggregateUDFImpl for Pick {
         true
     }
 
-    fn create_groups_accumulator(&self, call: AccumulatorArgs) -> Result<Box<dyn GroupsAccumulator>> {
+    fn create_groups_accumulator(
+        &self,
+        call: AccumulatorArgs,
+    ) -> Result<Box<dyn GroupsAccumulator>> {
         Ok(Box::new(self.picked(&call)))
     }
 }
@@ -100,7 +104,11 @@ impl Picked {
         let values = self.values_at(&self.places)?;
         self.kept.truncate(1);
         (self.rows, self.bytes) = (0, 0);
-        self.places.iter_mut().enumerate().filter(|it| it.1.0 > 0).for_each(|(row, it)| *it = (1, row));
+        self.places
+            .iter_mut()
+            .enumerate()
+            .filter(|it| it.1.0 > 0)
+            .for_each(|(row, it)| *it = (1, row));
         self.keep(&values)
     }
 }
@@ -118,7 +126,9 @@ impl GroupsAccumulator for Picked {
         let nulls = values[0].logical_nulls().filter(|_| self.pick != Pick::FirstRow);
         for (row, &group) in groups.iter().enumerate() {
             let place = &mut self.places[group];
-            if (place.0 > 0 && self.pick != Pick::Last) || nulls.as_ref().is_some_and(|it| it.is_null(row)) {
+            if (place.0 > 0 && self.pick != Pick::Last)
+                || nulls.as_ref().is_some_and(|it| it.is_null(row))
+            {
                 continue;
             }
             if place.0 != batch {
@@ -133,7 +143,12 @@ impl GroupsAccumulator for Picked {
         if self.rows > 2 * group_count + SLACK { self.tidy() } else { Ok(()) }
     }
 
-    fn merge_batch(&mut self, states: &[ArrayRef], groups: &[usize], group_count: usize) -> Result<()> {
+    fn merge_batch(
+        &mut self,
+        states: &[ArrayRef],
+        groups: &[usize],
+        group_count: usize,
+    ) -> Result<()> {
         self.update_batch(states, groups, None, group_count)
     }
 
@@ -150,7 +165,11 @@ impl GroupsAccumulator for Picked {
         Ok(vec![self.evaluate(emit)?])
     }
 
-    fn convert_to_state(&self, values: &[ArrayRef], _: Option<&BooleanArray>) -> Result<Vec<ArrayRef>> {
+    fn convert_to_state(
+        &self,
+        values: &[ArrayRef],
+        _: Option<&BooleanArray>,
+    ) -> Result<Vec<ArrayRef>> {
         Ok(values.to_vec())
     }
 

@@ -71,7 +71,8 @@ impl Job {
                 outgrown.push((number, bytes));
                 let outgrown = outgrown.clone();
                 with(|state| {
-                    state.revision = Some(Revision { draft: state.draft.clone(), outgrown, notes: Vec::new() })
+                    state.revision =
+                        Some(Revision { draft: state.draft.clone(), outgrown, notes: Vec::new() })
                 });
                 steps = app::plan(query)?;
             }

@@ -59,7 +59,8 @@ impl Planning {
     pub fn new(extensions: Extensions) -> Planning {
         let capture = Arc::new(Capture::default());
         let rules = PhysicalOptimizer::with_rules(vec![capture.clone()]).rules;
-        let mut state = session::planning(task::config()).with_physical_optimizer_rules(rules).build();
+        let mut state =
+            session::planning(task::config()).with_physical_optimizer_rules(rules).build();
         // Each reading moves the sandbox's clock on by a microsecond.
         state.execution_props_mut().query_execution_start_time = Some(Utc::now().trunc_subsecs(3));
         Planning { state, capture, extensions }
@@ -69,7 +70,8 @@ impl Planning {
         let Planning { state, capture, extensions } = self;
         let plan = state.optimize(bound)?;
         let pruning = Optimizer::with_rules(vec![Arc::new(OptimizeProjections::new())]);
-        let reordered = if reorders_joins { join_order::reorder(plan)? } else { Transformed::no(plan) };
+        let reordered =
+            if reorders_joins { join_order::reorder(plan)? } else { Transformed::no(plan) };
         let plan = match reordered.transformed {
             true => pruning.optimize(reordered.data, &state, |_, _| {})?,
             false => reordered.data,
@@ -83,7 +85,8 @@ impl Planning {
             let field = bound.as_ref().clone().with_data_type(planned.data_type().clone());
             (bound.name().clone(), types::name_of(&field))
         };
-        let columns = bound.schema().fields().iter().zip(plan.schema().fields()).map(column).collect();
+        let columns =
+            bound.schema().fields().iter().zip(plan.schema().fields()).map(column).collect();
         Ok(Planned { plan, columns })
     }
 }

@@ -24,9 +24,11 @@ pub fn grouped(
         keys.extend((!keys.contains(key)).then(|| key.clone()));
     }
     let names: Vec<_> = aggregates.iter().map(|_| builder.fresh()).collect();
-    let calls = aggregates.iter().zip(&names).map(|(it, name)| Ok(call(builder, &rows, it)?.alias(name)));
+    let calls =
+        aggregates.iter().zip(&names).map(|(it, name)| Ok(call(builder, &rows, it)?.alias(name)));
     let calls = calls.collect::<Result<_>>()?;
-    let plan = LogicalPlan::Aggregate(logical_expr::Aggregate::try_new(Arc::new(rows.plan), keys, calls)?);
+    let plan =
+        LogicalPlan::Aggregate(logical_expr::Aggregate::try_new(Arc::new(rows.plan), keys, calls)?);
     for (aggregate, name) in aggregates.iter().zip(names) {
         columns.push(typed(Column::new_unqualified(name).into(), &plan, &aggregate.gives)?);
     }

@@ -77,7 +77,9 @@ impl sql::Catalog for Catalog<'_> {
             (None, _) => Parameter::Null,
             (Some(text), None) => Parameter::Text(text),
             (Some(text), Some(of)) if of == "number" => Parameter::Number(text),
-            (Some(text), Some(of)) => Parameter::Typed(text, types::column("", &of)?.data_type().clone()),
+            (Some(text), Some(of)) => {
+                Parameter::Typed(text, types::column("", &of)?.data_type().clone())
+            }
         })
     }
 
@@ -100,7 +102,8 @@ impl sql::Catalog for Catalog<'_> {
         let (name, number) = (name.into(), function.number);
         let call = Mark::Python(PythonCall { name, number, takes, gives: known.gives.clone() });
         // The expression repeats its arguments, and a call of Python must happen once.
-        let Some(value) = known.value.as_ref().filter(|_| !arguments.iter().any(Expr::is_volatile)) else {
+        let Some(value) = known.value.as_ref().filter(|_| !arguments.iter().any(Expr::is_volatile))
+        else {
             return Ok((call.call(arguments), gives));
         };
         let (value, raises) = (value.expr(&arguments)?, known.raises.expr(&arguments)?);

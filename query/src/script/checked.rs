@@ -46,7 +46,11 @@ impl UserDefinedLogicalNodeCore for Checked {
         write!(f, "Checked: {}", self.raises)
     }
 
-    fn with_exprs_and_inputs(&self, mut exprs: Vec<Expr>, mut inputs: Vec<LogicalPlan>) -> Result<Self> {
+    fn with_exprs_and_inputs(
+        &self,
+        mut exprs: Vec<Expr>,
+        mut inputs: Vec<LogicalPlan>,
+    ) -> Result<Self> {
         Ok(Checked { input: inputs.remove(0), raises: exprs.remove(0) })
     }
 

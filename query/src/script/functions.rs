@@ -24,7 +24,9 @@ pub enum Mark {
     /// A number that grows with each row of a task.
     Position,
     /// As the first key of a sort: equal rows keep their order. `is_last` in the query.
-    StableSort { is_last: bool },
+    StableSort {
+        is_last: bool,
+    },
     /// As the first key of a sort: the rows may also stay as they are.
     SortIfFew,
     Python(PythonCall),
@@ -108,7 +110,9 @@ impl ScalarUDFImpl for Mark {
             Mark::Check => ColumnarValue::Scalar(ScalarValue::Boolean(Some(true))),
             _ => {
                 let first = POSITION.fetch_add(rows as u64, Relaxed);
-                ColumnarValue::Array(Arc::new(UInt64Array::from_iter_values(first..first + rows as u64)))
+                ColumnarValue::Array(Arc::new(UInt64Array::from_iter_values(
+                    first..first + rows as u64,
+                )))
             }
         })
     }

@@ -29,11 +29,7 @@ use std::sync::Arc;
 
 /// Answers one request of the script, which is JSON as the answer is.
 pub fn serve(request: &[u8]) -> Result<Vec<u8>, String> {
-    let mut reader = serde_json::Deserializer::from_slice(request);
-    // The script bounds the depth of its expressions, and the sandbox that of the stack.
-    reader.disable_recursion_limit();
-    let request = serde::Deserialize::deserialize(&mut reader);
-    let answer = match request.map_err(|error| format!("a bad plan: {error}"))? {
+    let answer = match serde_json::from_slice(request).map_err(|error| format!("a bad plan: {error}"))? {
         Request::Describe(query) => {
             catalog::describe(&query).map_err(|error| sql::explain(&query.query, &error))?
         }
@@ -78,7 +74,9 @@ fn steps(query: &Query) -> Result<Value> {
 fn described(Step { name, sources, sides, shuffle, .. }: Step) -> Value {
     let sources = sources.into_iter().map(|source| match source.of {
         Stored::Step(step) => json!(step),
-        Stored::Table(scan) => json!((scan.input, Vec::from_iter(scan.fields.iter().map(|it| &it.0)))),
+        Stored::Table(scan) => {
+            json!((scan.input, Vec::from_iter(scan.fields.iter().map(|it| &it.0))))
+        }
     });
     let shuffle = shuffle.map(|it| (it.total_order, it.sort_values, it.reduces, it.reducers));
     json!({"name": name, "sources": Vec::from_iter(sources), "sides": sides, "shuffle": shuffle})

@@ -60,23 +60,53 @@ type Statistics = (u64, u64, Vec<(f32, Option<(f64, f64)>)>);
 
 #[derive(Deserialize)]
 pub enum Operation {
-    Table { input: String, columns: Vec<Column>, statistics: Option<Statistics> },
+    Table {
+        input: String,
+        columns: Vec<Column>,
+        statistics: Option<Statistics>,
+    },
     /// The output of an earlier step.
-    Stored { step: u32, columns: Vec<Column>, holds: Ending },
+    Stored {
+        step: u32,
+        columns: Vec<Column>,
+        holds: Ending,
+    },
     /// It fails if any row `raises`.
-    Filter { test: Scalar, raises: Scalar },
-    Project { values: Vec<Scalar> },
+    Filter {
+        test: Scalar,
+        raises: Scalar,
+    },
+    Project {
+        values: Vec<Scalar>,
+    },
     /// Both sides' columns; for a semi or an anti join, the left side's.
-    Join { how: How, keys: Vec<(Scalar, Scalar)> },
+    Join {
+        how: How,
+        keys: Vec<(Scalar, Scalar)>,
+    },
     /// The keys, and then the aggregates. The groups may come in any order, but `order` is tidy.
-    Aggregate { keys: Vec<Scalar>, aggregates: Vec<Aggregate>, order: Vec<SortKey> },
+    Aggregate {
+        keys: Vec<Scalar>,
+        aggregates: Vec<Aggregate>,
+        order: Vec<SortKey>,
+    },
     /// Equal rows keep their order.
-    Sort { keys: Vec<SortKey> },
+    Sort {
+        keys: Vec<SortKey>,
+    },
     /// The first `rows` of each group, or of all.
-    Top { groups: Vec<SortKey>, keys: Vec<SortKey>, rows: u64 },
-    Limit { rows: u64 },
+    Top {
+        groups: Vec<SortKey>,
+        keys: Vec<SortKey>,
+        rows: u64,
+    },
+    Limit {
+        rows: u64,
+    },
     Union {},
-    Explode { column: usize },
+    Explode {
+        column: usize,
+    },
     Sql(Sql),
 }
 

@@ -8,7 +8,9 @@ use crate::input::Earlier;
 use crate::planner::Table;
 use crate::types;
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::{Column, NullEquality, NullHandling, Result, TableReference, UnnestOptions};
+use datafusion::common::{
+    Column, NullEquality, NullHandling, Result, TableReference, UnnestOptions,
+};
 use datafusion::datasource::provider_as_source;
 use datafusion::execution::{FunctionRegistry, SessionState};
 use datafusion::logical_expr::expr::WindowFunction;
@@ -31,7 +33,10 @@ impl Rows {
         Rows { columns: all_columns(&plan), plan, tidy: Vec::new() }
     }
 
-    fn then(self, add: impl FnOnce(LogicalPlanBuilder) -> Result<LogicalPlanBuilder>) -> Result<Rows> {
+    fn then(
+        self,
+        add: impl FnOnce(LogicalPlanBuilder) -> Result<LogicalPlanBuilder>,
+    ) -> Result<Rows> {
         Ok(Rows { plan: add(self.plan.into())?.build()?, ..self })
     }
 
@@ -40,7 +45,9 @@ impl Rows {
     }
 
     pub fn sorts(&self, keys: &[SortKey]) -> Result<Vec<SortExpr>> {
-        let sort = |key: &SortKey| Ok(key.value.expr(&self.columns)?.sort(!key.descending, key.nulls_first));
+        let sort = |key: &SortKey| {
+            Ok(key.value.expr(&self.columns)?.sort(!key.descending, key.nulls_first))
+        };
         keys.iter().map(sort).collect()
     }
 
@@ -116,7 +123,9 @@ impl<'a> Builder<'a> {
                 rows.columns = self.named(&mut rows, exprs)?;
                 Ok(rows)
             }
-            Operation::Join { how, keys } => self.join(inputs.remove(0), inputs.remove(0), *how, keys),
+            Operation::Join { how, keys } => {
+                self.join(inputs.remove(0), inputs.remove(0), *how, keys)
+            }
             Operation::Aggregate { keys, aggregates, order } => {
                 let groups = aggregates::grouped(self, inputs.remove(0), keys, aggregates)?;
                 Ok(Rows { tidy: groups.sorts(order)?, ..groups })
@@ -125,16 +134,19 @@ impl<'a> Builder<'a> {
                 let keys = inputs[0].sorts(keys)?;
                 inputs.remove(0).sorted(Mark::StableSort { is_last }, keys)
             }
-            Operation::Top { groups, keys, rows } => self.top(inputs.remove(0), groups, keys, *rows),
+            Operation::Top { groups, keys, rows } => {
+                self.top(inputs.remove(0), groups, keys, *rows)
+            }
             Operation::Limit { rows } => limit(inputs.remove(0).tidied()?, *rows),
             Operation::Union {} => self.union(inputs),
             Operation::Explode { column } => self.explode(inputs.remove(0), *column),
             Operation::Sql(sql) => {
                 let mut rows = Rows::of(catalog::bind(sql, inputs, self.state)?);
                 let fields = rows.plan.schema().fields().iter().map(|it| types::name_of(it));
-                let columns = rows.columns.iter().zip(fields).map(|(it, to)| {
-                    Ok(typed(it.clone(), &rows.plan, &to)?.alias(self.fresh()))
-                });
+                let columns =
+                    rows.columns.iter().zip(fields).map(|(it, to)| {
+                        Ok(typed(it.clone(), &rows.plan, &to)?.alias(self.fresh()))
+                    });
                 let columns = columns.collect::<Result<_>>()?;
                 rows.plan = project(rows.plan, columns)?;
                 Ok(Rows::of(rows.plan))
@@ -143,7 +155,8 @@ impl<'a> Builder<'a> {
     }
 
     fn scan(&mut self, table: Table) -> Result<Rows> {
-        let (name, source) = (TableReference::bare(self.fresh()), provider_as_source(Arc::new(table)));
+        let (name, source) =
+            (TableReference::bare(self.fresh()), provider_as_source(Arc::new(table)));
         LogicalPlanBuilder::scan(name, source, None)?.build().map(Rows::of)
     }
 
@@ -161,7 +174,13 @@ impl<'a> Builder<'a> {
         Ok(exprs)
     }
 
-    fn join(&mut self, mut left: Rows, mut right: Rows, how: How, keys: &[(Scalar, Scalar)]) -> Result<Rows> {
+    fn join(
+        &mut self,
+        mut left: Rows,
+        mut right: Rows,
+        how: How,
+        keys: &[(Scalar, Scalar)],
+    ) -> Result<Rows> {
         let (mine, theirs): (Vec<_>, Vec<_>) = keys.iter().cloned().unzip();
         let (mine, theirs) = (left.exprs(&mine)?, right.exprs(&theirs)?);
         let (mine, theirs) = (self.named(&mut left, mine)?, self.named(&mut right, theirs)?);
@@ -193,7 +212,13 @@ impl<'a> Builder<'a> {
         Ok(Rows { plan: LogicalPlan::Join(join), columns, tidy: Vec::new() })
     }
 
-    fn top(&mut self, mut rows: Rows, groups: &[SortKey], keys: &[SortKey], count: u64) -> Result<Rows> {
+    fn top(
+        &mut self,
+        mut rows: Rows,
+        groups: &[SortKey],
+        keys: &[SortKey],
+        count: u64,
+    ) -> Result<Rows> {
         let (mut groups, keys) = (rows.sorts(groups)?, rows.sorts(keys)?);
         rows.tidy.clear();
         if groups.is_empty() {
@@ -207,7 +232,8 @@ impl<'a> Builder<'a> {
         let name = self.fresh();
         let place = Expr::from(Column::new_unqualified(&name));
         let number = Expr::from(number).alias(name);
-        let rows = rows.then(|plan| plan.window([number])?.filter(place.clone().lt_eq(lit(count))))?;
+        let rows =
+            rows.then(|plan| plan.window([number])?.filter(place.clone().lt_eq(lit(count))))?;
         groups.push(place.sort(true, false));
         Ok(Rows { tidy: groups, ..rows })
     }
@@ -215,7 +241,10 @@ impl<'a> Builder<'a> {
     fn union(&mut self, inputs: Vec<Rows>) -> Result<Rows> {
         let names: Vec<_> = inputs[0].columns.iter().map(|_| self.fresh()).collect();
         let mut plans = inputs.into_iter().map(|rows| {
-            project(rows.plan, rows.columns.into_iter().zip(&names).map(|(it, name)| it.alias(name)).collect())
+            project(
+                rows.plan,
+                rows.columns.into_iter().zip(&names).map(|(it, name)| it.alias(name)).collect(),
+            )
         });
         let first = LogicalPlanBuilder::from(plans.next().expect("a union has inputs")?);
         plans.try_fold(first, |all, next| all.union(next?))?.build().map(Rows::of)
@@ -227,7 +256,8 @@ impl<'a> Builder<'a> {
         let item = Column::new_unqualified(copy.schema_name().to_string());
         rows.plan = project(rows.plan.clone(), [all_columns(&rows.plan), vec![copy]].concat())?;
         let options = UnnestOptions::new().with_null_handling(NullHandling::Drop);
-        let mut rows = rows.then(|plan| plan.unnest_columns_with_options(vec![item.clone()], options))?;
+        let mut rows =
+            rows.then(|plan| plan.unnest_columns_with_options(vec![item.clone()], options))?;
         let mut item = Expr::from(item);
         if item.get_type(rows.plan.schema())? == DataType::Utf8 {
             item = typed(item, &rows.plan, "text")?;

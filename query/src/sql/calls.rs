@@ -147,7 +147,9 @@ pub fn has_clauses(function: &ast::Function) -> bool {
 fn scalar_arguments<'s>(name: &str, function: &'s ast::Function) -> Result<Vec<Written<'s>>> {
     let has_more = function.over.is_some() || function.filter.is_some();
     if has_more || has_clauses(function) || !function.within_group.is_empty() {
-        return plan_err!("{name} is not an aggregate, so it takes no OVER, FILTER, DISTINCT or ORDER BY");
+        return plan_err!(
+            "{name} is not an aggregate, so it takes no OVER, FILTER, DISTINCT or ORDER BY"
+        );
     }
     written(function)
 }

@@ -59,7 +59,12 @@ pub trait Catalog {
     }
 
     /// A call of one of `function_names`. The arguments' types are named as the host names them.
-    fn call(&self, name: &str, _arguments: Vec<Expr>, _types: Vec<String>) -> Result<(Expr, Field)> {
+    fn call(
+        &self,
+        name: &str,
+        _arguments: Vec<Expr>,
+        _types: Vec<String>,
+    ) -> Result<(Expr, Field)> {
         datafusion::common::internal_err!("there is no function {name}")
     }
 }

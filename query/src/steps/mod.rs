@@ -101,7 +101,8 @@ impl Cutter<'_> {
     fn flow(&mut self, node: &Plan) -> Result<Flow> {
         if let Some(InputExec { origin: Origin::Scan(scan), .. }) = node.downcast_ref() {
             return Ok(self.scan(node, scan));
-        } else if let Some(InputExec { origin: Origin::Earlier(earlier), .. }) = node.downcast_ref() {
+        } else if let Some(InputExec { origin: Origin::Earlier(earlier), .. }) = node.downcast_ref()
+        {
             return Ok(self.earlier(node, earlier));
         } else if node.is::<UnionExec>() {
             return self.union(node);
@@ -130,7 +131,12 @@ impl Cutter<'_> {
             .size
             .is_some_and(|it| it.bytes <= SMALL_BYTES && it.stored_bytes <= SMALL_STORED_BYTES);
         let size = scan.size.map_or(Size::Unknown, |size| Size::About(size.bytes));
-        Flow::reading(Stored::Table(scan.clone()), node.schema(), is_small && self.may_read_whole(), size)
+        Flow::reading(
+            Stored::Table(scan.clone()),
+            node.schema(),
+            is_small && self.may_read_whole(),
+            size,
+        )
     }
 
     fn earlier(&self, node: &Plan, earlier: &Earlier) -> Flow {

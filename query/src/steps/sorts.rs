@@ -45,7 +45,9 @@ impl Cutter<'_> {
 
     fn first_rows(&mut self, node: &Plan, flow: Flow, rows: Option<usize>) -> Result<Flow> {
         match rows {
-            Some(_) => self.unary(&(Arc::new(GlobalLimitExec::new(node.clone(), 0, rows)) as _), flow),
+            Some(_) => {
+                self.unary(&(Arc::new(GlobalLimitExec::new(node.clone(), 0, rows)) as _), flow)
+            }
             None => Ok(flow),
         }
     }
@@ -60,7 +62,8 @@ fn stable_sort(input: Plan, keys: &LexOrdering, fetch: Option<usize>) -> Result<
     let position = Arc::new(Column::new("position", schema.fields().len()));
     let numbered = own.clone().chain([(Mark::position(), position.name().into())]);
     let numbered = Arc::new(ProjectionExec::try_new(numbered, input)?);
-    let keys = LexOrdering::new(keys.iter().cloned().chain([PhysicalSortExpr::new_default(position)]));
+    let keys =
+        LexOrdering::new(keys.iter().cloned().chain([PhysicalSortExpr::new_default(position)]));
     let sort = SortExec::new(keys.ok_or_else(|| internal_datafusion_err!("no keys"))?, numbered);
     Ok(Arc::new(ProjectionExec::try_new(own, Arc::new(sort.with_fetch(fetch)))?))
 }

@@ -9,11 +9,9 @@ use crate::limits::{PARTITION_BYTES, PARTITIONS};
 use crate::program::{Arrival, Fragment, Program, Sink};
 use crate::script::functions::Mark;
 use datafusion::common::Result;
-use datafusion::physical_expr::PhysicalSortExpr;
-use datafusion::physical_plan::joins::HashJoinExec;
-use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::physical_planning_context::{ScalarSubqueryResults, SubqueryIndex};
+use datafusion::physical_expr::PhysicalSortExpr;
 use datafusion::physical_expr::scalar_subquery::ScalarSubqueryExpr;
 use datafusion::physical_optimizer::{
     PhysicalOptimizerRule, combine_partial_final_agg::CombinePartialFinalAggregate,
@@ -27,7 +25,9 @@ use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::filter::FilterExec;
+use datafusion::physical_plan::joins::HashJoinExec;
 use datafusion::physical_plan::scalar_subquery::{ScalarSubqueryExec, ScalarSubqueryLink};
+use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 

@@ -12,15 +12,19 @@ use datafusion::arrow::compute::{
     BatchCoalescer, CastOptions, cast_with_options, take_record_batch,
 };
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
-use datafusion::common::hash_utils::{QualityRandomState, create_hashes};
 use datafusion::common::Result;
+use datafusion::common::hash_utils::{QualityRandomState, create_hashes};
 use std::sync::Arc;
 
 pub enum Writer {
     Blocks(Router),
     /// With the number of partitions.
     Sorted(RowCodec, u32),
-    Records { names: Vec<String>, types: Vec<String>, classes: Vec<Option<u32>> },
+    Records {
+        names: Vec<String>,
+        types: Vec<String>,
+        classes: Vec<Option<u32>>,
+    },
     Result(Vec<DataType>),
 }
 
@@ -34,9 +38,11 @@ impl Writer {
                 Writer::Blocks(Router::new(Some(*tag), keys, *columns, schema, partitions)?)
             }
             Sink::Sorted(sorting) => Writer::Sorted(RowCodec::new(sorting, schema)?, partitions),
-            Sink::Records { names, types, classes } => {
-                Writer::Records { names: names.clone(), types: types.clone(), classes: classes.clone() }
-            }
+            Sink::Records { names, types, classes } => Writer::Records {
+                names: names.clone(),
+                types: types.clone(),
+                classes: classes.clone(),
+            },
             Sink::Result(names) => {
                 let of_name = |name: &String| Ok(types::known_field("", name)?.data_type().clone());
                 Writer::Result(names.iter().map(of_name).collect::<Result<_>>()?)
@@ -49,7 +55,9 @@ impl Writer {
             _ if batch.num_rows() == 0 => Ok(()),
             Writer::Blocks(router) => router.write(batch),
             Writer::Sorted(codec, partitions) => write_sorted(codec, &batch, *partitions),
-            Writer::Records { names, types, classes } => write_records(names, types, classes, &batch),
+            Writer::Records { names, types, classes } => {
+                write_records(names, types, classes, &batch)
+            }
             Writer::Result(types) => write_result(types, &batch),
         }
     }
@@ -81,7 +89,9 @@ fn write_records(
     let (fields, mut rows) = (fields.collect::<Result<Vec<_>>>()?, 0..batch.num_rows());
     while !rows.is_empty() {
         let mut pairs = Pairs { keys: Column::empty(), values: Column::empty() };
-        while pairs.values.data.len() < BLOCK_BYTES && let Some(row) = rows.next() {
+        while pairs.values.data.len() < BLOCK_BYTES
+            && let Some(row) = rows.next()
+        {
             values::write_row(names, &fields, row, &mut pairs.values.data)?;
             pairs.values.close();
             pairs.keys.close();

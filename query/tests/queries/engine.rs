@@ -11,7 +11,13 @@ pub fn job(is_spread: bool) -> Job {
     Job {
         tables: Default::default(),
         params: Default::default(),
-        demands: Demands { splits: is_spread, shuffles: is_spread, fixed: false, cautious: false, output_format: None },
+        demands: Demands {
+            splits: is_spread,
+            shuffles: is_spread,
+            fixed: false,
+            cautious: false,
+            output_format: None,
+        },
         split_rows: 2,
         scale: None,
     }

@@ -13,6 +13,7 @@ from mr import testing
 from mr._job import steps
 from mr._memory_host import MemoryHost
 from mr._nested import as_kind
+from mr._planner import Facts
 from mr._task import task
 
 ORDERS = [
@@ -35,7 +36,7 @@ def column(name, job):
 def plan(job):
     task.connected = MemoryHost({"": ORDERS}, {})
     try:
-        return steps(job.as_job())
+        return steps(job.as_job(), Facts())
     finally:
         task.connected = None
 

@@ -17,7 +17,11 @@ use std::sync::Arc;
 pub fn read_rows(rows: &[&[u8]], schema: &SchemaRef) -> Result<RecordBatch> {
     let column = |(values, field): (Vec<&[u8]>, &FieldRef)| {
         read(&values, field).map_err(|error| {
-            exec_datafusion_err!("the field {} has {}", field.name(), crate::sql::explain("", &error))
+            exec_datafusion_err!(
+                "the field {} has {}",
+                field.name(),
+                crate::sql::explain("", &error)
+            )
         })
     };
     let columns = by_field(rows, schema.fields())?.into_iter().zip(schema.fields()).map(column);
@@ -83,13 +87,23 @@ pub fn read(values: &[&[u8]], field: &Field) -> Result<ArrayRef> {
         Binary if types::is_object(field) => {
             Arc::new(BinaryArray::from_iter(values.iter().map(|it| (it[0] != NONE).then_some(it))))
         }
-        Binary => Arc::new(each::<_, BinaryArray>(values, field, |tag, it| sized(it).filter(|_| tag == BYTES))?),
-        Boolean => Arc::new(each::<_, BooleanArray>(values, field, |tag, _| (tag <= TRUE).then_some(tag == TRUE))?),
+        Binary => Arc::new(each::<_, BinaryArray>(values, field, |tag, it| {
+            sized(it).filter(|_| tag == BYTES)
+        })?),
+        Boolean => Arc::new(each::<_, BooleanArray>(values, field, |tag, _| {
+            (tag <= TRUE).then_some(tag == TRUE)
+        })?),
         Float32 | Float64 => Arc::new(each::<_, Float64Array>(values, field, float)?),
-        Date32 => Arc::new(each::<_, Date32Array>(values, field, |tag, it| days(it).filter(|_| tag == DATE))?),
+        Date32 => Arc::new(each::<_, Date32Array>(values, field, |tag, it| {
+            days(it).filter(|_| tag == DATE)
+        })?),
         Timestamp(..) => Arc::new(each::<_, Int64Array>(values, field, ticks)?),
         Decimal128(..) | UInt64 => {
-            let (digits, scale) = if let Decimal128(digits, scale) = *field.data_type() { (digits, scale) } else { (20, 0) };
+            let (digits, scale) = if let Decimal128(digits, scale) = *field.data_type() {
+                (digits, scale)
+            } else {
+                (20, 0)
+            };
             let array: Decimal128Array = each(values, field, |tag, it| units(tag, it, scale))?;
             let array = array.with_precision_and_scale(digits, scale)?;
             array.validate_decimal_precision(digits).map_err(|_| misfit(field))?;
@@ -103,17 +117,22 @@ pub fn read(values: &[&[u8]], field: &Field) -> Result<ArrayRef> {
         Map(entries, _) => {
             let Struct(halves) = entries.data_type() else { return Err(misfit(field)) };
             let (offsets, items) = within(values, field, 2)?;
-            let half = |at: usize| read(&Vec::from_iter(items.iter().skip(at).step_by(2).copied()), &halves[at]);
+            let half = |at: usize| {
+                read(&Vec::from_iter(items.iter().skip(at).step_by(2).copied()), &halves[at])
+            };
             let pairs = StructArray::try_new(halves.clone(), vec![half(0)?, half(1)?], None)?;
             Arc::new(MapArray::try_new(entries.clone(), offsets, pairs, nulls(), false)?)
         }
         Struct(fields) => {
             let members = by_field(values, fields)?.into_iter().zip(fields);
-            let members = members.map(|(values, field)| read(&values, field)).collect::<Result<_>>()?;
+            let members =
+                members.map(|(values, field)| read(&values, field)).collect::<Result<_>>()?;
             Arc::new(StructArray::try_new(fields.clone(), members, nulls())?)
         }
         other => {
-            let is_own = |tag| if other.is_decimal() { tag == DECIMAL } else { matches!(tag, TEXT | DOUBTED) };
+            let is_own = |tag| {
+                if other.is_decimal() { tag == DECIMAL } else { matches!(tag, TEXT | DOUBTED) }
+            };
             let text = |tag, it| str::from_utf8(sized(it)?).ok().filter(|_| is_own(tag));
             Arc::new(each::<_, StringArray>(values, field, text)?)
         }
@@ -131,7 +150,9 @@ fn by_field<'a>(dicts: &[&'a [u8]], fields: &Fields) -> Result<Vec<Vec<&'a [u8]>
     for (row, dict) in dicts.iter().enumerate().filter(|it| it.1[0] != NONE) {
         let mut rest = &dict[1..];
         let entries = count(&mut rest).filter(|_| dict[0] == DICT);
-        for at in 0..entries.ok_or_else(|| exec_datafusion_err!("a value that is not a dict"))? as usize {
+        for at in
+            0..entries.ok_or_else(|| exec_datafusion_err!("a value that is not a dict"))? as usize
+        {
             let (name, value) = (take(&mut rest)?, take(&mut rest)?);
             if latest.get(at).is_none_or(|it| it.0 != name) {
                 latest.truncate(at);
@@ -146,7 +167,11 @@ fn by_field<'a>(dicts: &[&'a [u8]], fields: &Fields) -> Result<Vec<Vec<&'a [u8]>
 }
 
 /// The items of lists, or with a `width` of 2 the keys and values of dicts.
-fn within<'a>(values: &[&'a [u8]], field: &Field, width: u64) -> Result<(OffsetBuffer<i32>, Vec<&'a [u8]>)> {
+fn within<'a>(
+    values: &[&'a [u8]],
+    field: &Field,
+    width: u64,
+) -> Result<(OffsetBuffer<i32>, Vec<&'a [u8]>)> {
     let (mut lengths, mut items) = (Vec::new(), Vec::new());
     for value in values {
         let mut rest = &value[1..];

@@ -80,14 +80,20 @@ fn present(array: &ArrayRef, field: &Field, class: Option<u32>) -> Result<WriteV
     Ok(match field.data_type() {
         Boolean => {
             let truths = array.as_boolean().clone();
-            Box::new(move |row, out| ended(out, |out| out.push(if truths.value(row) { TRUE } else { FALSE })))
+            Box::new(move |row, out| {
+                ended(out, |out| out.push(if truths.value(row) { TRUE } else { FALSE }))
+            })
         }
         Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 => {
             let numbers = converted(array, &Int64)?.as_primitive::<Int64Type>().clone();
             Box::new(move |row, out| ended(out, |out| int(numbers.value(row), out)))
         }
         // By way of its digits, so that a stored 0.1 is the float 0.1.
-        Float32 => present(&converted(&converted(array, &Utf8)?, &Float64)?, &Field::new("", Float64, true), None)?,
+        Float32 => present(
+            &converted(&converted(array, &Utf8)?, &Float64)?,
+            &Field::new("", Float64, true),
+            None,
+        )?,
         Float64 => {
             let numbers = array.as_primitive::<Float64Type>().clone();
             Box::new(move |row, out| {
@@ -152,7 +158,9 @@ fn several(tag: u8, mut rows: Range<usize>, parts: &[Writer], out: &mut Vec<u8>)
 fn time_of(seconds: i64) -> Result<NaiveDateTime> {
     let time = DateTime::from_timestamp(seconds, 0).map(|it| it.naive_utc());
     time.filter(|it| (1..=9999).contains(&it.year())).ok_or_else(|| {
-        exec_datafusion_err!("Python cannot hold a date outside the years 1 to 9999; cast it to text")
+        exec_datafusion_err!(
+            "Python cannot hold a date outside the years 1 to 9999; cast it to text"
+        )
     })
 }
 
@@ -170,7 +178,13 @@ fn timestamp(ticks: i64, per_second: i64, is_utc: bool, out: &mut Vec<u8>) -> Re
 }
 
 fn date(tag: u8, day: NaiveDateTime, out: &mut Vec<u8>) {
-    out.extend([tag, (day.year() >> 8) as u8, day.year() as u8, day.month() as u8, day.day() as u8]);
+    out.extend([
+        tag,
+        (day.year() >> 8) as u8,
+        day.year() as u8,
+        day.month() as u8,
+        day.day() as u8,
+    ]);
 }
 
 fn int(number: i64, out: &mut Vec<u8>) {
