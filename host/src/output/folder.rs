@@ -80,16 +80,19 @@ impl Folder {
     }
 
     /// Refuses, before any work, partitions that cannot go beside those that are there.
-    pub fn suits(&self, layouts: &[OutputLayout]) -> Result<()> {
+    pub fn suits(&self, layouts: &[OutputLayout], has_columns: bool) -> Result<()> {
         if self.overwrite != Overwrite::Partitions {
             return Ok(());
         }
-        if let Some(whole) = layouts.iter().find(|layout| layout.keys.is_empty()) {
+        if let Some(whole) = layouts.iter().find(|layout| !layout.is_partitioned) {
             let flag = format!("--partition-by {}COLUMN", whole.root.replace('/', "="));
             return Err(Fault::usage(
                 "--overwrite-partitions needs every output to be partitioned",
             )
             .help(format!("add {flag}, or replace everything with --overwrite")));
+        }
+        if !has_columns {
+            return Ok(());
         }
         replace::check_same_layout(&self.path, layouts).map_err(|fault| fault.in_file(&self.name))
     }

@@ -16,6 +16,8 @@ pub struct OutputLayout {
     pub root: String,
     /// The columns whose values name its folders, outermost first, each with its index in a row.
     pub keys: Vec<(usize, ColumnSpec)>,
+    /// It has `keys`, or will once its columns are known.
+    pub is_partitioned: bool,
     /// The indexes in a row of the other columns.
     pub stored: Vec<usize>,
     /// What its marker says.
@@ -55,6 +57,7 @@ impl OutputLayout {
         )?;
         let unnamed = write.partition_by.get("").filter(|_| is_main);
         let names = given_once("--partition-by", unnamed, &write.partition_by, name)?;
+        let is_partitioned = names.is_some_and(|names| !names.is_empty());
         let names = names.filter(|_| !is_main || config.plan.open_after.is_none());
         let columns = shape.columns();
         let keys = find_keys(names.map_or(&[], Vec::as_slice), &columns)?;
@@ -79,7 +82,7 @@ impl OutputLayout {
         let root = if config.plan.outputs.len() > 1 { format!("{name}/") } else { String::new() };
         let key_columns: Vec<_> = keys.iter().map(|(_, column)| column.clone()).collect();
         let written = marker::describe(config, &parts, &key_columns);
-        Ok(OutputLayout { parts, root, keys, stored, written, is_main })
+        Ok(OutputLayout { parts, root, keys, is_partitioned, stored, written, is_main })
     }
 
     /// Appends the folders that `row` belongs in, each with its slash.

@@ -129,9 +129,7 @@ impl Destination {
                 Err(Fault::usage("Parquet or compressed output cannot go to a terminal")
                     .help("pass --output DIR, or redirect standard output to a file"))
             }
-            Destination::Folder(folder) if config.plan.open_after.is_none() => {
-                folder.suits(&layouts)
-            }
+            Destination::Folder(folder) => folder.suits(&layouts, config.plan.open_after.is_none()),
             _ => Ok(()),
         }
     }

@@ -187,6 +187,12 @@ fn checks_of_the_main_output_wait_for_its_columns() {
         assert_eq!(dir.parts(&format!("{output}/seen"))["part-000-map-00000.csv"], b"line\ny\n");
     }
     run(&dir, &format!("{NOTES} -o other --partition-by key")).exits(2).says("no column `key`");
+    let replace = format!("{NOTES},named -o out --overwrite-partitions --partition-by cell");
+    run(&dir, &replace).exits(2).says("needs every output to be partitioned");
+    assert_eq!(dir.report()["attempts"].as_array().map_or(0, Vec::len), 0);
+    for _ in 0..2 {
+        run(&dir, &format!("{NOTES} -o table --overwrite-partitions --partition-by cell")).ok();
+    }
     run(&dir, &format!("{NOTES},new-field")).exits(3).says("it reads more than before");
     run(&dir, &format!("{NOTES},many-reducers --memory 150MiB")).exits(3).says("more reducers");
 }
