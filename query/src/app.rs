@@ -62,10 +62,14 @@ pub fn declare(number: u32, step: &steps::Step, is_tentative: bool) {
             index,
             &Vec::from_iter(scan.fields.iter().map(|it| it.1.clone())),
         );
-        if !scan.condition.is_empty() {
-            let nodes = Vec::from_iter(scan.condition.iter().cloned().map(host::Node::from));
-            host::declare_condition(number, index, &nodes);
-        }
+        declare_condition(number, index, &scan.condition);
+    }
+}
+
+pub fn declare_condition(step: u32, source: u32, nodes: &[planner::condition::Node]) {
+    if !nodes.is_empty() {
+        let nodes = Vec::from_iter(nodes.iter().cloned().map(host::Node::from));
+        host::declare_condition(step, source, &nodes);
     }
 }
 

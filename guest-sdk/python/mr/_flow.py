@@ -48,6 +48,8 @@ class Through:
     starts_step: bool = False
     #: It stands in for a shuffle, so what follows from it is made once for all that read it.
     replaces_shuffle: bool = False
+    #: The same filter of a table for the query runtime, which can tell the host what to skip.
+    prunes: Relation | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,8 +34,11 @@ class RowSink:
     def flush(self) -> None:
         if self.rows:
             self.emit([Field.of(cells) for cells in zip(*self.rows, strict=True)])
-            self.rows.clear()
-            self.size = 0
+            self.discard()
+
+    def discard(self) -> None:
+        self.rows.clear()
+        self.size = 0
 
 
 class Output:

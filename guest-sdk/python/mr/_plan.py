@@ -126,6 +126,8 @@ class Work:
 class Map:
     source: Input | Step
     work: Work
+    #: A filter that the work begins with.
+    prunes: Relation | None = None
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from . import _scalars as scalars
+from ._checks import checked_text
 from ._column_types import ColumnType, TableColumn
 from ._names import find
-from ._scalars import Scalar, as_json, column
+from ._scalars import Scalar, as_json
 
 # The runtime's planner recurses on a plan, so the rows of one this deep are stored.
 DEEPEST = 48
@@ -45,7 +47,7 @@ class Relation:
         return names.index(find(names, name))
 
     def scalars(self) -> list[Scalar]:
-        return [column(place, it.type) for place, it in enumerate(self.columns)]
+        return [scalars.column(place, it.type) for place, it in enumerate(self.columns)]
 
     def suits_verbs(self) -> bool:
         """Whether each value reaches Python as it would from its table."""
@@ -69,6 +71,8 @@ def plain_data(value: object) -> Any:
 
 
 def described(columns: Sequence[TableColumn]) -> list[dict[str, Any]]:
+    for column in columns:
+        checked_text(column.name, "a column's name")
     return [
         {"name": it.name, "column_type": it.type, "doubt": it.doubt, "is_blank": it.is_blank}
         for it in columns

@@ -30,7 +30,7 @@ def names_used(call: Call) -> set[str]:
     function = _plain(call.function)
     if call.parameters or not function:
         return set(call.parameters or ())
-    if (fields := fields_read(call)) is not None:
+    if call.parameters is None and (fields := fields_read(call)) is not None:
         return fields
     nodes = _nodes(_source_of(function))
     values = [it.value for it in nodes if isinstance(it, ast.Constant)]

@@ -2,14 +2,16 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import zip_longest
 from typing import Any, get_args
 
 from ._cells import printer
 from ._checks import checked_text
-from ._column_types import ColumnType, TableColumn, type_of
+from ._column_types import TEXT, ColumnType, TableColumn, type_of
 from ._errors import Error
 from ._exprs import KEY, VALUE, WHOLE, Call, RowOf
 from ._flow import Flow, listed
@@ -62,7 +64,13 @@ def sql(query: str, /, **given: Any) -> Stream:
         }
         while "function" in (answer := _ask(plan, details)):
             [function] = [it for it in details["functions"] if it["name"] == answer["function"]]
-            function["uses"].append(_use(plan, function, answer["takes"]))
+            takes = [
+                TableColumn(str(at), ColumnType.parse(it)) for at, it in enumerate(answer["takes"])
+            ]
+            so_far = [it | {"uses": it["uses"][:]} for it in details["functions"]]
+            trial = details | {"functions": so_far, "gives_arguments": True}
+            arguments = Relation("Sql", trial, tuple(takes), tuple(inputs.values()))
+            function["uses"].append(_use(plan, function, arguments))
         columns = [
             TableColumn(it["name"], ColumnType.parse(it["column_type"]), it["doubt"])
             for it in answer["columns"]
@@ -121,7 +129,7 @@ def _table(plan: Planner, name: str, flow: Flow) -> Relation:
             columns[it] = found.column._replace(type=own)
             if found.is_exact and own == found.column.type:
                 exact.add(it)
-        blank = {it: TableColumn(it, ColumnType("text"), is_blank=True) for it in names}
+        blank = {it: TableColumn(it, TEXT, is_blank=True) for it in names}
         columns = blank | columns
     elif not names or len(columns) < len(names):
         unknown = listed(it for it in names if it not in stated) or "its fields"
@@ -163,11 +171,11 @@ def _cell(of: ColumnType, value: Any) -> Any:
     return value
 
 
-def _use(plan: Planner, function: dict[str, Any], takes: list[str]) -> dict[str, Any]:
-    """What a function gives for arguments of these types, and how the runtime may work it out."""
+def _use(plan: Planner, function: dict[str, Any], arguments: Relation) -> dict[str, Any]:
+    """What a function gives for these arguments, and how the runtime may work it out."""
     python = functions[function["number"]]
-    columns = [TableColumn(str(place), ColumnType.parse(it)) for place, it in enumerate(takes)]
-    parameters = _parameters(python)
+    columns, parameters = arguments.columns, _parameters(python)
+    takes_null = [_takes_none(it) for it in parameters]
     made = translate(Call(python), columns, "value")
     if made and not (isinstance(made.value, Scalar) and made.value.type.word != "null"):
         made = None
@@ -178,18 +186,34 @@ def _use(plan: Planner, function: dict[str, Any], takes: list[str]) -> dict[str,
             {it.name: of.type.kind() for it, of in zip(parameters, columns, strict=False)}
         )
         gives = type_of(kind_returned(Call(python, WHOLE, tuple(kinds.columns)), kinds))
+    if gives is None and plan.facts.can_revise:
+        tried = Call(partial(_tried, python, takes_null))
+        _, seen = plan.observe(Flow.of(arguments).apply(tried))
+        gives = seen.fields["value"].column.type if seen and seen.fields else TEXT
     if gives is None:
         raise Error(
             f"cannot tell what type the function `{function['name']}` gives: annotate it, as in "
             f"def {function['name']}(text: str) -> float"
         )
     return {
-        "takes": takes,
+        "takes": [it.type for it in columns],
         "gives": gives,
-        "takes_null": [_takes_none(it) for it in parameters],
+        "takes_null": takes_null,
         "value": made.value if made and own == gives and plan.facts.has_runtime else None,
         "raises": made.raises if made else FALSE,
     }
+
+
+def _tried(function: Callable[..., Any], takes_null: list[bool], row: dict[str, Any]) -> Any:
+    """Calls it only to see what it gives. The query will call it again, and report its errors."""
+    value, arguments = None, list(row.values())
+    if all(it is not None or takes for it, takes in zip_longest(arguments, takes_null[: len(row)])):
+        with suppress(Exception), redirect_stdout(None), redirect_stderr(None):
+            value = function(*arguments)
+    task.counters.clear()
+    for output in task.outputs.values():
+        output._sink.discard()
+    return {"value": value}
 
 
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:

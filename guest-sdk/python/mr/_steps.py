@@ -74,7 +74,7 @@ class Cutter:
         if node in self.round_results:
             return [Map(self.made[node], self.work(later))]
         if isinstance(node, Read):
-            return [Map(node.input, self.work(later))]
+            return [Map(node.input, self.work(later), later[0].prunes if later else None)]
         if isinstance(node, Merged):
             return [each for parent in node.parents for each in self.maps(parent, later)]
         if isinstance(node, Repeated):

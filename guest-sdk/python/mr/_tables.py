@@ -4,14 +4,14 @@ Each takes what the verb of the same name on records does, which has checked it.
 could not give just what Python would, it raises `NeedsPython`.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from . import _scalars as scalars
 from ._column_types import ColumnType, TableColumn, type_of
 from ._exprs import Call, Constant, call_of
-from ._flow import Field, Fields, Flow, as_list
+from ._flow import Field, Fields, Flow, Through, as_list
 from ._join import How, side_by_side
 from ._names import find
 from ._plan import Shuffle
@@ -31,6 +31,9 @@ _ORDERED = (
     "timestamp",
     "unsigned",
 )
+# The years 1 to 9999, in days since 1970.
+_FIRST_DAY, _END_DAY = -719_162, 2_932_897
+_KEEPS_DATES = frozenset({*scalars.COMPARISONS.values(), "in", "is_null"})
 
 
 class NeedsPython(Exception):
@@ -62,7 +65,10 @@ class Values:
     def translated(self, made: Translation | None) -> Any:
         if made is None:
             raise NeedsPython
-        self.raises = scalars.either(self.raises, made.raises)
+        value = made.value.values() if isinstance(made.value, dict) else made.value
+        parts = [value] if isinstance(value, Scalar) else value
+        beyond = [test for it in (*parts, made.raises) for test in _beyond_the_calendar(it)]
+        self.raises = scalars.either(self.raises, made.raises, *dict.fromkeys(beyond))
         return made.value
 
     def one(self, field: Field | None, for_sum: bool = False) -> Scalar:
@@ -103,6 +109,24 @@ class Values:
     def ordered(self, value: Scalar) -> Scalar:
         need(not self.column("", value).doubt)
         return self.key(value)
+
+
+def _beyond_the_calendar(value: Scalar) -> Iterator[Scalar]:
+    """Tests for a date that Python cannot hold, where `value` does more than compare or copy it."""
+    for part in value.of:
+        yield from _beyond_the_calendar(part)
+        if part.op == "column" and value.op not in _KEEPS_DATES and (ends := _calendar(part.type)):
+            is_beyond = [
+                scalars.compare(op, part, scalars.literal(end, part.type)) for op, end in ends
+            ]
+            yield scalars.both(scalars.negate(scalars.is_null(part)), scalars.either(*is_beyond))
+
+
+def _calendar(of: ColumnType) -> list[tuple[str, int]]:
+    if of.word == "timestamp" and of.arguments[0] != "9":
+        ticks = 86_400 * 10 ** int(of.arguments[0])
+        return [("<", _FIRST_DAY * ticks), (">=", _END_DAY * ticks)]
+    return [("<", _FIRST_DAY), (">=", _END_DAY)] if of.word == "date" else []
 
 
 def sort_key(value: Scalar, descending: bool = False) -> dict[str, Any]:
@@ -278,5 +302,10 @@ def attempt(verb: Callable[..., Flow], *arguments: Any) -> Flow | None:
 
 def in_place_of(records: Flow, rows: Flow) -> Flow:
     """A function reads `records` if that spares a step: it can then be blamed on a line."""
-    is_by_row = rows.relation and not rows.relation.is_apart
-    return replace(rows, node=records.node) if is_by_row else rows
+    if not rows.relation or rows.relation.is_apart:
+        return rows
+    node, [source, *_] = records.node, rows.relation.inputs
+    if (rows.relation.operation, source.operation) == ("Filter", "Table"):
+        assert isinstance(node, Through)
+        node = replace(node, prunes=rows.relation)
+    return replace(rows, node=node)

@@ -12,12 +12,12 @@ from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import Any
 
-from . import _loop
+from . import _loop, _testing_binary
 from ._batch import Column, Group
 from ._cells import JsonText, Kind, Nested, general, parser
 from ._errors import Error
 from ._job import Job, steps
-from ._memory_host import MemoryHost, Outcome, Place
+from ._memory_host import MemoryHost, NeedsBinary, Outcome, Place
 from ._params import App, declared, make_job
 from ._plan import Input, Pairs, Repeat, Rows, Step
 from ._planner import Facts
@@ -52,7 +52,8 @@ def run(
     """Runs `job` with up to `tasks` tasks for each source and each reduce. Exceptions pass through.
 
     As in a real job, no task sees what another did to a global: each runs in a copy of this
-    process. With `tasks=1` all run in this one, where a debugger can follow them.
+    process. With `tasks=1` all run in this one, where a debugger can follow them. A job with
+    `mr.sql` is run by the `mr` binary, from the script that defines it.
 
     An input is a text or a list of lines; for a table, a list of dicts; or a dict from file names
     to any of these. `inputs` holds the named inputs, and `files` the side files.
@@ -64,6 +65,8 @@ def run(
     host = task.connected = MemoryHost({"": input, **(inputs or {})}, files or {})
     try:
         return _Run(host, make_job(job, known, given), tasks).result()
+    except NeedsBinary:
+        return Result(*_testing_binary.run(job, host, given))
     finally:
         task.connected = None
 

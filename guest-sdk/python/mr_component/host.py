@@ -15,6 +15,8 @@ from mr._batch import Field
 from mr._column_types import ColumnType, TableColumn
 from mr._relation import plain_data
 
+from .explain import explain
+
 
 class WitHost:
     source_name = staticmethod(task.source_name)
@@ -59,6 +61,11 @@ class WitHost:
             return bytes(job.read_file(name, offset, size))
         except Err as refusal:
             raise Error(refusal.value) from None
+
+    def skip_raised(self, index: int, error: BaseException) -> bool:
+        """For the native loop."""
+        is_of_record = isinstance(error, Exception) and not isinstance(error, MemoryError)
+        return is_of_record and bool(programs.skip_raised(index, explain(error)))
 
     def call_runtime(self, request: dict[str, Any]) -> Any:
         try:

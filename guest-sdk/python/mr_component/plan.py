@@ -113,11 +113,15 @@ def _ask_for_statistics(step: Step, statistics: Statistics) -> None:
 
 
 def _declare_batches(number: int, step: Step) -> None:
-    for place, source in enumerate(each.source for each in step.maps):
+    for place, each in enumerate(step.maps):
+        source = each.source
         if isinstance(source, Input) and source.form == "rows":
             batches.declare_batches(
                 number, place, [str(of) for it in source.fields for of in it.types]
             )
+        if rows := each.prunes:
+            table = {"step": number, "source": place, "columns": rows.inputs[0].details["columns"]}
+            task.host.call_runtime({"Prune": table | rows.details})
 
 
 def _declare_types(output: str, columns: tuple[tuple[str, Kind], ...]) -> None:

@@ -64,7 +64,7 @@ def steps_of(
         "ending": query.ending,
         "first_step": first,
         "small_output": SMALL_OUTPUT if facts.can_revise else None,
-        "keeps_order": not query.rows.is_apart,
+        "keeps_order": not query.rows.is_apart and any(it.operation == "Join" for it in parts),
         "is_tentative": facts.has_runtime and any(map(_may_need_python, parts)),
     }
     return list(map(_step, task.host.call_runtime({"Plan": request})))

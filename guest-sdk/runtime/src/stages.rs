@@ -9,6 +9,11 @@ use crate::{host, layout, value};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use std::cell::Cell;
+
+thread_local! {
+    static SINK_FAILED: Cell<bool> = const { Cell::new(false) };
+}
 
 enum Stage<'py> {
     Expand { call: Call<'py>, is_words: bool },
@@ -68,8 +73,17 @@ impl<'py> Task<'py> {
 
 #[cold]
 fn reject(py: Python<'_>, index: usize, error: PyErr) -> PyResult<()> {
+    let is_of_sink = SINK_FAILED.replace(false);
     if !error.is_instance(py, sdk!(py, "_errors", "Reject")) {
-        return Err(error);
+        // A combiner may fail for what earlier records left in it.
+        let (host, raised) = (sdk!(py, "_task", "task").getattr("host")?, error.into_value(py));
+        let is_skipped =
+            !is_of_sink && host.call_method1("skip_raised", (index, &raised))?.is_truthy()?;
+        return if is_skipped {
+            Ok(())
+        } else {
+            Err(PyErr::from_value(raised.into_bound(py).into_any()))
+        };
     }
     let reason = sdk!(py, "_task", "printable").call1((error.value(py).str()?,))?;
     host::reject(index as u32, reason.extract()?);
@@ -102,7 +116,10 @@ fn take_pair<'py>(stages: &mut Vec<Stage<'py>>) -> Option<[Expr<'py>; 2]> {
 #[inline(always)]
 fn pass<'py>(stages: &[Stage<'py>], sink: &mut Sink<'py>, record: Object<'py>) -> PyResult<()> {
     match stages.split_first() {
-        None => sink.take(&record).map(|()| layout::release(record)),
+        None => sink
+            .take(&record)
+            .map(|()| layout::release(record))
+            .inspect_err(|_| SINK_FAILED.set(true)),
         Some((stage, later)) => through(stage, later, sink, record),
     }
 }

@@ -113,6 +113,8 @@ pub trait TaskInput {
     fn next_batch(&mut self) -> Result<Option<Rc<Batch>>>;
     /// The app rejects record `index` of the last batch. False if there is no such record.
     fn reject(&mut self, index: usize, fault: Fault) -> Result<bool>;
+    /// Whether a record has been skipped for an exception that it raises alone.
+    fn has_skipped_an_exception(&self) -> bool;
     /// The app needs no more records. Nothing is called after this.
     fn skip_rest(&mut self) -> Result<()>;
 }

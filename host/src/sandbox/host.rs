@@ -389,6 +389,16 @@ impl Host {
 
     pub fn reject(&mut self, index: u32, reason: String) -> wasmtime::Result<()> {
         let fault = self.fault(ErrorKind::Input, "rejected the record").detail(reason);
+        self.skip_record(index, fault)
+    }
+
+    pub fn skip_raised(&mut self, index: u32, error: &str) -> wasmtime::Result<bool> {
+        let fault = trap::returned(self.title(), error);
+        let skips = fault.kind == ErrorKind::Panic && self.task()?.input.has_skipped_an_exception();
+        if skips { self.skip_record(index, fault).map(|()| true) } else { Ok(false) }
+    }
+
+    fn skip_record(&mut self, index: u32, fault: Fault) -> wasmtime::Result<()> {
         if !self.task()?.input.reject(index as usize, fault).map_err(|fault| self.stop(fault))? {
             return Err(self.protocol("it rejected a record that it does not have"));
         }

@@ -190,6 +190,10 @@ impl TaskInput for Input<'_> {
         }
     }
 
+    fn has_skipped_an_exception(&self) -> bool {
+        self.skipped.has_panic
+    }
+
     fn reject(&mut self, index: usize, fault: Fault) -> Result<bool> {
         let Reached::Batch(batch) = &self.reached else { return Ok(false) };
         let picker = self.picker.get_or_insert_with(|| Picker::new(batch.clone()));

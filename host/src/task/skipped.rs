@@ -48,6 +48,7 @@ pub struct Skipped {
     /// The app was given some of these before they were skipped.
     pub app_saw_some: bool,
     pub has_timeout: bool,
+    pub has_panic: bool,
 }
 
 impl Skipped {
@@ -74,6 +75,7 @@ impl Skipped {
         }
         self.app_saw_some |= record.batch.take().is_some();
         self.has_timeout |= record.fault.kind == ErrorKind::Timeout;
+        self.has_panic |= record.fault.kind == ErrorKind::Panic;
         self.records.insert(record.position);
         self.listed.insert(record.position, record);
         if self.listed.len() > LISTED_PER_TASK {

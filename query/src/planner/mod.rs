@@ -8,7 +8,7 @@
 //! | `join_order` | Which tables to join first, and which side to hold in memory |
 //! | `narrow_groups` | Aggregating only the groups that a join keeps |
 
-mod condition;
+pub mod condition;
 mod estimate;
 mod join_order;
 mod narrow_groups;

@@ -8,6 +8,7 @@ use crate::sql::{self, Parameter};
 use crate::types;
 use datafusion::arrow::datatypes::Field;
 use datafusion::common::metadata::FieldMetadata;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::datasource::{ViewTable, provider_as_source};
 use datafusion::execution::SessionState;
@@ -47,7 +48,38 @@ pub fn bind(query: &Sql, inputs: Vec<Rows>, state: &SessionState) -> Result<Logi
         Ok(provider_as_source(Arc::new(ViewTable::new(plan, None))))
     };
     let tables = inputs.into_iter().zip(&query.tables).map(view).collect::<Result<_>>()?;
-    sql::logical_plan(&query.query, &Catalog::new(query, tables), state)
+    let plan = sql::logical_plan(&query.query, &Catalog::new(query, tables), state);
+    if !query.gives_arguments {
+        return plan;
+    }
+    plan.and_then(|plan| untyped_arguments(&plan)).or_else(|error| {
+        let why = sql::explain(&query.query, &error);
+        plan_err!("{why}\nthe type of a function is not known: annotate what it returns")
+    })
+}
+
+/// The arguments of [`Mark::Untyped`], in each row on which it may be called.
+fn untyped_arguments(plan: &LogicalPlan) -> Result<LogicalPlan> {
+    let mut found = None;
+    plan.apply_with_subqueries(|node| {
+        node.apply_expressions(|root| {
+            root.apply(|expr| {
+                if let (Expr::ScalarFunction(call), [input]) = (expr, &node.inputs()[..])
+                    && call.func.inner().downcast_ref() == Some(&Mark::Untyped)
+                {
+                    found = Some(((*input).clone(), call.args.clone()));
+                }
+                Ok(TreeNodeRecursion::Continue)
+            })
+        })
+    })?;
+    let Some((input, arguments)) = found else {
+        return plan_err!("a function cannot be tried in the condition of a join");
+    };
+    project(
+        input,
+        (0..).zip(arguments).map(|(at, it)| it.alias(format!("argument {at}"))).collect(),
+    )
 }
 
 struct Catalog<'a> {
@@ -91,8 +123,12 @@ impl sql::Catalog for Catalog<'_> {
         let function = self.query.functions.iter().find(|it| it.name == name);
         let function = function.expect("it is one of the names");
         let Some(known) = function.uses.iter().find(|it| it.takes == takes) else {
+            let is_first = self.untyped.borrow().is_none();
             self.untyped.borrow_mut().get_or_insert((name.into(), takes));
-            return plan_err!("the type that {name} gives is not known");
+            // Like a column with no values, it takes the type that its place needs.
+            let open = types::known_column(name, "text")?.with_metadata([(sql::BLANK, "")]);
+            let null = lit(ScalarValue::Utf8View(None));
+            return Ok((if is_first { Mark::Untyped.call(arguments) } else { null }, open));
         };
         let gives = types::known_column(name, &known.gives)?;
         let takes_null = known.takes_null.iter().copied().chain(std::iter::repeat(false));

@@ -30,6 +30,8 @@ pub enum Mark {
     /// As the first key of a sort: the rows may also stay as they are.
     SortIfFew,
     Python(PythonCall),
+    /// It holds the place of a call whose type is not known yet, and never runs.
+    Untyped,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -92,6 +94,7 @@ impl ScalarUDFImpl for Mark {
         let gives = match self {
             Mark::Python(call) => &call.gives,
             Mark::Check => "boolean",
+            Mark::Untyped => "text",
             _ => "unsigned",
         };
         types::known_column(self.name(), gives).map(Arc::new)

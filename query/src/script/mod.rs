@@ -22,19 +22,23 @@ use crate::host::{self, Demands};
 use crate::program::Sink;
 use crate::steps::{self, Layout, Step, Stored};
 use crate::{app, planner, session, sql, task};
+use datafusion::arrow::datatypes::Schema;
 use datafusion::common::Result;
-use plan::{Ending, Query, Request};
+use datafusion::logical_expr::{ident, lit};
+use plan::{Ending, Prune, Query, Request};
 use serde_json::{Value, json};
 use std::sync::Arc;
 
 /// Answers one request of the script, which is JSON as the answer is.
 pub fn serve(request: &[u8]) -> Result<Vec<u8>, String> {
-    let answer = match serde_json::from_slice(request).map_err(|error| format!("a bad plan: {error}"))? {
-        Request::Describe(query) => {
-            catalog::describe(&query).map_err(|error| sql::explain(&query.query, &error))?
-        }
-        Request::Plan(query) => steps(&query).map_err(|error| sql::explain("", &error))?,
-    };
+    let answer =
+        match serde_json::from_slice(request).map_err(|error| format!("a bad plan: {error}"))? {
+            Request::Describe(query) => {
+                catalog::describe(&query).map_err(|error| sql::explain(&query.query, &error))?
+            }
+            Request::Prune(filter) => prune(&filter).map_err(|error| sql::explain("", &error))?,
+            Request::Plan(query) => steps(&query).map_err(|error| sql::explain("", &error))?,
+        };
     Ok(answer.to_string().into_bytes())
 }
 
@@ -69,6 +73,19 @@ fn steps(query: &Query) -> Result<Value> {
         described(step)
     };
     Ok((query.first_step..).zip(steps).map(declare).collect())
+}
+
+fn prune(Prune { step, source, columns, test, raises }: &Prune) -> Result<Value> {
+    let fields = columns.iter().map(|it| planner::field(&it.into())).collect::<Result<Vec<_>>>()?;
+    let columns = Vec::from_iter(columns.iter().map(|it| ident(&it.name)));
+    let (test, raises) = (test.expr(&columns)?, raises.expr(&columns)?);
+    let kept = if raises == lit(false) { test } else { test.or(raises) };
+    app::declare_condition(
+        *step,
+        *source,
+        &planner::condition::nodes(&[kept], &Schema::new(fields)),
+    );
+    Ok(Value::Null)
 }
 
 fn described(Step { name, sources, sides, shuffle, .. }: Step) -> Value {

@@ -10,6 +10,17 @@ pub enum Request {
     /// The columns that a query gives.
     Describe(Sql),
     Plan(Query),
+    /// Python will filter a table, so the host may skip what the filter would drop.
+    Prune(Prune),
+}
+
+#[derive(Deserialize)]
+pub struct Prune {
+    pub step: u32,
+    pub source: u32,
+    pub columns: Vec<Column>,
+    pub test: Scalar,
+    pub raises: Scalar,
 }
 
 #[derive(Deserialize)]
@@ -161,6 +172,9 @@ pub struct Sql {
     /// Each one's text, and unless that is its value its type, or `number`.
     pub parameters: HashMap<String, (Option<String>, Option<String>)>,
     pub functions: Vec<PythonFunction>,
+    /// In place of the query's rows, it gives the arguments of the first call that has no `Use`.
+    #[serde(default)]
+    pub gives_arguments: bool,
 }
 
 #[derive(Deserialize)]

@@ -73,7 +73,9 @@ impl Cutter<'_> {
     pub fn join(&mut self, node: &Plan, left: Flow, right: Flow) -> Result<Flow> {
         let shape = Shape::of(node)?;
         let size = shape.size(node, &left, &right);
-        let joined = if left.is_small() && right.is_small() {
+        let joined = if self.layout.joins_keep_order && shape.may_broadcast_left() {
+            self.broadcast_left(node, left, right)?
+        } else if left.is_small() && right.is_small() {
             self.together(vec![left, right], size, |inputs| with_inputs(node, inputs))?
         } else if shape.keys.0.is_empty() {
             self.join_without_keys(node, &shape, left, right)?

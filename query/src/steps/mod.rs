@@ -57,7 +57,7 @@ pub struct Layout<'a> {
     pub first_step: u32,
     /// A union gives its inputs one after another.
     pub unions_keep_order: bool,
-    /// An outer join leaves the rows without a match in their places.
+    /// Each join's left side is small, and its rows come in the order of the right.
     pub joins_keep_order: bool,
 }
 

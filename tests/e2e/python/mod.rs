@@ -7,6 +7,7 @@ mod jobs;
 pub mod manual;
 mod scripts;
 mod starting;
+mod tables;
 mod types;
 mod verbs;
 
@@ -14,7 +15,7 @@ use crate::support::{Dir, Ran, root, run};
 use std::process::Command;
 use std::sync::Once;
 
-/// Puts the Python runtime in the tests' cache, where it stays until its source changes.
+/// Puts the runtimes in the tests' cache, where each stays until its source changes.
 fn set_up() {
     static SET_UP: Once = Once::new();
     SET_UP.call_once(|| _ = run(&mut Dir::new().mr("setup python")).ok());

@@ -145,8 +145,10 @@ class Rows(unittest.TestCase):
         def fields(job):
             return [it.name for it in plan(job)[0].maps[0].source.fields]
 
-        paid = mr.table().filter(lambda row: row["amount"])
-        self.assertEqual(fields(paid.group_by("who").count()), ["who", "amount"])
+        paid = mr.table().filter(lambda amount, id: amount)
+        self.assertEqual(fields(paid.group_by("who").count()), ["id", "who", "amount"])
+        joined = mr.table().join(mr.table(), on="id").select("who_right")
+        self.assertEqual(fields(joined), ["id", "who"])
         self.assertEqual(fields(paid.sum(lambda row: len(row))), list(ORDERS[0]))
 
     def test_a_row_that_belies_its_inferred_columns_is_refused(self):

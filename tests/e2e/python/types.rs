@@ -134,7 +134,11 @@ fn comparing_a_date_with_text_says_what_to_write() {
 fn a_date_that_python_cannot_hold_is_a_bad_record() {
     let dir = ready_dir();
     dir.write("t.parquet", parquet(vec![("day", Arc::new(Date32Array::from(vec![i32::MAX])))], 9));
-    job(&dir, "t", "t.parquet").exits(4).says("types={'day': str}");
+    for looks_into_it in ["t.map(str)", "t.sum(lambda r: r['day'].year)"] {
+        job(&dir, looks_into_it, "t.parquet").exits(4).says("types={'day': str}");
+    }
+    let later = "t.filter(lambda r: r['day'] > date(2026, 1, 1))";
+    assert_eq!(job(&dir, later, "t.parquet").ok().text(), "day\ninfinity\n");
     assert_eq!(
         job(&dir, "mr.table(types={'day': str})", "t.parquet").ok().text(),
         "day\ninfinity\n"

@@ -1,7 +1,7 @@
 //! For an app that is an engine: the programs of its steps, and revising its plan.
 
 use super::{Context, args};
-use crate::job::{Program, limits};
+use crate::job::{Program, clip, limits};
 use crate::sandbox::bindings::mr::app::programs as wit;
 use crate::sandbox::caller::{Demands, Revision};
 use crate::sandbox::host::Host;
@@ -65,6 +65,11 @@ pub fn link(programs: &mut LinkerInstance<Host>) -> wasmtime::Result<()> {
             cx.data_mut().note = Some(note);
         }
         Ok(())
+    })?;
+    programs.func_wrap("skip-raised", |mut cx: Context, (index, error): (u32, WasmStr)| {
+        // Its frames come before its message.
+        let error = clip(&error.to_str(&cx)?, 4 * limits::MESSAGE_BYTES);
+        Ok((cx.data_mut().skip_raised(index, &error)?,))
     })?;
     programs.func_wrap("skip-input", |mut cx: Context, ()| cx.data_mut().skip_input())
 }

@@ -139,8 +139,14 @@ fn skip_and_try_the_rest(
         if !may_blame(call, cause.crash.fault.kind) {
             return Err(cause.crash.fault);
         }
-        let skipped = cause.record.position();
+        let (skipped, had_panic) = (cause.record.position(), input.skipped.has_panic);
         input.skipped.add_record(BadRecord::of(cause.record, cause.crash.fault))?;
+        // From now on a script reports its exceptions as it goes, so one pass finds them all.
+        let reports_the_rest =
+            call.app.is_script() && !call.step().has_blocks() && input.data.is_some();
+        if reports_the_rest && input.skipped.has_panic && !had_panic {
+            return Ok(());
+        }
         let Reached::Batch(batch) = reached else { return Ok(()) };
         let rest = Picker::new(batch).filter(|position| position > skipped);
         let crash = try_on(call, rest.map(Ok).into_iter().chain(&mut *input))?;

@@ -1,0 +1,286 @@
+//! A script's verbs and `mr.sql` on the query runtime: their types, limits and ways back to Python.
+
+use super::{ready_dir, script, unittest};
+use crate::batches::parquet;
+use crate::support::{Dir, Ran, root};
+use arrow_array::{ArrayRef, Int32Array, StringArray};
+use serde_json::json;
+use std::sync::Arc;
+
+const AGAIN: &str = "running it again";
+
+fn job(dir: &Dir, source: &str, args: &str) -> Ran {
+    let imports = "import mr\nfrom datetime import *\nfrom decimal import Decimal\n";
+    script(dir, &format!("{imports}t = mr.table()\n{source}\n"), args)
+}
+
+/// As `job`, for one that must not need a second run.
+fn quick(dir: &Dir, source: &str, args: &str) -> Ran {
+    let ran = job(dir, source, args).ok();
+    assert!(!ran.stderr.contains(AGAIN), "{source}: {}", ran.stderr);
+    ran
+}
+
+fn with_orders() -> Dir {
+    let dir = ready_dir();
+    dir.write(
+        "t.csv",
+        "id,city,amount,day\n1,Oslo,10.5,2026-01-05\n2,Lima,,2026-01-06\n3,Oslo,4,2026-02-01\n",
+    );
+    dir
+}
+
+fn kinds(dir: &Dir) -> Vec<String> {
+    let report = dir.report();
+    let columns = report["columns"].as_array().unwrap().iter();
+    columns.map(|it| it["kind"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn random_chains_of_verbs_give_what_plain_python_does() {
+    unittest(&ready_dir(), &["test_chains.Chains"]);
+}
+
+#[test]
+fn random_functions_give_and_raise_what_they_do_in_python() {
+    unittest(&ready_dir(), &["test_chains.Functions"]);
+}
+
+#[test]
+fn bytecode_is_translated_only_where_that_is_safe() {
+    let dir = ready_dir();
+    let tests = std::fs::read(root().join("tests/e2e/python/test_translate.py")).unwrap();
+    let app = "import mr, unittest\n\
+               def check(_):\n    \
+                   done = unittest.main('test_translate', argv=[''], exit=False).result\n    \
+                   return done.testsRun > 10 and done.wasSuccessful() and not done.skipped\n\
+               job = mr.lines().map(check).write_json()";
+    dir.write("app/test_translate.py", tests).write("app/app.py", app).write("in.txt", "x\n");
+    let ran = crate::support::run(&mut dir.mr("run --app app in.txt")).ok();
+    assert_eq!(ran.text(), "true\n", "{}", ran.stderr);
+}
+
+#[test]
+fn a_row_on_which_a_translated_function_raises_is_blamed_or_skipped_as_in_python() {
+    let dir = with_orders();
+    let source = "job = t.filter(lambda r: r['amount'] > 5).group_by('city').count()";
+    job(&dir, source, "t.csv").exits(3).says("t.csv:3").says("TypeError").says("job.py:5");
+    assert_eq!(job(&dir, source, "t.csv --max-bad-records 1").ok().text(), "city,count\nOslo,1\n");
+    // Neither a later filter nor the want of a reader hides the row.
+    let hidden =
+        "job = t.with_columns(x=lambda r: -r['amount']).filter(lambda r: r['id'] != 2).count()";
+    job(&dir, hidden, "t.csv").exits(3).says("t.csv:3");
+}
+
+#[test]
+fn integers_never_wrap() {
+    let dir = ready_dir();
+    dir.write("t.csv", format!("n\n{0}\n{0}\n", i64::MAX));
+    for source in ["job = t.sum('n')", "job = t.max(lambda r: r['n'] * 2)"] {
+        assert_eq!(job(&dir, source, "t.csv").ok().says(AGAIN).text(), "18446744073709551614\n");
+    }
+}
+
+#[test]
+fn a_sum_of_floats_keeps_what_rounding_would_take() {
+    let dir = ready_dir();
+    dir.write("t.csv", format!("x\n{}", "0.1\n".repeat(10)));
+    assert_eq!(quick(&dir, "job = t.sum('x')", "t.csv --split-size 16").text(), "1.0\n");
+}
+
+#[test]
+fn what_a_function_or_a_reducer_gives_is_a_column_of_its_real_type() {
+    let dir = ready_dir();
+    let columns: Vec<(_, ArrayRef)> = vec![
+        ("k", Arc::new(StringArray::from(vec!["a", "b", "a"]))),
+        ("n", Arc::new(Int32Array::from(vec![9, 200, 99]))),
+    ];
+    dir.write("t.parquet", parquet(columns, 2));
+    let source = "
+def more(key, rows):
+    for row in rows:
+        price = Decimal(row['n']) / 8
+        at = datetime(2026, 1, 1, tzinfo=timezone(timedelta(hours=2)))
+        mixed = row['n'] if key == 'a' else 0.5
+        yield row | dict(price=price, at=at, tags=[key], mixed=mixed, any=key if key == 'a' else 1)
+job = t.group_by('k').reduce(lambda key, rows: more(key, rows))";
+    let expected = "text int32 decimal(38,3) timestamp(6,utc) list<text> float json";
+    for layout in [
+        "-o one",
+        "-o many --reducers 3 --threads 0 --workers 2",
+        "-o kept --cache c",
+        "-o again --cache c",
+    ] {
+        quick(&dir, source, &format!("t.parquet --output-format parquet {layout}"));
+        assert_eq!(kinds(&dir).join(" "), expected, "{layout}");
+    }
+    assert_eq!(quick(&dir, "job = t.max('n')", "many").text(), "200\n");
+    quick(
+        &dir,
+        "job = mr.rows({'n': Decimal}).agg(n=('n', 'sum')).write_rows()",
+        "t.parquet --output-format jsonl",
+    );
+    assert_eq!(kinds(&dir), ["decimal(38,0)"]);
+}
+
+#[test]
+fn values_of_any_type_are_carried_through_a_join() {
+    let dir = with_orders();
+    let source = "odd = t.map(lambda r: {'id': int(str(r['id'])[::-1]), 'set': {r['city']}, 'big': 10**30})\n\
+                  job = t.select('id').join(odd, on='id').sorted('id').map(lambda r: repr(r))";
+    let big = format!("1{}", "0".repeat(30));
+    let line = |(id, city)| format!("{{'id': {id}, 'set': {{'{city}'}}, 'big': {big}}}\n");
+    let expected = [(1, "Oslo"), (2, "Lima"), (3, "Oslo")].map(line).concat();
+    assert_eq!(quick(&dir, source, "t.csv").text(), expected);
+}
+
+#[test]
+fn a_join_with_a_small_table_keeps_the_order_of_the_left_side() {
+    let dir = ready_dir();
+    let rows: String = (0..500).map(|id| format!("{id},{}\n", id * 7 % 5)).collect();
+    dir.write("t.csv", format!("id,k\n{rows}")).write("names.csv", "k,name\n3,x\n1,y\n");
+    let source = "job = t.left_join(mr.table('names'), on='k').select('id', 'k')";
+    let ran = quick(&dir, source, "t.csv --input names=names.csv --split-size 1KB");
+    assert_eq!(ran.text(), format!("id,k\n{rows}"));
+}
+
+#[test]
+fn a_simple_filter_prunes_partitions_even_before_a_function_that_runs_in_python() {
+    let dir = ready_dir();
+    dir.write("t/day=2026-01-01/a.csv", "n\n1\n").write("t/day=2026-01-02/a.csv", "n\n2\n");
+    let late = "t.filter(lambda r: r['day'] > date(2026, 1, 1))";
+    for end in [".sum('n')", ".map(lambda r: hash(r['n'])).sum()"] {
+        assert_eq!(quick(&dir, &format!("job = {late}{end}"), "t").text(), "2\n");
+        assert_eq!(dir.report()["bytes_read"], 4, "{end}");
+    }
+}
+
+#[test]
+fn fields_are_renamed_dropped_exploded_and_made_constant() {
+    let dir = ready_dir();
+    dir.write(
+        "t.jsonl",
+        "{\"id\":1,\"tags\":[\"a\",\"b\"],\"x\":0}\n{\"id\":2,\"tags\":[],\"x\":0}\n",
+    );
+    let verbs = ".explode('tags').rename(tag='tags').drop('x')\
+                 .with_columns(one=1, source='web', copy='id', text=mr.constant('id'))";
+    for rows in ["t", "t.filter(lambda r: hash(1))", "t.map(lambda r: dict(r.items()))"] {
+        let verbs = if rows.contains("map") {
+            verbs.replace("'web'", "mr.constant('web')")
+        } else {
+            verbs.into()
+        };
+        let ran = quick(&dir, &format!("job = {rows}{verbs}"), "t.jsonl");
+        assert_eq!(ran.text(), "id,tag,one,source,copy,text\n1,a,1,web,1,id\n1,b,1,web,1,id\n");
+    }
+    job(&dir, "job = t.with_columns(a='tag')", "t.jsonl").exits(2).says("write 'tags'");
+    job(&dir, "job = t.rename(id='x')", "t.jsonl").exits(2).says("drop one first");
+    job(&dir, "job = t.group_by('idd').count()", "t.jsonl").exits(2).says("'id', 'tags', 'x'");
+}
+
+#[test]
+fn sql_takes_streams_functions_and_parameters() {
+    let dir = with_orders();
+    let source = "
+def letters(text: str) -> list[str]:
+    mr.count('calls')
+    return sorted(text)[:2]
+def label(amount: float | None) -> str:
+    return 'none' if amount is None else f'{amount:.0f}'
+made = t.map(lambda r: {**r, 'code': r['city'][::-1]})
+query = '''select code, letters(city) as l, label(amount) as a, twice(id) as n, day + 1 as next
+           from made where id >= $least and day < $before and city <> $city'''
+rows = mr.sql(query, made=made, letters=letters, label=label, twice=lambda n: n * 2,
+              least=1, before=date(2026, 2, 1), city=\"x' or '\")
+job = rows.sorted('n').map(lambda r: repr(list(r.values())))";
+    let expected = "['olsO', ['O', 'l'], '10', 2, datetime.date(2026, 1, 6)]\n\
+                    ['amiL', ['L', 'a'], 'none', 4, datetime.date(2026, 1, 7)]\n";
+    for layout in ["", "--reducers 2 --split-size 16 --threads 0 --workers 2"] {
+        assert_eq!(quick(&dir, source, &format!("t.csv {layout}")).text(), expected);
+        assert_eq!(dir.report()["counters"], json!({"calls": 2}));
+    }
+}
+
+#[test]
+fn a_function_of_sql_has_the_type_that_it_is_seen_to_give() {
+    let dir = with_orders();
+    let source = "def vowels(text):\n    mr.count('calls')\n    return sum(it in 'aeiou' for it in text)\n\
+                  back = lambda text: ''.join(reversed(text))\n\
+                  query = 'select back(city) as c, vowels(back(city)) + 1 as n from t where id < 3'\n\
+                  job = mr.sql(query, t=t, vowels=vowels, back=back)";
+    assert_eq!(quick(&dir, source, "t.csv").text(), "c,n\nolsO,2\namiL,3\n");
+    assert_eq!(kinds(&dir), ["text", "integer"]);
+    assert_eq!(dir.report()["counters"], json!({"calls": 2}));
+}
+
+#[test]
+fn faults_in_a_scripts_sql_name_their_place() {
+    let dir = with_orders();
+    job(&dir, "job = mr.sql('select citty from t', t=t)", "t.csv")
+        .exits(2)
+        .says("column 8")
+        .says("city");
+    let raises = "def f(n: int) -> int:\n    return hash(6 // (n - 2))\n\
+                  job = mr.sql('select f(id) as n from t', t=t, f=f)";
+    job(&dir, raises, "t.csv").exits(3).says("t.csv:3").says("ZeroDivisionError").says("job.py:6");
+    assert_eq!(job(&dir, raises, "t.csv --max-bad-records 1").ok().text(), "n\n-6\n6\n");
+    let lies = "def f(n) -> int:\n    return str(n)\njob = mr.sql('select f(id) from t', t=t, f=f)";
+    job(&dir, lies, "t.csv").exits(3).says("the function f gave a value that is not of the type");
+}
+
+#[test]
+fn sql_runs_in_a_loop() {
+    let dir = with_orders();
+    let source = "def double(rows):\n    \
+                      return mr.sql('select city, sum(id * 2)::bigint as id from rows group by 1', rows=rows)\n\
+                  job = t.select('city', 'id').repeat(double, 3).sorted('city')";
+    assert_eq!(quick(&dir, source, "t.csv").text(), "city,id\nLima,16\nOslo,32\n");
+}
+
+#[test]
+fn a_test_of_a_job_with_sql_runs_the_binary() {
+    let dir = ready_dir();
+    dir.write(
+        "totals.py",
+        "import mr\njob = mr.sql('select day, sum(x) as x from t group by 1', t=mr.table())",
+    );
+    let test = "from datetime import date\nfrom decimal import Decimal\nfrom mr import testing\n\
+                from totals import job\n\
+                row = {'day': date(2026, 1, 5), 'x': Decimal('0.10')}\n\
+                print(testing.run(job, [row, row]).output)";
+    let mut python = dir.command("python3");
+    python.args(["-Bc", test]).env("PYTHONPATH", root().join("guest-sdk/python"));
+    let printed = crate::support::run(&mut python).ok();
+    assert_eq!(printed.text(), "[{'day': datetime.date(2026, 1, 5), 'x': Decimal('0.20')}]\n");
+}
+
+#[test]
+fn long_chains_and_many_tables_meet_no_limit() {
+    let dir = with_orders();
+    let chain = "for _ in range(300):\n    \
+                     t = t.with_columns(id=lambda r: r['id'] + 1).filter(lambda r: r['id'] > 0)\n";
+    for end in ["t.sum('id')", "t.map(lambda r: hash(r['id'])).sum()"] {
+        assert_eq!(quick(&dir, &format!("{chain}job = {end}"), "t.csv").text(), "906\n");
+    }
+    let inputs: String = (0..50).map(|at| format!(" --input t{at}=t.csv")).collect();
+    let joins = "for at in range(50):\n    \
+                     t = t.join(mr.table(f't{at}').select('id', **{f'n{at}': 'id'}), on='id')\n\
+                 job = t.sum('n49')";
+    for layout in ["", "--reducers 2"] {
+        assert_eq!(quick(&dir, joins, &format!("t.csv {inputs} {layout}")).text(), "6\n");
+    }
+    let many = "job = t.group_by('city').agg(**{f'c{n}': (lambda r, n=n: r['id'] + n, 'sum') for n in range(300)})";
+    assert!(quick(&dir, many, "t.csv").text().ends_with(",602\n"));
+}
+
+#[test]
+fn every_record_that_raises_is_skipped_and_counted_once() {
+    let dir = ready_dir();
+    dir.write("t.csv", format!("n\n{}", "1\n0\n".repeat(500)));
+    let source = "def f(r):\n    mr.count('seen')\n    return 1 // r['n']\njob = t.map(f).sum()";
+    assert_eq!(job(&dir, source, "t.csv --max-bad-records 500 --rejects bad").ok().text(), "500\n");
+    assert_eq!(dir.report()["counters"], json!({"seen": 500}));
+    dir.shell("test $(cat bad/* bad 2>/dev/null | grep -c '\"panic\".*ZeroDivisionError') = 500")
+        .ok();
+    job(&dir, source, "t.csv --max-bad-records 499").exits(3).says("t.csv:1001");
+}
