@@ -15,7 +15,7 @@ from private import service
 from reruns import cache, loops
 from scripts import python
 from sql_race import failures
-from sql_suites import queries, tpcds, tpch, tpch_large
+from sql_suites import jobs, queries, tpcds, tpch, tpch_large
 from tables import tables
 
 PEERS = ["native", "duckdb", "polars", "spark"]
@@ -221,7 +221,7 @@ def main() -> None:
         cache,
         loops,
     ]
-    sql = [tpch, tpch_large, tpcds, queries]
+    sql = [tpch, tpch_large, tpcds, queries, jobs]
     sections = {it.__name__.replace("_", "-"): it for it in [*every, *sql]}
     if unknown := set(sys.argv[1:]) - set(sections):
         sys.exit(f"no section {unknown.pop()}; there are {', '.join(sections)}")

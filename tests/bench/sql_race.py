@@ -45,6 +45,8 @@ class Suite:
     tables: list[Path]
     mr_flags: tuple[str, ...] = ()
     writes_parquet: bool = False
+    # `mr` runs the script beside each query, and the peers the query.
+    runs_scripts: bool = False
 
 
 class NoAnswer(Exception):
@@ -88,7 +90,8 @@ def command(engine: str, suite: Suite, query: Query, scratch: Path) -> str:
         catalog = scratch / "catalog.toml"
         entries = (f"[{file.stem}]\npath = {json.dumps(str(file))}\n" for file in suite.tables)
         catalog.write_text("".join(entries))
-        words = [MR, "run", "--app", query.file, "--catalog", catalog, *suite.mr_flags]
+        app = query.file.with_suffix(".py") if suite.runs_scripts else query.file
+        words = [MR, "run", "--app", app, "--catalog", catalog, *suite.mr_flags]
         words += (
             ["-o", out, "--output-format", "parquet"] if suite.writes_parquet else ["--exact-csv"]
         )
@@ -198,7 +201,7 @@ def race_suites(suites: list[Suite], usual_peers: tuple[str, ...] = PEERS) -> No
     _, *others = engines
     _, *peers = others
     # The first query after an installation prepares the runtime, which is not to be timed.
-    subprocess.run([MR, "sql", "select 1"], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([MR, "setup"], check=True, stderr=subprocess.DEVNULL)
     summary = []
     for suite in suites:
         results = {it.file.stem: time_query(suite, it, engines) for it in chosen_queries(suite)}

@@ -1,4 +1,4 @@
-"""The sections `tpch`, `tpch-large`, `tpcds` and `queries`."""
+"""The sections `tpch`, `tpch-large`, `tpcds`, `queries` and `jobs`."""
 
 import os
 import subprocess
@@ -11,6 +11,7 @@ from sql_race import Query, Suite, race_suites
 # Multiplies the size of every data set.
 SCALE = float(os.environ.get("MR_BENCH_SCALE", "1"))
 EVENTS = 5_000_000
+JOB_ROWS = 1_000_000
 FORMATS = {"parquet": "Parquet", "csv": "CSV", "jsonl": "JSON Lines"}
 # The TPC extensions are on PyPI only for a DuckDB that is older than the peer.
 TPC_PACKAGES = ["duckdb", "duckdb-extension-tpch", "duckdb-extension-tpcds"]
@@ -90,3 +91,12 @@ def queries() -> None:
         for suffix, name in FORMATS.items()
     ]
     race_suites(suites)
+
+
+def jobs() -> None:
+    """Everyday jobs on a million rows, as scripts."""
+    rows = round(JOB_ROWS * SCALE)
+    tables = sorted(from_duckdb(f"jobs-{rows}", "jobs", str(rows)).iterdir())
+    each = [Query(file, False) for file in sorted((yardstick.KIT / "jobs").glob("*.sql"))]
+    suite = Suite("Everyday scripts", each, tables, writes_parquet=True, runs_scripts=True)
+    race_suites([suite], usual_peers=())

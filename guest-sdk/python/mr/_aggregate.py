@@ -60,8 +60,8 @@ class Quantile:
         if not numbers:
             return None
         below, beyond = divmod(self.fraction * (len(numbers) - 1), 1)
-        low = numbers[int(below)]
-        return low + (numbers[int(below) + 1] - low) * beyond if beyond else low
+        low, high = numbers[int(below)], numbers[int(below) + bool(beyond)]
+        return low if low == high else low + (high - low) * beyond
 
 
 def quantile(fraction: float) -> Quantile:

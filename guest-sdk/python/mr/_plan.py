@@ -173,3 +173,8 @@ class Step:
     def sides(self) -> list[Step]:
         works = [*(each.work for each in self.maps), self.reduce]
         return list(dict.fromkeys(side.step for work in works for side in work.sides))
+
+    @property
+    def reads(self) -> list[Input | Step]:
+        stored = self.query.stored.values() if self.query else ()
+        return [*(each.source for each in self.maps), *self.sides, *stored]

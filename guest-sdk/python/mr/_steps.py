@@ -88,7 +88,7 @@ class Cutter:
         pending = self.steps.index(self.step(node.pending)) if node.pending else None
         changing = [self.steps[state]]
         for step in self.steps[state + 1 : max(next, pending or 0) + 1]:
-            if any(it in changing for it in [*(each.source for each in step.maps), *step.sides]):
+            if any(it in changing for it in step.reads):
                 changing.append(step)
         steps = list(map(self.steps.index, changing[1:]))
         if not {next, pending} <= {*steps, None}:

@@ -21,6 +21,25 @@ pub enum ColumnKind {
     Json,
 }
 
+impl ColumnKind {
+    /// What a cell of this kind is, for a message about one that is not.
+    pub fn in_words(self) -> String {
+        match self {
+            ColumnKind::Text | ColumnKind::Bytes => "UTF-8 text".into(),
+            ColumnKind::Boolean => "true or false".into(),
+            ColumnKind::Integer => "a 64-bit integer".into(),
+            ColumnKind::Unsigned => "an unsigned 64-bit integer".into(),
+            ColumnKind::Float => "a number".into(),
+            ColumnKind::Decimal { precision, scale } => format!("a decimal({precision},{scale})"),
+            ColumnKind::Date => "a date such as 2026-01-31".into(),
+            ColumnKind::Timestamp { digits, .. } => {
+                format!("a timestamp such as 2026-01-31 12:00:00, with up to {digits} decimals")
+            }
+            ColumnKind::Json => "JSON".into(),
+        }
+    }
+}
+
 /// Apps and messages see its text, such as `map<text,list<int32>>`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]

@@ -151,19 +151,7 @@ pub fn convert(cell: &[u8], kind: ColumnKind, spelling: Spelling, out: &mut Vec<
 /// For a `cell` of `field` that [`convert`] refused.
 #[cold]
 pub fn not_of_kind(field: &str, cell: &[u8], kind: ColumnKind) -> Fault {
-    let wanted = match kind {
-        ColumnKind::Text | ColumnKind::Bytes => "text".into(),
-        ColumnKind::Boolean => "true or false".into(),
-        ColumnKind::Integer => "a 64-bit integer".into(),
-        ColumnKind::Unsigned => "an unsigned 64-bit integer".into(),
-        ColumnKind::Float => "a number".into(),
-        ColumnKind::Decimal { precision, scale } => format!("a decimal({precision},{scale})"),
-        ColumnKind::Date => "a date such as 2026-01-31".into(),
-        ColumnKind::Timestamp { digits, .. } => {
-            format!("a timestamp such as 2026-01-31 12:00:00, with up to {digits} decimals")
-        }
-        ColumnKind::Json => "JSON".into(),
-    };
+    let wanted = kind.in_words();
     let fault =
         Fault::input(format!("the field `{field:.100}` is not {wanted}")).detail(holds(cell));
     let fits = |spelling| convert(cell, kind, spelling, &mut Vec::new()).is_some();

@@ -6,7 +6,8 @@ use super::rows::{self, Cell, Row};
 use super::{Call, Function, batch, decimal, interval, row, time};
 use crate::sql::limits::MAX_SERIES_VALUES;
 use datafusion::arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, Int64Array, ListArray, UInt32Array, make_comparator,
+    Array, ArrayRef, AsArray, BooleanArray, Float64Array, Int64Array, ListArray, UInt32Array,
+    make_comparator,
 };
 use datafusion::arrow::buffer::OffsetBuffer;
 use datafusion::arrow::compute::kernels::zip::zip;
@@ -33,6 +34,7 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     // For these two, the last argument says whether the order is descending.
     batch("_mode", &[List, Bool], Element, mode),
+    batch("_percentile_cont", &[List, Float], Float, between_values),
     batch("_percentile_disc", &[List, Float, Bool], Element, percentile),
     // `x op any(list)`. The text has `<`, `=` and `>` for the outcomes that count as true.
     batch("_any", &[Any, List, Text], Bool, any).taking_nulls(),
@@ -176,6 +178,26 @@ fn percentile(call: &Call) -> Result<ArrayRef> {
         let rank = decimal::shift_float(fraction * sorted.len() as f64, 0).ceil() as usize;
         Ok(sorted.get(rank.saturating_sub(1)).copied())
     })
+}
+
+/// DataFusion's own `percentile_cont` rounds its place between two values to a millionth.
+fn between_values(call: &Call) -> Result<ArrayRef> {
+    let (lists, fractions) = (call.array(0)?, call.array(1)?);
+    let (lists, fractions) = (lists.as_list::<i32>(), fractions.as_primitive::<Float64Type>());
+    let (all, mut numbers) = (lists.values().as_primitive::<Float64Type>(), Vec::new());
+    let percentile = |row: usize| {
+        numbers.clear();
+        numbers.extend(places(lists, row)?.filter(|at| all.is_valid(*at)).map(|at| all.value(at)));
+        // With its sign, a NaN could come first.
+        numbers.iter_mut().filter(|it| it.is_nan()).for_each(|it| *it = f64::NAN);
+        let place = fractions.value(row) * numbers.len().checked_sub(1)? as f64;
+        let (_, &mut low, above) = numbers.select_nth_unstable_by(place as usize, f64::total_cmp);
+        Some(match above.iter().copied().min_by(f64::total_cmp) {
+            Some(high) if place.fract() > 0.0 && high != low => low + (high - low) * place.fract(),
+            _ => low,
+        })
+    };
+    Ok(Arc::new((0..call.rows).map(percentile).collect::<Float64Array>()))
 }
 
 fn any(call: &Call) -> Result<ArrayRef> {

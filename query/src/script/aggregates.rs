@@ -3,7 +3,7 @@
 use super::plan::{Aggregate, Function};
 use super::relations::{Builder, Rows, typed};
 use super::scalars::Scalar;
-use crate::functions::{TEXT, float_sum, pick};
+use crate::functions::{TEXT, float_sum, overloads, pick};
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{Column, Result};
 use datafusion::execution::FunctionRegistry;
@@ -30,7 +30,12 @@ pub fn grouped(
     let plan =
         LogicalPlan::Aggregate(logical_expr::Aggregate::try_new(Arc::new(rows.plan), keys, calls)?);
     for (aggregate, name) in aggregates.iter().zip(names) {
-        columns.push(typed(Column::new_unqualified(name).into(), &plan, &aggregate.gives)?);
+        let mut result = Expr::from(Column::new_unqualified(name));
+        if let Function::Quantile(fraction) = aggregate.function {
+            let function = overloads("_percentile_cont")[0].own.as_ref().expect("it is our own");
+            result = function.call(vec![result, lit(fraction)]);
+        }
+        columns.push(typed(result, &plan, &aggregate.gives)?);
     }
     let mut groups = Rows { plan, columns: Vec::new(), tidy: Vec::new() };
     groups.columns = builder.named(&mut groups, columns)?;
@@ -49,15 +54,13 @@ fn call(builder: &Builder, rows: &Rows, aggregate: &Aggregate) -> Result<Expr> {
         Function::First => pick::Pick::First.name(),
         Function::Last => pick::Pick::Last.name(),
         Function::FirstRow => pick::Pick::FirstRow.name(),
-        Function::List => "array_agg",
+        Function::List | Function::Quantile(_) => "array_agg",
         Function::Median => "median",
         Function::Std => "stddev",
-        Function::Quantile(_) => "percentile_cont",
     };
     let is_list = matches!(aggregate.function, Function::List);
     let filter = is_list.then(|| Box::new(value.clone().is_not_null()));
     let arguments = match aggregate.function {
-        Function::Quantile(fraction) => vec![value, lit(fraction)],
         Function::List if data_type == TEXT => vec![cast(value, DataType::Utf8)],
         _ => vec![value],
     };

@@ -427,7 +427,14 @@ impl Binder<'_> {
             return call("_of_length", vec![nanos]);
         }
         let number = numbers::argument("percentile_cont", value)?.cast(&DataType::Float64)?;
-        self.collect("percentile_cont", vec![number, Value::constant(fraction)], rows)
+        // A window would give each row a copy of the list.
+        match rows.window {
+            Some(_) if fraction == 0.5 => return self.collect("median", vec![number], rows),
+            Some(_) => return unsupported("in a window, a percentile other than the median"),
+            None => {}
+        }
+        let numbers = self.collect("array_agg", vec![number], rows)?;
+        call("_percentile_cont", vec![numbers, Value::constant(fraction)])
     }
 
     fn statistic(&mut self, name: &str, arguments: Vec<Value>, rows: &Rows) -> Result<Value> {

@@ -71,8 +71,8 @@ impl sql::Catalog for Orders {
         Ok(table_source(&schema(DataType::Utf8View)))
     }
 
-    fn parameter(&self, _: &str) -> Option<String> {
-        Some("2".into())
+    fn parameter(&self, _: &str) -> Option<mr_query::sql::Parameter> {
+        Some(mr_query::sql::Parameter::Text("2".into()))
     }
 }
 

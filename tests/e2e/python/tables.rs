@@ -124,6 +124,13 @@ job = t.group_by('k').reduce(lambda key, rows: more(key, rows))";
 }
 
 #[test]
+fn a_value_that_its_declared_column_cannot_hold_is_refused() {
+    let source = "job = t.map(lambda r: (r['id'] << 70,)).write_rows({'n': int})";
+    let ran = job(&with_orders(), source, "t.csv -o out --output-format parquet").exits(3);
+    ran.says("the app wrote a cell that is not a 64-bit integer");
+}
+
+#[test]
 fn values_of_any_type_are_carried_through_a_join() {
     let dir = with_orders();
     let source = "odd = t.map(lambda r: {'id': int(str(r['id'])[::-1]), 'set': {r['city']}, 'big': 10**30})\n\
@@ -224,6 +231,9 @@ fn faults_in_a_scripts_sql_name_their_place() {
                   job = mr.sql('select f(id) as n from t', t=t, f=f)";
     job(&dir, raises, "t.csv").exits(3).says("t.csv:3").says("ZeroDivisionError").says("job.py:6");
     assert_eq!(job(&dir, raises, "t.csv --max-bad-records 1").ok().text(), "n\n-6\n6\n");
+    // To skip a row would change the total, and not leave it out.
+    let of_total = raises.replace("f(id)", "f(count(*) - 1)");
+    job(&dir, &of_total, "t.csv --max-bad-records 1").exits(3).says("ZeroDivisionError");
     let lies = "def f(n) -> int:\n    return str(n)\njob = mr.sql('select f(id) from t', t=t, f=f)";
     job(&dir, lies, "t.csv").exits(3).says("the function f gave a value that is not of the type");
 }

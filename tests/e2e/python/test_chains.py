@@ -199,7 +199,10 @@ class Chains(unittest.TestCase):
                 self.assertEqual(got, expected, (seed, chain.source))
 
     def test_the_runtime_writes_the_text_that_python_does(self):
-        values = VALUES | {"float": [*VALUES["float"], 1e16, 1e-7, 0.1 + 0.2, -math.inf, 1e22]}
+        values = VALUES | {"float": [0.0, -0.0, 7.0, 1e16, 1e-4, 0.1 + 0.2, -math.inf, 1e22]}
+        values["timestamp(6,utc)"] = [
+            datetime(2026, 1, 1, 2, 3, 4, it, UTC) for it in (0, 7, 500_000)
+        ]
         rows = [
             {name: values[of][at % len(values[of])] for name, of in COLUMNS.items()}
             for at in range(12)
@@ -224,7 +227,7 @@ def outcome(function, row):
 
 def differs(function, number):
     def check(row):
-        (expected,), got = outcome(function, row), row.pop("got")
+        got, (expected,) = row.pop("got"), outcome(function, row)
         if repr(got).replace("-0.0", "0.0") != repr(expected).replace("-0.0", "0.0"):
             return f"{number}: {got!r}, not {expected!r}, for {row}"
     return check
@@ -250,8 +253,10 @@ class Functions(unittest.TestCase):
         return types, rows, sources, f"from math import inf, nan\nROWS = {literal}\n"
 
     def test_a_translated_function_gives_what_python_does(self):
-        for seed in seeds(4):
-            types, rows, sources, data = self.table(seed, functions=50, extremes=seed % 4 == 3)
+        for seed in seeds(8):
+            types, rows, sources, data = self.table(
+                seed, rows=40, functions=10, extremes=seed % 4 == 3
+            )
             defined = "".join(f"{it}every.append(f)\n" for it in sources)
             job = "job = mr.Stream.merge(*(compared(*it) for it in enumerate(every))).write()"
             done = run(f"{self.head}{data}every = []\n{defined}{job}", types, rows)

@@ -59,17 +59,7 @@ pub fn shown(cell: &[u8]) -> String {
 
 #[cold]
 pub fn not_of_kind(column: &ColumnSpec, cell: &[u8]) -> Fault {
-    let kind = match column.kind {
-        ColumnKind::Text | ColumnKind::Bytes => "UTF-8 text".into(),
-        ColumnKind::Boolean => "`true` or `false`".into(),
-        ColumnKind::Integer => "a 64-bit integer".into(),
-        ColumnKind::Unsigned => "an unsigned 64-bit integer".into(),
-        ColumnKind::Float => "a number".into(),
-        ColumnKind::Decimal { precision, scale } => format!("a decimal({precision}, {scale})"),
-        ColumnKind::Date => "a date".into(),
-        ColumnKind::Timestamp { .. } => "a timestamp that the column can hold".into(),
-        ColumnKind::Json => "JSON".into(),
-    };
+    let kind = column.kind.in_words();
     Fault::new(ErrorKind::Protocol, format!("the app wrote a cell that is not {kind}"))
         .detail(format!("column {} holds {}", quoted(&column.name), shown(cell)))
         .help("if the app copies that column, see whether its type differs between the input files")

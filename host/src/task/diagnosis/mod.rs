@@ -31,7 +31,7 @@ pub fn diagnose(
     // A search also shows whether a batch is merely slow.
     let is_worth_a_search = may_blame(call, fault.kind) || fault.kind == ErrorKind::Timeout;
     // What a query does after its last row, it does with groups. To skip a row would change them.
-    let is_past_rows = call.app.is_query() && matches!(input.reached, Reached::End);
+    let is_past_rows = runs_a_query(call) && matches!(input.reached, Reached::End);
     let skipped = match is_worth_a_search && has_records(call) && !is_past_rows {
         true => skip_causes(call, input, Crash { fault, reached: input.reached.clone() }),
         false => Err(fault),
@@ -74,7 +74,11 @@ fn is_key_too_large(call: &AppCall, fault: &Fault) -> bool {
 /// A query that runs away does so by its joins and recursions, whichever row it has in hand.
 fn may_blame(call: &AppCall, kind: ErrorKind) -> bool {
     let runs_away = matches!(kind, ErrorKind::Timeout | ErrorKind::Memory | ErrorKind::Quota);
-    kind.is_app_failure() && !(runs_away && call.app.is_query())
+    kind.is_app_failure() && !(runs_away && runs_a_query(call))
+}
+
+fn runs_a_query(call: &AppCall) -> bool {
+    call.app.is_query() || (call.app.is_script() && call.step().has_blocks())
 }
 
 /// To skip a pair that is a block would lose rows that are not to blame.
@@ -122,7 +126,7 @@ fn skip_causes(call: &mut AppCall, input: &mut Input, crash: Crash) -> Result<()
     };
     let mut fault = crash.fault;
     // A query is not written record by record, so its author expects none to be named.
-    if !call.app.is_query() {
+    if !runs_a_query(call) {
         fault.what += note;
     }
     Err(fault)
