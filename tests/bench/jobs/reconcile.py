@@ -13,7 +13,7 @@ def status(amount: Decimal | None, paid: Decimal | None) -> str:
     return "amounts differ"
 
 
-def difference(amount: Decimal | None, paid: Decimal | None) -> Decimal:
+def difference(amount: Decimal | None, paid: Decimal | None) -> Decimal | int:
     return (amount or 0) - (paid or 0)
 
 
