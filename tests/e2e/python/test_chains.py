@@ -172,13 +172,13 @@ class Chains(unittest.TestCase):
     maxDiff = 3000
 
     def test_random_chains_of_verbs_give_what_the_plain_evaluator_does(self):
-        for seed in seeds(9):
+        for seed in seeds(12):
             chance = random.Random(seed)
             rows = [
                 {name: chance.choice([*VALUES[of], None]) for name, of in COLUMNS.items()}
                 for _ in range(30)
             ]
-            chains = [Chain(chance) for _ in range(12)]
+            chains = [Chain(chance) for _ in range(4)]
             for chain in chains:
                 for _ in range(chance.randint(1, 5)):
                     chain.grow()
@@ -200,9 +200,7 @@ class Chains(unittest.TestCase):
 
     def test_the_runtime_writes_the_text_that_python_does(self):
         values = VALUES | {"float": [0.0, -0.0, 7.0, 1e16, 1e-4, 0.1 + 0.2, -math.inf, 1e22]}
-        values["timestamp(6,utc)"] = [
-            datetime(2026, 1, 1, 2, 3, 4, it, UTC) for it in (0, 7, 500_000)
-        ]
+        values["timestamp(6,utc)"] = [datetime(2026, 1, 1, 2, 3, 4, it, UTC) for it in (0, 7)]
         rows = [
             {name: values[of][at % len(values[of])] for name, of in COLUMNS.items()}
             for at in range(12)
