@@ -21,6 +21,7 @@ use datafusion::logical_expr::{
 use std::sync::Arc;
 
 /// The rows of one node. The plan may have further columns, which the optimiser drops.
+#[derive(Clone)]
 pub struct Rows {
     pub plan: LogicalPlan,
     pub columns: Vec<Expr>,

@@ -89,6 +89,12 @@ fn a_sum_of_floats_keeps_what_rounding_would_take() {
 }
 
 #[test]
+fn distinct_values_are_counted_beside_other_aggregates() {
+    let source = "job = t.agg(a=('city', 'count_distinct'), n='count', b=('amount', 'count_distinct'))";
+    assert_eq!(quick(&with_orders(), source, "t.csv").text(), "{\"a\":2,\"n\":3,\"b\":2}\n");
+}
+
+#[test]
 fn what_a_function_or_a_reducer_gives_is_a_column_of_its_real_type() {
     let dir = ready_dir();
     let columns: Vec<(_, ArrayRef)> = vec![

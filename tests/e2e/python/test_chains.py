@@ -158,6 +158,7 @@ class Chain:
         for field in self.some(*NUMBERS) * (self.chance.random() < 0.2):
             hows = ["'std'", "mr.quantile(0.3)", "'sum'", "len", *["'list'"] * self.is_ordered]
             named = [f"a{at}=({field!r}, {how})" for at, how in enumerate(hows)]
+            named += [f"d{it}=({it!r}, 'count_distinct')" for it in self.some(most=2)]
             self.source += f".group_by(k=lambda r: 0).agg({', '.join(named)})"
 
 
