@@ -3,7 +3,7 @@
 use super::content::Contents;
 use crate::job::{
     DataSet, Dependencies, InputFile, JobConfig, Piece, Policy, ReadOptions, Spec, Split, Task,
-    Work,
+    Within, Work,
 };
 use crate::storage::parse_s3;
 use blake3::{Hash, Hasher};
@@ -61,6 +61,8 @@ pub fn audience(spec: &Spec) -> Hash {
     let terms = |set: &DataSet| DataSet {
         paths: set.paths.iter().map(|path| absolute(path)).collect(),
         about: String::new(),
+        notes: Default::default(),
+        within: set.within.iter().map(|it| Within { line: None, ..it.clone() }).collect(),
         line: None,
         field_lines: Default::default(),
         ..set.clone()

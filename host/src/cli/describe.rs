@@ -49,13 +49,14 @@ pub fn run(args: Args) -> Result<()> {
     };
     let mut all = Vec::new();
     for name in names {
-        let about = spec.catalog.data_sets.get(&name).map(|set| set.about.clone());
-        if about.is_none() && args.catalog.is_some() && !may_be_path(&name) {
+        let set = spec.catalog.data_sets.get(&name);
+        if set.is_none() && args.catalog.is_some() && !may_be_path(&name) {
             return Err(spec.catalog.missing(&name));
         }
         spec.inputs = [(String::new(), vec![name.clone()])].into();
-        let description = planner::describe_input(&spec, args.rows.into())?;
-        all.push(Description { name, about: about.unwrap_or_default(), ..description });
+        let mut description = planner::describe_input(&spec, args.rows.into())?;
+        set.into_iter().for_each(|set| description.annotate(set));
+        all.push(Description { name, ..description });
     }
     super::print(match args.json {
         true => {
@@ -95,7 +96,9 @@ fn table(description: &Description) -> String {
             .chain(values.map(shortened))
             .collect()
     });
-    lines.extend(aligned(cells.collect()));
+    lines.extend(aligned(cells.collect()).into_iter().zip(fields).map(|(line, field)| {
+        field.note.iter().fold(line, |line, note| format!("{line}  # {note}"))
+    }));
     lines.iter().map(|line| printable(line.trim_end()) + "\n").collect()
 }
 

@@ -57,6 +57,13 @@ impl Coordinator {
                     Err(fault) => sender.end(Err(fault)).await,
                 }
             }
+            Request::Keys(digest) => {
+                let keys = self.job.config().key_sets().find(|it| it.digest == digest).cloned();
+                match unblock(move || keys.map(|it| it.get().encode())).await {
+                    Some(encoded) => sender.transfer(io::Cursor::new(encoded)).await,
+                    None => sender.end(Err(not_an_input())).await,
+                }
+            }
             Request::Read(ranges) => match self.permit(ranges) {
                 Ok(ranges) => {
                     let storage = self.job.storage.clone();

@@ -1,7 +1,7 @@
 //! All that decides a job's output. A job resumes only if none of it has changed.
 
 use super::PlannedJob;
-use crate::job::{Fault, FileVersion, InputFile, ReadOptions, Result};
+use crate::job::{Fault, FileVersion, InputFile, Policy, ReadOptions, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::time::SystemTime;
@@ -43,6 +43,7 @@ impl Fingerprint {
         let as_given = |it: &ReadOptions| ReadOptions {
             guesses: Default::default(),
             has_quotes: false,
+            policy: it.policy.clone().map(Policy::without_secrets),
             ..it.clone()
         };
         let data_sets = job.config().read.iter().filter(|it| it.1.in_catalog);

@@ -12,6 +12,8 @@ pub struct InputRead {
     by_source: Vec<Option<(String, u64)>>,
     /// The most that any one source has read of each input.
     by_input: BTreeMap<String, u64>,
+    /// What planning has read, for the keys of `within`.
+    for_keys: u64,
 }
 
 struct MapRead {
@@ -21,6 +23,10 @@ struct MapRead {
 }
 
 impl InputRead {
+    pub fn after(for_keys: u64) -> InputRead {
+        InputRead { for_keys, ..InputRead::default() }
+    }
+
     pub fn begin_step(&mut self, step: &RunningStep, sources: &[Source]) {
         let unread = |(source, size)| MapRead { source: source as usize, size, read: 0 };
         self.by_map = step.split_sizes().map(unread).collect();
@@ -42,6 +48,6 @@ impl InputRead {
     }
 
     pub fn total(&self) -> u64 {
-        self.by_input.values().sum()
+        self.for_keys + self.by_input.values().sum::<u64>()
     }
 }

@@ -48,11 +48,12 @@ impl Reporter {
         let (plan, steps) = (&job.config().plan, 0..job.config().plan.known_steps());
         job.monitor.report().phases =
             steps.flat_map(|step| phases(plan, StepId { step, round: 0 })).collect();
+        let input_read = InputRead::after(job.inputs.read_for_keys());
         let mut reporter = Reporter {
             job,
             open: HashMap::new(),
             reruns: Reruns::default(),
-            input_read: InputRead::default(),
+            input_read,
             cached: HashMap::new(),
             cpu_counted: HashMap::new(),
             unconfirmed: VecDeque::new(),

@@ -95,7 +95,16 @@ impl PlannedJob {
         let column =
             |it: ColumnSpec| ResultColumn { kind: it.column_type().to_string(), name: it.name };
         let known = plan.open_after.is_none().then(|| plan.outputs[Output::MAIN].shape.columns());
-        self.monitor.report().columns = known.into_iter().flatten().map(column).collect();
+        let mut report = self.monitor.report();
+        report.columns = known.into_iter().flatten().map(column).collect();
+        for source in plan.steps.iter().flat_map(|step| &step.sources) {
+            let Source::Rows { input, fields, .. } = source else { continue };
+            let name = self.spec.data_set_for(input).map_or(input, |(name, _)| name);
+            let read = report.fields_read.entry(name.clone()).or_default();
+            read.extend(fields.iter().map(|it| it.name.clone()).filter(|it| !it.is_empty()));
+            read.sort();
+            read.dedup();
+        }
     }
 
     /// Asks the app for the steps after one that has ended. Blocks. The answer follows from the first

@@ -9,7 +9,8 @@ use super::pruned::Pruned;
 use crate::format::read::archive_by_name;
 use crate::job::limits::{INPUT_FILES, JSON_SAMPLE_BYTES, SAMPLE_BYTES, WIDE_SAMPLE_BYTES};
 use crate::job::{
-    ColumnSpec, Fault, Files, InputFile, Meter, ReadOptions, Result, Source, Split, Written,
+    ColumnSpec, Fault, Files, InputFile, Meter, ReadOptions, Result, SharedKeys, Source, Split,
+    Written,
 };
 use crate::types::Decision;
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,6 +27,15 @@ pub struct Inputs {
     /// The job's `--where`.
     pub(super) scopes: Scopes,
     pub(super) has_sampled: Arc<AtomicBool>,
+    /// By the target of a `within`, such as `orders.id`.
+    pub(super) keys: BTreeMap<String, KnownKeys>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct KnownKeys {
+    pub keys: SharedKeys,
+    pub bytes_read: u64,
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -136,6 +146,16 @@ impl Inputs {
     /// The files of every input, each with its input's name.
     pub fn files(&self) -> impl Iterator<Item = (&String, &InputFile)> {
         self.named.iter().flat_map(|(name, input)| input.files.iter().map(move |it| (name, it)))
+    }
+
+    /// The memory that the keys of every `within` take.
+    pub fn key_bytes(&self) -> u64 {
+        self.keys.values().map(|it| it.keys.get().bytes()).sum()
+    }
+
+    /// The stored bytes that were read to find those keys.
+    pub fn read_for_keys(&self) -> u64 {
+        self.keys.values().map(|it| it.bytes_read).sum()
     }
 
     /// The input `name`, made ready to give lines or rows: each archive becomes its members.

@@ -46,6 +46,10 @@ impl Input {
         };
         let (given, in_files) = (Types::of(&self.options), self.fields_of_files(all, form));
         let stated = |column: &ColumnSpec| {
+            // The last digits of a card are no number.
+            if self.masked(&column.name).is_some() {
+                return Some(column.kind).filter(|&kind| kind != ColumnKind::Json);
+            }
             let name = self.testable(&column.name)?;
             let of_folders = || self.kind_in_folders(name, !query.peeks);
             given.get(name).or_else(|| (!in_files.contains(name)).then(of_folders)?)

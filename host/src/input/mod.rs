@@ -51,7 +51,7 @@ mod whole_records;
 
 pub use advice::advise_on_row;
 pub use answers::{check_answers, note_input_types};
-pub use catalog::{catalog_paths, check_data_set, check_flags, load_catalog, one_of};
+pub use catalog::{catalog_paths, check_data_set, check_flags, load_catalog, one_of, parse_mask};
 pub use cut::{SplitCount, can_divide, content_size, cut, uncut};
 pub use describe::Description;
 pub use filter::parse_filter;

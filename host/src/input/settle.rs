@@ -99,9 +99,7 @@ impl Inputs {
         named.values_mut().for_each(|input| input.options.filter.retain(|it| it.is_policy));
         for (name, condition) in given {
             let input = named.get_mut(name).expect("it is one of them");
-            let spelled = |field: &String| input.testable(field).expect("it fits").into();
-            let fields = condition.fields.iter().map(spelled).collect();
-            input.options.filter.push(Condition { fields, ..condition.clone() });
+            input.narrow(condition)?;
         }
         Ok(())
     }
@@ -158,6 +156,25 @@ impl Input {
         self.options.first.map_or(Ok(()), |count| self.keep_first(count, sources[0], planning))
     }
 
+    /// Adds a `condition` of the job's, all of whose fields fit.
+    fn narrow(&mut self, condition: &Condition) -> Result<()> {
+        let spelled = |spell: for<'a> fn(&'a Input, &'a str) -> Option<&'a str>| {
+            let fields = condition.fields.iter().map(|it| spell(self, it).map(String::from));
+            Some(Condition { fields: fields.collect::<Option<_>>()?, ..condition.clone() })
+        };
+        match (spelled(Input::testable), spelled(Input::masked), &mut self.options.policy) {
+            (Some(plain), ..) => self.options.filter.push(plain),
+            (_, Some(masked), Some(policy)) => policy.after_masks.push(masked),
+            _ => {
+                return Err(Fault::usage(
+                    "one term of the --where tests both a masked field and another",
+                )
+                .help("join the two by `and`, or test them in the app"));
+            }
+        }
+        Ok(())
+    }
+
     /// Whether it has each of `fields`, by its folders and its first file. A hidden field, or one
     /// with a hidden part, is one that it lacks.
     fn fits<'a>(
@@ -169,7 +186,8 @@ impl Input {
         let find = partition::finder(&self.options);
         let in_folder =
             |name: &str| self.files.iter().any(|it| find(&partition::of_file(it), name).is_some());
-        let shown = fields.iter().filter_map(|field| self.testable(field));
+        let testable = |field| self.testable(field).or_else(|| self.masked(field));
+        let shown = fields.iter().copied().filter_map(testable);
         let in_files: Vec<_> = shown.filter(|name| !in_folder(name)).collect();
         let has_rows =
             sources.is_empty() || sources.iter().any(|it| matches!(it, Source::Rows { .. }));
@@ -183,7 +201,7 @@ impl Input {
         })?;
         let names = Names::new(columns.iter().map(|it| &it.name)).read_with(&self.options);
         let asked = Names::new(sources.iter().flat_map(|it| it.fields()).map(|it| &it.name));
-        let fit = |field| match self.testable(field) {
+        let fit = |field| match testable(field) {
             Some(name) if !in_files.contains(&name) || names.has(name) => Fit::Has,
             Some(_) if has_rows && columns.is_empty() => Fit::NoRows,
             Some(name) if asked.exactly(name).is_some() => Fit::Asked,

@@ -118,7 +118,7 @@ impl<'a> Typing<'a> {
             *ids = good.iter().map(|&row| ids[row]).collect();
             match &mut records {
                 Records::Typed(typed) => *typed = typed.pick(&good),
-                Records::Rows(fields) => fields.iter_mut().for_each(|it| *it = picked(it, &good)),
+                Records::Rows(fields) => fields.iter_mut().for_each(|it| *it = it.pick(&good)),
                 _ => unreachable!("they are rows"),
             }
         }
@@ -192,10 +192,4 @@ fn noted<T>(
         bad.entry(row).or_insert(fault);
     }
     cast.values
-}
-
-fn picked(cells: &Field, rows: &[usize]) -> Field {
-    let mut picked = Field::default();
-    rows.iter().for_each(|&row| picked.push(cells.view().get(row)));
-    picked
 }

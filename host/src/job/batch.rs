@@ -168,6 +168,12 @@ impl Field {
         self.values.push(cell.unwrap_or_default());
     }
 
+    pub fn pick(&self, rows: &[usize]) -> Field {
+        let mut picked = Field::default();
+        rows.iter().for_each(|&row| picked.push(self.view().get(row)));
+        picked
+    }
+
     pub fn truncate(&mut self, rows: usize) {
         let Field { values, nulls } = self;
         values.ends.truncate(rows);

@@ -1,5 +1,6 @@
 //! A `--where`, once parsed. `input::filter` makes and evaluates these.
 
+use super::SharedKeys;
 use serde::{Deserialize, Serialize};
 
 /// One of the terms that `and` joins at the top of a `--where`. A row must meet them all.
@@ -25,6 +26,8 @@ pub enum Test {
     Compare(Operand, Comparison, Operand),
     /// The literals are all text or all numbers, and ascend.
     In(Operand, Vec<Literal>),
+    /// A data set's `within`.
+    Within(Operand, SharedKeys),
     /// With `ignore_case`, the pattern is in lower case.
     Like {
         operand: Operand,

@@ -1,7 +1,7 @@
 //! How one input is read.
 
 use super::guess::is_default;
-use super::{ColumnKind, Condition, Guesses, Spelling};
+use super::{ColumnKind, Condition, DateOrder, Guesses, SharedKeys, Spelling, Test};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -97,6 +97,31 @@ pub struct Policy {
     pub is_json: bool,
     /// Of the files' real names, so that `--resume` notices a change in those.
     pub names_digest: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub masks: BTreeMap<String, Masker>,
+    /// The job's conditions on masked fields. They are kept from the filter, which sees what is stored.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub after_masks: Vec<Condition>,
+}
+
+/// A [`Mask`](super::Mask), with all that it takes to apply it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Masker {
+    Hash([u8; 32]),
+    Last(u32),
+    Year(Option<DateOrder>),
+}
+
+impl Policy {
+    /// For a file that outlasts the job: it changes with the masks' key, but does not tell that.
+    pub fn without_secrets(mut self) -> Policy {
+        for masker in self.masks.values_mut() {
+            if let Masker::Hash(key) = masker {
+                *key = blake3::hash(key).into();
+            }
+        }
+        self
+    }
 }
 
 /// The character around a CSV field that holds special ones, if the files have any.
@@ -128,6 +153,14 @@ impl ReadOptions {
     /// Whether the field `name` is null in a file that lacks it, and no error.
     pub fn may_lack(&self, name: &str) -> bool {
         self.union_by_name || self.guesses.late_fields.contains(name)
+    }
+
+    /// The keys of each `within` in the filter.
+    pub fn key_sets(&self) -> impl Iterator<Item = &SharedKeys> {
+        self.filter.iter().filter_map(|condition| match &condition.test {
+            Test::Within(_, keys) => Some(keys),
+            _ => None,
+        })
     }
 
     /// The fields of each condition of the filter in turn.

@@ -67,6 +67,9 @@ pub struct Report {
     /// however many steps and attempts read it; what one step writes for another does not count.
     #[serde(default)]
     pub bytes_read: u64,
+    /// For each input or data set that the app reads as rows, the fields that it asked for.
+    #[serde(default)]
+    pub fields_read: BTreeMap<String, Vec<String>>,
     /// How many workers were lost, or left, before the job ended.
     #[serde(default)]
     pub lost_workers: u64,

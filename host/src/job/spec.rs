@@ -1,7 +1,8 @@
 //! A job as the user asked for it, and the part of that which workers need.
 
 use super::{
-    Catalog, ColumnQuery, ColumnSpec, DataSet, InputColumns, InputFile, Plan, ReadOptions, Source,
+    Catalog, ColumnQuery, ColumnSpec, DataSet, InputColumns, InputFile, Plan, ReadOptions,
+    SharedKeys, Source,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -198,6 +199,10 @@ impl JobConfig {
     pub fn read_options(&self, source: &Source) -> &ReadOptions {
         static OF_STEPS: LazyLock<ReadOptions> = LazyLock::new(ReadOptions::default);
         source.input().and_then(|input| self.read.get(input)).unwrap_or(&OF_STEPS)
+    }
+
+    pub fn key_sets(&self) -> impl Iterator<Item = &SharedKeys> {
+        self.read.values().flat_map(ReadOptions::key_sets)
     }
 
     /// Whether the output has folders: one for each named output, or for each partition.

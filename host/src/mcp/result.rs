@@ -58,8 +58,8 @@ fn rows(ended: &Ended, report: &Report, most: usize, notes: &mut Vec<String>) ->
     let (shown, all) = (rows.len(), ended.stdout.lines);
     if (shown as u64) < all {
         notes.push(format!(
-            "The result is cut: it has {all} rows, and the first {shown} are shown. Aggregate or \
-             filter in the script, select fewer fields, or take `.top(n, by=...)`."
+            "The result is cut: it has {all} rows, and the first {shown} are shown. Aggregate, \
+             filter, select fewer fields, or sort and take the first few."
         ));
     }
     match all {

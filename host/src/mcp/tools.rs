@@ -1,4 +1,4 @@
-//! The two tools, `describe` and `run`.
+//! The tools: `describe`, `query`, `run`, and `guide`, which teaches `run`.
 
 use super::child::{self, Bounds, Ended};
 use super::result;
@@ -25,12 +25,17 @@ use tokio::process::Command;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 
+/// A client may cut a tool's description at 2 KB, so the guide to scripts is a tool's answer.
 const GUIDE: &str = include_str!("guide.md");
+const ABOUT_QUERY: &str = include_str!("query.md");
+const ABOUT_RUN: &str = include_str!("run.md");
+
+const TOOLS: [&str; 4] = ["describe", "query", "run", "guide"];
 
 /// How a line starts that the model may not see, but the server's log must have.
 const FOR_OPERATOR: &str = "warning: for the operator: ";
 
-/// Long enough to build the Python runtime from source on a slow machine.
+/// Long enough to build the runtimes from source on a slow machine.
 const SETUP_TIME: Duration = Duration::from_secs(3600);
 
 pub struct Options {
@@ -67,6 +72,13 @@ struct Run {
     first: Option<u64>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Query {
+    sql: String,
+    first: Option<u64>,
+}
+
 /// The texts of an answer, or of a failure.
 type Answer = Result<Vec<String>, Vec<String>>;
 
@@ -77,12 +89,12 @@ impl Tools {
         Tools { options, stop, running, admitted, prepared: OnceCell::new() }
     }
 
-    /// Compiles the Python runtime, if it is new, so that no script's time goes on that.
+    /// Compiles the runtimes, if they are new, so that no call's time goes on that.
     pub async fn prepare(&self) {
         let set_up = async || {
             let folder = CallerFolder::new()?;
             let mut command = Command::new(&self.options.mr);
-            command.args(["setup", "python"]);
+            command.args(["setup"]);
             let bounds = Bounds { folder: folder.path(), stdout_bytes: 0, time: SETUP_TIME };
             child::run(command, bounds, self.stop.cancelled()).await
         };
@@ -100,10 +112,13 @@ impl Tools {
     }
 
     async fn call(&self, tool: &str, arguments: Value, cancelled: &CancellationToken) -> Answer {
+        if tool == "guide" {
+            return Ok(vec![GUIDE.into()]);
+        }
         let _admitted =
             self.admitted.try_acquire().or(fail("too many calls are waiting; try again later"))?;
         let turn = async {
-            if tool == "run" {
+            if tool != "describe" {
                 self.prepare().await;
             }
             self.running.acquire().await
@@ -114,7 +129,14 @@ impl Tools {
         };
         let folder = CallerFolder::new().map_err(explain)?;
         match tool {
-            "run" => self.run(parse(arguments)?, folder.path(), cancelled).await,
+            "run" => {
+                let Run { script, first } = parse(arguments)?;
+                self.run(&folder.path().join("script.py"), script, first, cancelled).await
+            }
+            "query" => {
+                let Query { sql, first } = parse(arguments)?;
+                self.run(&folder.path().join("query.sql"), sql, first, cancelled).await
+            }
             _ => self.describe(parse(arguments)?, folder.path(), cancelled).await,
         }
     }
@@ -154,21 +176,26 @@ impl Tools {
         Ok(vec![texts.join("\n")])
     }
 
-    async fn run(&self, call: Run, folder: &Path, cancelled: &CancellationToken) -> Answer {
-        if call.script.len() > MCP_SCRIPT_BYTES {
-            return fail(&format!(
-                "the script is longer than {}",
-                ByteSize(MCP_SCRIPT_BYTES as u64)
-            ));
+    /// `app` is where the `code` is to be written, in the call's folder.
+    async fn run(
+        &self,
+        app: &Path,
+        code: String,
+        first: Option<u64>,
+        cancelled: &CancellationToken,
+    ) -> Answer {
+        if code.len() > MCP_SCRIPT_BYTES {
+            return fail(&format!("the code is longer than {}", ByteSize(MCP_SCRIPT_BYTES as u64)));
         }
-        let (script, report) = (folder.join("script.py"), folder.join("report.json"));
-        std::fs::write(&script, call.script).map_err(explain)?;
+        let folder = app.parent().expect("it is in a folder");
+        let report = folder.join("report.json");
+        std::fs::write(app, code).map_err(explain)?;
         let mut command = self.command("run");
         command
             .args(["--for-author", "--quiet", "--output-format=jsonl"])
             .args(&self.options.flags);
-        command.arg("--app").arg(script).arg("--report").arg(&report);
-        command.args(call.first.map(|count| format!("--first={count}")));
+        command.arg("--app").arg(app).arg("--report").arg(&report);
+        command.args(first.map(|count| format!("--first={count}")));
         let ended = self.child(command, folder, cancelled).await?;
         let logs_all = std::env::var_os("MR_LOG").is_some();
         for line in ended.stderr.lines().filter(|it| logs_all || it.starts_with(FOR_OPERATOR)) {
@@ -205,13 +232,15 @@ impl Tools {
         let names: Vec<_> = self.options.catalog.data_sets.keys().collect();
         let Options { timeout, result_rows, result_bytes, .. } = self.options;
         let describe = "Lists each data set with its size, and its fields: a line for each, with its \
-                        kind and its values in the first rows. Call this before you write a script.";
-        let run = format!(
-            "Runs a Python script over the data sets in a sandbox, and returns a line of JSON for \
-             each row of its result. A run may take {}, and shows up to {result_rows} rows or {}.\n\n{GUIDE}",
+                        kind, its values in the first rows, and after # any note on its meaning. \
+                        Call this before you write a query or a script.";
+        let guide = "Teaches the scripts that `run` takes, with examples. Read it before your first script.";
+        let limits = format!(
+            "A call may take {}, and shows up to {result_rows} rows or {}.",
             humantime::format_duration(timeout),
             ByteSize(result_bytes as u64),
         );
+        let sql = json!({"type": "string", "description": "One query, in PostgreSQL's dialect"});
         let name = json!({"type": "string", "enum": names, "description": "Only this data set"});
         let script = json!({"type": "string", "description": "Python source that defines `job`"});
         let first = json!({
@@ -221,7 +250,19 @@ impl Tools {
         });
         vec![
             tool("describe", describe.into(), json!({"name": name}), &[]),
-            tool("run", run, json!({"script": script, "first": first}), &["script"]),
+            tool(
+                "query",
+                format!("{ABOUT_QUERY}\n{limits}"),
+                json!({"sql": sql, "first": first}),
+                &["sql"],
+            ),
+            tool(
+                "run",
+                format!("{ABOUT_RUN}\n{limits}"),
+                json!({"script": script, "first": first}),
+                &["script"],
+            ),
+            tool("guide", guide.into(), json!({}), &[]),
         ]
     }
 
@@ -232,7 +273,7 @@ impl Tools {
                 about => format!("\n- {name}: {about}"),
             });
         let start = "Answer questions about these data sets: call `describe` for their fields, and \
-                     then `run` with a Python script, as that tool's guide shows.";
+                     then `query` with SQL. For what SQL cannot say, `run` takes a Python script.";
         start.to_owned() + &each.collect::<String>()
     }
 }
@@ -293,8 +334,11 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        if !["describe", "run"].contains(&&*request.name) {
-            return Err(ErrorData::invalid_params("the tools are `describe` and `run`", None));
+        if !TOOLS.contains(&&*request.name) {
+            return Err(ErrorData::invalid_params(
+                format!("the tools are `{}`", TOOLS.join("`, `")),
+                None,
+            ));
         }
         let arguments = Value::Object(request.arguments.unwrap_or_default());
         let blocks = |texts: Vec<String>| texts.into_iter().map(ContentBlock::text).collect();

@@ -107,9 +107,11 @@ pub struct Assignment {
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    /// Answered with a transfer, as are `Partner`, `Read` and `Relay`.
+    /// Answered with a transfer, as are `Partner`, `Keys`, `Read` and `Relay`.
     App,
     Partner,
+    /// Those of a `within`, by their digest.
+    Keys(String),
     /// The ranges end to end.
     Read(Vec<(Location, Range<u64>)>),
     Relay(Pull),

@@ -39,12 +39,16 @@ pub fn execute(
         job.monitor.report().listen = Some(endpoint.address().to_string());
         monitor.post(Notice::Info(format!("workers can join at {}", endpoint.address())));
     }
+    let held = |all: u64| {
+        let for_reducers = memory_for_reducers(&job.config().plan).min(all / 4);
+        for_reducers + job.inputs.key_bytes().min(all / 2)
+    };
     let options = Options {
         join: endpoint.address().to_string(),
         listen: Some(SocketAddr::new(endpoint.address().ip(), 0)),
         threads: spec.threads,
         work_dir: Some(job.work.clone()),
-        memory: spec.memory.map(|all| all - memory_for_reducers(&job.config().plan).min(all / 4)),
+        memory: spec.memory.map(|all| all - held(all)),
         sharers: spec.workers + usize::from(spec.threads != Some(0)),
         helper: spec.helper.clone(),
         ..Options::default()

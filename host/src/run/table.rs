@@ -1,13 +1,13 @@
 //! The library's data sets.
 
 use super::api::Job;
-use crate::input::{check_data_set, load_catalog, one_of, parse_filter};
+use crate::input::{check_data_set, load_catalog, one_of, parse_filter, parse_mask};
 use crate::job::{
     Catalog, DataSet, DateOrder, DecimalMark, Fault, InputFormat, Literal, Prefer, Quote, Result,
-    ValueKind,
+    ValueKind, Within,
 };
 use crate::types::parse_kind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A data set: some files, how they are read, and which of their rows and fields an app may see.
 /// Each setting is that of the catalog's key of the same name.
@@ -67,6 +67,24 @@ impl Table {
     /// Shows these fields and no others.
     pub fn fields<T: Into<String>>(self, fields: impl IntoIterator<Item = T>) -> Table {
         self.with(|set| set.fields = Some(fields.into_iter().map(Into::into).collect()))
+    }
+
+    /// Shows only the rows whose `field` is that of a row which another of the job's data sets shows.
+    /// `target` names that data set and its field, as in `orders.id`.
+    pub fn within(self, field: impl Into<String>, target: impl Into<String>) -> Table {
+        self.with(|set| {
+            set.within.push(Within { field: field.into(), target: target.into(), line: None })
+        })
+    }
+
+    /// Shows of `field` only its `"hash"`, its `"year"`, or its last characters, as with `"last(4)"`.
+    pub fn mask(self, field: impl Into<String>, mask: &str) -> Table {
+        self.try_with(|set| parse_mask(mask).map(|it| set.masks.extend([(field.into(), it)])))
+    }
+
+    /// The file whose bytes key the mask `"hash"`.
+    pub fn mask_key(self, file: impl Into<PathBuf>) -> Table {
+        self.with(|set| set.mask_key = Some(file.into()))
     }
 
     /// As [`Job::format`].

@@ -27,6 +27,6 @@ pub use decide::{Decision, Table, is_like_its_column};
 pub use evidence::{Evidence, Stored};
 pub use names::parse_kind;
 pub use number::{Number, float, is_non_finite, loose_number};
-pub use time::{instant, is_other_date, lacks_zone, time_of_day};
+pub use time::{instant, is_other_date, lacks_zone, time_of_day, year};
 pub use value::{convert, holds, is_null, not_of_kind};
 pub use words::{boolean, is_null_word};

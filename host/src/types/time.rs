@@ -95,6 +95,16 @@ pub fn instant(text: &[u8]) -> Option<NaiveDateTime> {
     }
 }
 
+/// The year of a date or a timestamp, as it is written. One of two digits needs the `order`.
+pub fn year(text: &[u8], order: Option<DateOrder>) -> Option<i32> {
+    let written = Written::parse(text)?;
+    let date = match written.day {
+        Day::Open { has_century: true, .. } => ORDERS.iter().find_map(|&it| written.date(Some(it))),
+        _ => written.date(order),
+    };
+    date.map(|date| chrono::Datelike::year(&date))
+}
+
 pub fn time_of_day(text: &[u8]) -> Option<NaiveTime> {
     let mut rest = Rest(text);
     rest.clock().filter(|_| rest.0.is_empty()).map(|(time, _)| time)

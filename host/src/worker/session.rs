@@ -5,7 +5,7 @@ use super::resources::Resources;
 use super::serve::serve_pulls;
 use super::slots::Slots;
 use super::{SessionEnd, Worker, WorkerKind};
-use crate::job::{During, Fault, Location, Meter, Result, Step, limits};
+use crate::job::{During, Fault, Location, Meter, Result, SharedKeys, Step, limits};
 use crate::net::{Close, Receiver, Refusal, Waiter, unblock};
 use crate::platform;
 use crate::protocol::{Order, Request, Update};
@@ -93,6 +93,9 @@ async fn prepare(
     if let Some(warning) = app.warning() {
         worker.say(format!("warning: {warning}"));
     }
+    for keys in config.key_sets().filter(|keys| keys.held().is_none()) {
+        fetch_keys(link, keys).await.during(|| "fetch the keys of a `within`")?;
+    }
     let parent = options.work_dir.clone().unwrap_or_else(std::env::temp_dir);
     let folder = scratch.insert(unblock(move || Scratch::new(&parent)).await?).path().to_owned();
     let memory =
@@ -112,6 +115,20 @@ async fn prepare(
     let consolidator = Arc::new(Consolidator::new(outputs.clone(), quarter));
     let (link, turns) = (link.clone(), Default::default());
     Ok(Resources { link, app, budget, turns, outputs, consolidator, folder })
+}
+
+async fn fetch_keys(link: &Link, keys: &SharedKeys) -> io::Result<()> {
+    let mut download = link.download(&Request::Keys(keys.digest.clone())).await?;
+    let mut encoded = Vec::new();
+    while encoded.len() as u64 <= limits::WITHIN_BYTES {
+        let bytes = download.next(limits::BATCH_BYTES).await?;
+        encoded.extend_from_slice(&bytes);
+        if bytes.len() < limits::BATCH_BYTES {
+            break;
+        }
+    }
+    let _received = unblock(move || SharedKeys::decode(&encoded)).await;
+    keys.held().map(drop).ok_or_else(|| io::Error::other("they are damaged"))
 }
 
 fn partner_source(link: Arc<Link>) -> PartnerSource {

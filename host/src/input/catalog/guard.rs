@@ -2,17 +2,17 @@
 
 use crate::input::find::names::expand_braces;
 use crate::input::inputs::Inputs;
-use crate::job::{Catalog, DataSet, Fault, Location, ReadOptions, Result, Spec};
+use crate::job::{Catalog, DataSet, Fault, InputFile, Location, ReadOptions, Result, Spec};
 use crate::storage;
 use std::path::{Path, PathBuf};
 
-/// The real paths of a catalog's file, and of the files and folders that its data sets name.
+/// The real paths of a catalog's file and keys, and of the files and folders that its data sets name.
 pub fn catalog_paths(catalog: &Catalog) -> Vec<PathBuf> {
     real_paths(catalog, catalog.data_sets.values())
 }
 
 fn real_paths<'a>(catalog: &Catalog, sets: impl Iterator<Item = &'a DataSet>) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = catalog.file.iter().cloned().collect();
+    let mut paths: Vec<_> = catalog.file.iter().chain(mask_keys(catalog)).cloned().collect();
     for argument in sets.flat_map(|set| &set.paths) {
         paths.push(argument.into());
         let patterns = expand_braces(argument).unwrap_or_default();
@@ -21,12 +21,33 @@ fn real_paths<'a>(catalog: &Catalog, sets: impl Iterator<Item = &'a DataSet>) ->
     paths.iter().filter_map(|path| path.canonicalize().ok()).collect()
 }
 
+fn mask_keys(catalog: &Catalog) -> impl Iterator<Item = &PathBuf> {
+    catalog.data_sets.values().flat_map(|set| &set.mask_key)
+}
+
+/// Refuses a data set that has the file of a `mask-key` among its `files`.
+pub fn check_for_mask_keys(catalog: &Catalog, files: &[InputFile]) -> Result<()> {
+    let keys: Vec<_> = mask_keys(catalog).filter_map(|path| path.canonicalize().ok()).collect();
+    let is_key = |file: &InputFile| match &file.location {
+        Location::Disk(path) => path.canonicalize().is_ok_and(|path| keys.contains(&path)),
+        Location::S3 { .. } => false,
+    };
+    match !keys.is_empty() && files.iter().any(is_key) {
+        true => {
+            Err(Fault::usage("one of its files is a `mask-key`")
+                .help("keep the key in another folder"))
+        }
+        false => Ok(()),
+    }
+}
+
 /// `inputs` are those that the spec gives beside its catalog.
 pub fn check_flags(spec: &Spec, inputs: &Inputs) -> Result<()> {
     let catalog = &spec.catalog;
     if catalog.data_sets.is_empty() {
         return Ok(());
     }
+    catalog.check_links()?;
     if let Some(name) = inputs.named.keys().find(|name| catalog.data_sets.contains_key(*name)) {
         return Err(Fault::usage(format!(
             "`{name}` is a data set, and cannot be given a path too"

@@ -1,15 +1,21 @@
 //! From a data set to an input.
 
+use super::guard::check_for_mask_keys;
+use super::masks::maskers;
 use crate::format::read::names::Names;
 use crate::format::read::{format_by_name, is_compressed};
 use crate::input::find::find_input;
 use crate::input::find::names::fixed_length;
-use crate::input::inputs::{Input, Inputs, Planning};
+use crate::input::inputs::{Input, Inputs, KnownKeys, Planning};
 use crate::input::partition::{self, FolderFilter};
-use crate::input::private::{Named, conceal, log_for_owner, unknown_fields};
+use crate::input::private::{KeySearch, Named, conceal, log_for_owner, unknown_fields};
 use crate::input::rows::folders_rule_out;
 use crate::input::table::{Content, Table};
-use crate::job::{DataSet, Fault, InputFile, Piece, Policy, ReadOptions, Result, Spec};
+use crate::job::limits::WITHIN_BYTES;
+use crate::job::{
+    Condition, DataSet, ErrorKind, Fault, InputFile, Operand, Piece, Policy, ReadOptions, Result,
+    SharedKeys, Spec, Test, Within,
+};
 use crate::storage::Storage;
 use std::path::Path;
 use std::sync::Arc;
@@ -31,7 +37,7 @@ impl Inputs {
             return Err(Fault::usage(what));
         }
         let opener = Opener { name: set_name, set, spec, storage, planning };
-        let mut input = opener.open(self)?;
+        let mut input = opener.open(self, None)?;
         input.options.first = [set.read.first, spec.read.first].into_iter().flatten().min();
         self.named.insert(name.into(), input);
         Ok(())
@@ -47,21 +53,85 @@ struct Opener<'a> {
 }
 
 impl Opener<'_> {
-    fn open(&self, inputs: &mut Inputs) -> Result<Input> {
+    /// With `key`, it must have that field too.
+    fn open(&self, inputs: &mut Inputs, key: Option<(&str, Option<u64>)>) -> Result<Input> {
         let mut options = ReadOptions { in_catalog: true, ..self.set.read.clone() };
         options.filter.iter_mut().for_each(|condition| condition.is_policy = true);
+        let mut warnings = Vec::new();
+        for within in &self.set.within {
+            let known = self.keys(inputs, within)?;
+            let test = Test::Within(Operand::Field(0), known.keys);
+            options.filter.push(Condition {
+                fields: vec![within.field.clone()],
+                test,
+                is_policy: true,
+            });
+            warnings.extend(known.warnings);
+        }
         let mut input = self.find(inputs, &options)?;
+        check_for_mask_keys(&self.spec.catalog, &input.files).map_err(|fault| self.named(fault))?;
+        self.check_names(inputs, &input, key)?;
         let Some(mut policy) = self.set.policy(self.name) else {
-            self.check_names(inputs, &input)?;
             self.shorten_names(&mut input);
             return Ok(input);
         };
-        self.check_names(inputs, &input)?;
+        policy.masks = maskers(self.set).map_err(|fault| self.named(fault))?;
         self.drop_others_partitions(&mut input)?;
         self.fit(&mut policy, &input);
         withhold_names(&mut input, &mut policy);
         input.options.policy = Some(policy);
+        input.warnings.extend(warnings);
         Ok(input)
+    }
+
+    /// The keys that `within` lets through. No flag of the job narrows the data set that gives them.
+    fn keys(&self, inputs: &mut Inputs, within: &Within) -> Result<KnownKeys> {
+        if let Some(known) = inputs.keys.get(&within.target) {
+            return Ok(known.clone());
+        }
+        let (name, set, field) = self.spec.catalog.target(within)?;
+        let other = Opener { name, set, ..*self };
+        let mut input = other.open(inputs, Some((field, within.line)))?;
+        input
+            .make_records(&mut inputs.copies, self.planning)
+            .map_err(|fault| other.unreadable(fault))?;
+        let room = self.spec.memory.map_or(WITHIN_BYTES, |all| WITHIN_BYTES.min(all / 2));
+        let search = KeySearch {
+            input: &input,
+            field,
+            planning: self.planning,
+            max_bad_records: self.spec.max_bad_records,
+            most_bytes: room.saturating_sub(inputs.key_bytes()),
+        };
+        let found = search.run().map_err(|mut fault| {
+            if fault.kind == ErrorKind::Memory && fault.file.is_none() {
+                return other.named(fault).help("the keys of `within` may take half of --memory");
+            }
+            fault = match &input.options.policy {
+                Some(policy) => conceal(policy, fault, "file or row"),
+                None => other.named(fault),
+            };
+            fault.help(format!(
+                "its rows decide which of `{}` are shown, so no file is skipped",
+                self.name
+            ))
+        })?;
+        let mut warnings = input.warnings;
+        warnings.extend(found.for_operator);
+        warnings.extend((found.bad_rows > 0).then(|| {
+            let count = found.bad_rows;
+            format!("bad records of data set `{name}` were skipped, {count} in all, and with them any rows that are within them")
+        }));
+        let known =
+            KnownKeys { keys: SharedKeys::new(found.keys), bytes_read: found.bytes_read, warnings };
+        inputs.keys.insert(within.target.clone(), known.clone());
+        Ok(known)
+    }
+
+    /// For a fault that tells nothing of the data.
+    fn named(&self, mut fault: Fault) -> Fault {
+        fault.what = format!("data set `{}`: {}", self.name, fault.what);
+        if fault.file.is_some() { fault } else { self.spec.catalog.place(fault, self.set.line) }
     }
 
     fn find(&self, inputs: &mut Inputs, options: &ReadOptions) -> Result<Input> {
@@ -89,11 +159,18 @@ impl Opener<'_> {
         self.spec.catalog.place(fault, self.set.line)
     }
 
-    fn check_names(&self, inputs: &mut Inputs, input: &Input) -> Result<()> {
-        let DataSet { read, hide, fields, field_lines, .. } = self.set;
+    fn check_names(
+        &self,
+        inputs: &mut Inputs,
+        input: &Input,
+        key: Option<(&str, Option<u64>)>,
+    ) -> Result<()> {
+        let (DataSet { hide, fields, masks, notes, field_lines, .. }, read) =
+            (self.set, &input.options);
         let listed = hide.iter().chain(fields.iter().flatten()).chain(read.types.keys());
-        let listed = listed.map(|it| Named::Listed(it));
-        let names: Vec<_> = listed.chain(read.filter_fields().map(Named::Tested)).collect();
+        let listed = listed.chain(masks.keys()).chain(notes.keys()).map(|it| Named::Listed(it));
+        let tested = read.filter_fields().chain(key.map(|(field, _)| field));
+        let names: Vec<_> = listed.chain(tested.map(Named::Tested)).collect();
         let search = |input: &Input, names: &[_]| {
             unknown_fields(input, names, self.planning).map_err(|fault| self.unreadable(fault))
         };
@@ -108,6 +185,11 @@ impl Opener<'_> {
             }
         }
         let Some(field) = unknown.iter().flatten().next().map(Named::name) else { return Ok(()) };
+        if let Some((_, line)) = key.filter(|key| key.0 == field) {
+            let what =
+                format!("`within` names `{field:.100}`, but `{}` has no such field", self.name);
+            return Err(self.spec.catalog.place(Fault::usage(what), line));
+        }
         let what = format!("data set `{}` names `{field:.100}`, but has no such field", self.name);
         Err(self.spec.catalog.place(Fault::usage(what), field_lines.get(field).copied()))
     }

@@ -1,13 +1,14 @@
 //! From a catalog's TOML to its data sets. No data is touched.
 
 use super::filter::one_of;
+use super::masks::parse_mask;
 use crate::format::read::check_options;
 use crate::input::find::names::WILDCARDS;
 use crate::input::parse_filter;
 use crate::job::limits::CATALOG_BYTES;
 use crate::job::{
-    Catalog, DataSet, DateOrder, DecimalMark, Fault, InputFormat, Literal, Prefer, Quote, Result,
-    ValueKind,
+    Catalog, DataSet, DateOrder, DecimalMark, Fault, InputFormat, Literal, Mask, Prefer, Quote,
+    Result, ValueKind, Within,
 };
 use crate::storage;
 use crate::types::parse_kind;
@@ -18,12 +19,16 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-const KEYS: [&str; 22] = [
+const KEYS: [&str; 26] = [
     "path",
     "about",
     "where",
     "hide",
     "fields",
+    "within",
+    "mask",
+    "mask-key",
+    "notes",
     "format",
     "delimiter",
     "quote",
@@ -62,7 +67,9 @@ pub fn load_catalog(path: &Path) -> Result<Catalog> {
     match data_sets.is_empty() {
         true => Err(refuse("it has no data set".into()).help(EXAMPLE)),
         false => {
-            Ok(Catalog { file: Some(path.into()), data_sets: data_sets.into_iter().collect() })
+            let catalog =
+                Catalog { file: Some(path.into()), data_sets: data_sets.into_iter().collect() };
+            catalog.check_links().map(|()| catalog)
         }
     }
 }
@@ -79,7 +86,9 @@ pub fn check_data_set(name: &str, set: &DataSet) -> Result<()> {
     } else if set.fields.as_ref().is_some_and(Vec::is_empty) {
         "lists no `fields`"
     } else if set.is_restricted() && set.read.format == Some(InputFormat::Lines) {
-        "is lines, which have no fields for `where`, `hide` or `fields`"
+        "is lines, which have no fields for `where`, `within`, `hide`, `fields` or `mask`"
+    } else if set.mask_key.is_none() && set.masks.values().any(|mask| *mask == Mask::Hash) {
+        "has the mask `hash`, but no `mask-key`: without a key, anyone could test a guess"
     } else {
         return check_options(&set.read);
     };
@@ -150,6 +159,18 @@ impl Parser<'_> {
             "where" => items(value).try_for_each(|it| self.at(it, self.filter(set, it)))?,
             "hide" => set.hide = self.fields(set, key, value)?,
             "fields" => set.fields = Some(self.fields(set, key, value)?),
+            "within" => self.by_field(set, key, value, |set, field, target, line| {
+                set.within.push(Within { field, target: target.into(), line: Some(line) });
+                Ok(())
+            })?,
+            "mask" => self.by_field(set, key, value, |set, field, mask, _| {
+                parse_mask(mask).map(|mask| set.masks.extend([(field, mask)]))
+            })?,
+            "mask-key" => set.mask_key = Some(self.folder.join(text(key, value)?)),
+            "notes" => self.by_field(set, key, value, |set, field, note, _| {
+                set.notes.insert(field, note.into());
+                Ok(())
+            })?,
             "type" => items(value).try_for_each(|it| self.at(it, self.types(set, it)))?,
             "format" => {
                 let format = InputFormat::from_str(text(key, value)?, true);
@@ -218,6 +239,26 @@ impl Parser<'_> {
             Ok(field.into())
         });
         each.collect()
+    }
+
+    /// Gives `add` each field of a table, with its text and its line.
+    fn by_field(
+        &self,
+        set: &mut DataSet,
+        key: &str,
+        value: &Value,
+        add: impl Fn(&mut DataSet, String, &str, u64) -> Result<()>,
+    ) -> Result<()> {
+        let table = value.get_ref().as_table();
+        let table = table.ok_or_else(|| takes(key, "a table such as { field = \"...\" }"))?;
+        // As with `where`, a program that found nothing to put here must not show every row.
+        if table.is_empty() && key == "within" {
+            return Err(Fault::usage("`within` is empty").help("to show every row, leave it out"));
+        }
+        leaves("", table).into_iter().try_for_each(|(field, item)| {
+            self.note_field(set, &field, item);
+            self.at(item, text(key, item).and_then(|text| add(set, field, text, self.line(item))))
+        })
     }
 
     /// SQL, or a table of the values that fields must have.

@@ -6,16 +6,19 @@ mod nested;
 use super::inputs::{Input, Planning};
 use super::reader::Reader;
 use crate::format::read::is_plain_text;
+use crate::format::read::names::loose;
 use crate::format::write::json;
 use crate::job::limits::{
     DESCRIBE_BYTES, DESCRIBE_CELL_BYTES, DESCRIBE_ROWS, DESCRIBE_SEARCH_BYTES,
 };
 use crate::job::{
-    Batch, ColumnKind, ColumnQuery, ColumnSpec, Found, InputFormat, Records, Result, Source, Split,
+    Batch, ColumnKind, ColumnQuery, ColumnSpec, DataSet, Found, InputFormat, Records, Result,
+    Source, Split,
 };
 use nested::Nested;
 use serde::Serialize;
 use serde_json::value::RawValue;
+use std::collections::HashMap;
 
 #[derive(Default, Serialize)]
 pub struct Description {
@@ -39,6 +42,22 @@ pub struct FieldKind {
     /// A path, in which `[]` stands for the items of a list.
     pub name: String,
     pub kind: String,
+    /// From the catalog.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+impl Description {
+    /// Adds what the catalog says of its data set.
+    pub fn annotate(&mut self, set: &DataSet) {
+        let plain = |name: &str| loose(&name.replace("[]", ""));
+        let mut notes: HashMap<_, _> =
+            set.notes.iter().map(|(it, note)| (plain(it), note)).collect();
+        for field in &mut self.fields {
+            field.note = notes.remove(&plain(&field.name)).cloned();
+        }
+        self.about.clone_from(&set.about);
+    }
 }
 
 impl Input {
@@ -68,7 +87,12 @@ impl Input {
         let mut survey = Survey { columns: &shown, nested, sample, description };
         let source = match is_lines {
             true => Source::Lines(String::new()),
-            false => Source::rows(columns.clone()),
+            false => {
+                let read = |(stored, shown): (&ColumnSpec, &ColumnSpec)| {
+                    if self.masked(&stored.name).is_some() { shown } else { stored }.clone()
+                };
+                Source::rows(columns.iter().zip(&shown).map(read).collect())
+            }
         };
         if is_lines || !columns.is_empty() {
             survey.read(self, &source, planning)?;

@@ -76,7 +76,9 @@ impl Nested {
     fn note(&mut self, path: &str, kind: &str) {
         let has_room = self.found.len() <= DESCRIBE_NESTED;
         match self.found.iter_mut().find(|field| field.name == path) {
-            None if has_room => self.found.push(FieldKind { name: path.into(), kind: kind.into() }),
+            None if has_room => {
+                self.found.push(FieldKind { name: path.into(), kind: kind.into(), note: None })
+            }
             Some(field) if !kind.is_empty() && field.kind != kind => {
                 field.kind = match (field.kind.as_str(), kind) {
                     ("", _) => kind.into(),

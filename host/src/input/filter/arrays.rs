@@ -2,6 +2,7 @@
 //! to which it leaves whatever has rules of its own: `like`, JSON, and text beside a number.
 
 use super::value::kind_of;
+use super::within::are_keys;
 use crate::format::columns;
 use crate::job::{ColumnType, Comparison, Condition, Field, Literal, Operand, Test, ValueKind};
 use crate::types;
@@ -75,6 +76,10 @@ impl Tester<'_> {
             Test::In(Operand::Field(field), list) if list.len() <= LISTED_VALUES => {
                 self.any(list.iter().map(|item| self.compare(*field, Ordering::Equal, item)))
             }
+            Test::Within(Operand::Field(field), keys) => {
+                let (array, of) = self.arrays[*field];
+                Some(self.unless_null(*field, &are_keys(array, of, keys.get())?))
+            }
             _ => None,
         }
     }
@@ -115,8 +120,12 @@ impl Tester<'_> {
         })??;
         cell.values.close();
         let holds = columns::compare(array, wanted, &columns::parse(cell, of).ok()?, of)?;
+        Some(self.unless_null(field, &holds))
+    }
+
+    fn unless_null(&self, field: usize, holds: &BooleanBuffer) -> Answers {
         let validity = self.validity(field);
-        Some(Answers { is_true: &holds & &validity, is_false: &!&holds & &validity })
+        Answers { is_true: holds & &validity, is_false: &!holds & &validity }
     }
 
     fn validity(&self, field: usize) -> BooleanBuffer {

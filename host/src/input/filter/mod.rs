@@ -10,11 +10,13 @@ mod scopes;
 #[cfg(test)]
 mod tests;
 mod value;
+mod within;
 
 pub use arrays::matching_rows;
 pub use parse::parse_filter;
 pub use scopes::Scopes;
 pub use value::kind_of;
+pub use within::spellings;
 
 use crate::format::write::cell;
 use crate::job::{Bounds, Comparison, Condition, Items, Literal, Operand, Test, ValueKind};
@@ -112,12 +114,12 @@ pub fn may_hold_among(test: &Test, cells: Items) -> bool {
         Test::All(tests) => tests.iter().all(|test| may_hold_among(test, cells)),
         Test::Any(tests) => tests.iter().any(|test| may_hold_among(test, cells)),
         Test::IsTrue(test) => may_hold_among(test, cells),
-        Test::Compare(_, Comparison::Equal, _) | Test::In(..) | Test::Like { .. } => {
-            cells.iter().any(|cell| {
-                answers(test, true, &|_, _| Known::Cell(cell.into(), ValueKind::Untyped))
-                    .may_be_true
-            })
-        }
+        Test::Compare(_, Comparison::Equal, _)
+        | Test::In(..)
+        | Test::Within(..)
+        | Test::Like { .. } => cells.iter().any(|cell| {
+            answers(test, true, &|_, _| Known::Cell(cell.into(), ValueKind::Untyped)).may_be_true
+        }),
         _ => true,
     }
 }
@@ -162,6 +164,7 @@ fn answers<'a>(
         Test::In(tested, list) if is_policy => {
             as_stored(tested, &|cell| is_exactly_among(cell, list))
         }
+        Test::Within(tested, keys) => as_stored(tested, &|cell| within::is_key(cell, keys.get())),
         Test::IsTrue(test) => {
             let inner = inner(test);
             Answers { may_be_false: !inner.is_true(), may_be_null: false, ..inner }

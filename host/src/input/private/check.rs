@@ -1,7 +1,7 @@
 //! That each field which the catalog names exists. A typo in `hide` would show what it was to hide.
 
-use super::mask::{Mask, View};
 use super::prune::{Pruner, has_hidden};
+use super::screen::{Screen, View};
 use crate::format::read::jsonl;
 use crate::format::read::names::Names;
 use crate::input::inputs::{Input, Planning};
@@ -74,7 +74,7 @@ impl Search<'_, '_> {
             return jsonl::for_each_object(text, self.options, |object| {
                 self.has_fields = true;
                 self.unknown.retain(|named| match named {
-                    Named::Listed(name) => !holds(object, &Mask::hiding(name)),
+                    Named::Listed(name) => !holds(object, &Screen::hiding(name)),
                     Named::Tested(name) => !jsonl::has_field(object, name),
                 });
                 self.planning.meter.beat().map(|()| !self.unknown.is_empty())
@@ -95,7 +95,7 @@ impl Search<'_, '_> {
         self.has_fields |= !columns.is_empty();
         let names = Names::new(columns.iter().map(|column| &column.name)).read_with(self.options);
         let has = |named: &Named, column: &ColumnSpec| match view(named, column) {
-            View::Part(mask) => has_hidden(&column.column_type(), &mask),
+            View::Part(screen) => has_hidden(&column.column_type(), &screen),
             view => matches!((view, named), (View::Hidden, Named::Listed(_))),
         };
         self.unknown.retain(|named| {
@@ -116,7 +116,9 @@ impl Search<'_, '_> {
             let Found::Batch(batch) = found else { continue };
             let Records::Rows(fields) = &batch.records else { continue };
             self.unknown.retain(|name| match view(name, column) {
-                View::Part(mask) => !fields[0].values.view().iter().any(|cell| holds(cell, &mask)),
+                View::Part(screen) => {
+                    !fields[0].values.view().iter().any(|cell| holds(cell, &screen))
+                }
                 _ => true,
             });
         }
@@ -126,11 +128,11 @@ impl Search<'_, '_> {
 
 /// How `column` would be seen if `name` were hidden.
 fn view<'a>(name: &Named<'a>, column: &ColumnSpec) -> View<'a> {
-    Mask::hiding(name.name()).view(&column.name)
+    Screen::hiding(name.name()).view(&column.name)
 }
 
-fn holds(value: &[u8], mask: &Mask) -> bool {
+fn holds(value: &[u8], screen: &Screen) -> bool {
     let mut pruner = Pruner::default();
-    pruner.cell(value, mask);
+    pruner.cell(value, screen);
     pruner.has_removed
 }

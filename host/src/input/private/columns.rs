@@ -1,8 +1,8 @@
 //! The fields of a restricted data set that an app may know of and ask for.
 
 use super::conceal::concealed;
-use super::mask::{Mask, View, resolve};
 use super::prune::pruned_type;
+use super::screen::{Screen, View, resolve};
 use crate::format::parquet;
 use crate::format::read::names::Names;
 use crate::input::inputs::{Input, Planning};
@@ -22,10 +22,12 @@ impl Input {
         let (mut columns, wanted) = self.find_shown(policy, wanted, planning)?;
         let widened = parquet::widen(planning.files, &self.files, &mut columns, &wanted);
         widened.map_err(|fault| concealed(policy, fault, "column"))?;
-        let mask = Mask::of(policy);
+        let screen = Screen::of(policy);
         for column in &mut columns {
-            if let (View::Part(mask), Some(exact)) = (mask.view(&column.name), &mut column.exact) {
-                *exact = pruned_type(exact, &mask);
+            match (screen.view(&column.name), &mut column.exact) {
+                (View::Part(screen), Some(exact)) => *exact = pruned_type(exact, &screen),
+                (View::Masked(masker), _) => *column = masker.masked_column(column),
+                _ => {}
             }
         }
         Ok(columns)
@@ -56,6 +58,12 @@ impl Input {
         matches!(view, View::Whole).then_some(name)
     }
 
+    /// The name that the files have for the field `name`, if that is masked.
+    pub(in crate::input) fn masked<'a>(&'a self, name: &'a str) -> Option<&'a str> {
+        let (name, view) = resolve(self.options.policy.as_ref()?, name);
+        matches!(view, View::Masked(_)).then_some(name)
+    }
+
     /// The columns that are not wholly hidden, and the names that the files have for the `wanted`.
     fn find_shown<'a>(
         &self,
@@ -68,8 +76,8 @@ impl Input {
         let read: Vec<_> = resolved.iter().filter(|it| is_shown(&it.1)).map(|it| it.0).collect();
         let columns = self.columns_if_there(&read, planning);
         let mut columns = columns.map_err(|fault| concealed(policy, fault, "file"))?;
-        let (may_lack, mask) = (policy.is_json || columns.is_empty(), Mask::of(policy));
-        columns.retain(|column| is_shown(&mask.view(&column.name)));
+        let (may_lack, screen) = (policy.is_json || columns.is_empty(), Screen::of(policy));
+        columns.retain(|column| is_shown(&screen.view(&column.name)));
         let names = Names::new(columns.iter().map(|column| &column.name)).read_with(&self.options);
         for (asked, (name, view)) in wanted.iter().zip(&resolved) {
             if !(may_lack || is_shown(view) && names.has(name)) {

@@ -7,22 +7,27 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `mask` | Whether a name is shown, hidden, or the parent of something hidden |
+//! | `screen` | Whether a name is shown, hidden, masked, or the parent of such a field |
+//! | `masks` | What a mask makes of a value |
 //! | `prune` | Removing what is hidden from a nested value, and from its type |
 //! | `rows` | A piece's rows, as the app may see them |
 //! | `columns` | The fields that the app may know of and ask for |
 //! | `conceal` | Errors without the data in them |
+//! | `keys` | The keys that a data set gives to another's `within` |
 //! | `check` | That each field which the catalog names exists |
 
 mod check;
 mod columns;
 mod conceal;
-mod mask;
+mod keys;
+mod masks;
 mod prune;
 mod rows;
+mod screen;
 
 pub use check::{Named, unknown_fields};
 pub use columns::OwnRows;
 pub use conceal::{conceal, concealed, log_for_owner};
-pub use mask::is_wholly_shown;
+pub use keys::KeySearch;
 pub use rows::ShownRows;
+pub use screen::is_wholly_shown;

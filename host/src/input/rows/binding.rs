@@ -1,7 +1,7 @@
 //! Where in one file, or in its folders, each field of the app and of the filter comes from.
 
 use crate::format::read::names::Names;
-use crate::input::filter::kind_of;
+use crate::input::filter::{Form, kind_of};
 use crate::input::given::{self, Types};
 use crate::input::partition::{self, FolderFilter};
 use crate::input::table::{Content, Table};
@@ -76,7 +76,7 @@ pub fn wanted_in_file<'a>(
 
 /// Whether the folders of `file`, for the fields that it leaves to them, rule out all its rows.
 pub fn folders_rule_out(table: &Table, file: &InputFile, options: &ReadOptions) -> bool {
-    Binding::new(table, file, &[], options).is_ok_and(|binding| binding.is_ruled_out)
+    Binding::new(table, file, &[], Form::Read, options).is_ok_and(|binding| binding.is_ruled_out)
 }
 
 /// Where one field is.
@@ -106,6 +106,7 @@ impl<'a> Binding<'a> {
         table: &Table,
         file: &InputFile,
         fields: &[ColumnSpec],
+        form: Form,
         options: &'a ReadOptions,
     ) -> Result<Self> {
         let mut binder = Binder {
@@ -128,6 +129,11 @@ impl<'a> Binding<'a> {
             binder.add_condition(condition)?;
         }
         binder.add_stored_slots()?;
+        if form == Form::Stored {
+            let outputs = std::mem::take(&mut binder.binding.outputs);
+            let stored = outputs.iter().map(|slot| binder.stored_slot(slot));
+            binder.binding.outputs = stored.collect::<Result<_>>()?;
+        }
         binder.find_other_columns();
         Ok(binder.binding)
     }

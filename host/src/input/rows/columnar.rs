@@ -68,7 +68,7 @@ pub fn tested_cells(binding: &Binding, parsed: &TypedRows) -> Vec<Field> {
 }
 
 /// A value that has no text, such as a date past the year 262,000, compares with nothing.
-fn text_of(array: &ArrayRef, of: &ColumnType) -> Field {
+pub fn text_of(array: &ArrayRef, of: &ColumnType) -> Field {
     let (values, mut cells) = (Values::of(array, of), Field::default());
     if values.append(0..array.len(), of.kind(), RECORD_BYTES, &mut cells).is_err() {
         cells.truncate(0);

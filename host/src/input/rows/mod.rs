@@ -9,6 +9,7 @@ mod binding;
 mod columnar;
 mod selection;
 
+use super::filter::Form;
 use super::locate::MapInput;
 use super::scan::ScanFilter;
 use super::table::{Content, Table};
@@ -19,6 +20,7 @@ use crate::job::{Batch, Column, ColumnSpec, Fault, Found, Ids, Piece, ReadOption
 use crate::types::NULL_NOTICE;
 use binding::Binding;
 pub use binding::{folders_rule_out, wanted_in_file};
+pub use columnar::text_of;
 use selection::Selection;
 
 pub struct RowReader<'a> {
@@ -53,10 +55,28 @@ impl<'a> RowReader<'a> {
         piece: &'a Piece,
         fields: &[ColumnSpec],
     ) -> Result<Option<Self>> {
+        Self::open_in(Form::Read, input, piece, fields)
+    }
+
+    /// The same, with the cells as they are stored. No app may be given them.
+    pub fn open_stored(
+        input: MapInput<'a>,
+        piece: &'a Piece,
+        fields: &[ColumnSpec],
+    ) -> Result<Option<Self>> {
+        Self::open_in(Form::Stored, input, piece, fields)
+    }
+
+    fn open_in(
+        form: Form,
+        input: MapInput<'a>,
+        piece: &'a Piece,
+        fields: &[ColumnSpec],
+    ) -> Result<Option<Self>> {
         let MapInput { files, options, split, memory, .. } = input;
         let wanted = wanted_in_file(&piece.file, fields, options);
         let Some(table) = Table::open(files, piece, &wanted, options)? else { return Ok(None) };
-        let mut binding = Binding::new(&table, &piece.file, fields, options)?;
+        let mut binding = Binding::new(&table, &piece.file, fields, form, options)?;
         check_for_late_columns(&binding.other_columns, options)?;
         let has_column_of_folder = !binding.doubled.is_empty() && !table.columns.is_empty();
         let mut header_doubt = None;

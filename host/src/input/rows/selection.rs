@@ -44,6 +44,7 @@ impl<'a> Selection<'a> {
         let rows = Rows::new(binding.outputs.len());
         let is_needless = binding.conditions.is_empty()
             && binding.doubled.is_empty()
+            && binding.as_stored.is_empty()
             && binding.outputs.len() == binding.parsed.len()
             && binding.outputs.iter().all(Slot::is_as_parsed);
         let (parsed, ids, arrays, matched) = Default::default();

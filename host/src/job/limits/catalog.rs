@@ -6,6 +6,14 @@ use std::time::Duration;
 /// A catalog's file. This is room for thousands of data sets, or a long list of tenants.
 pub const CATALOG_BYTES: u64 = 16 * MIB;
 
+/// The file of a `mask-key`. A larger one is probably some other file.
+pub const MASK_KEY_BYTES: u64 = 64 << 10;
+
+/// Links in a chain of `within`. Each costs a pass over a data set before the job starts.
+pub const WITHIN_DEPTH: usize = 16;
+/// The keys of all a job's `within`, in memory. They may also take no more than half of `--memory`.
+pub const WITHIN_BYTES: u64 = 2 * GIB;
+
 /// Hidden fields are looked for this deep in a nested value. A deeper one is withheld whole.
 pub const HIDDEN_DEPTH: usize = 64;
 
