@@ -11,7 +11,7 @@ import chart
 import yardstick
 from formats import cores, formats, visits_as
 from harness import MANY_RUNS, ROOT, footprint, generated, mr, race, table
-from private import service
+from private import service, tenants
 from reruns import cache, loops
 from scripts import python
 from sql_race import failures
@@ -218,6 +218,7 @@ def main() -> None:
         tables,
         python,
         service,
+        tenants,
         cache,
         loops,
     ]

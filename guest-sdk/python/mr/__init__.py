@@ -24,7 +24,8 @@ elif _sys.platform != "wasi":
 
     def __getattr__(name: str) -> object:
         """A script's tests need none of the client, so it is imported on first use."""
-        if name not in ("JobError", "Result", "Table", "describe", "run", "run_async"):
+        classes = ("JobError", "Result", "Table", "Usage")
+        if name not in (*classes, "describe", "query", "query_async", "run", "run_async"):
             raise AttributeError(f"module 'mr' has no attribute {name!r}")
         import mr_client
 

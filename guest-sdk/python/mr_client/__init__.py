@@ -1,7 +1,21 @@
-"""Run other people's scripts on private data, from your own program. `import mr` has these too."""
+"""Run other people's queries and scripts on private data, from your own program.
 
-from ._result import JobError, Result
-from ._run import describe, run, run_async
+`import mr` has these too.
+"""
+
+from ._error import JobError, Usage
+from ._result import Result
+from ._run import describe, query, query_async, run, run_async
 from ._table import Table
 
-__all__ = ["JobError", "Result", "Table", "describe", "run", "run_async"]
+__all__ = [
+    "JobError",
+    "Result",
+    "Table",
+    "Usage",
+    "describe",
+    "query",
+    "query_async",
+    "run",
+    "run_async",
+]

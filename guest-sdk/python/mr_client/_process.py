@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import re
 import selectors
 import shutil
 import signal
@@ -16,7 +17,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ._result import JobError
+from ._error import JobError, Usage
 
 # How soon a run notices that it has been cancelled.
 _POLL_SECONDS = 0.05
@@ -24,13 +25,18 @@ _POLL_SECONDS = 0.05
 _STDERR_BYTES = 16 << 20
 # How a line starts that the script's author may not see, but the caller must.
 _FOR_OPERATOR = "warning: for the operator: "
+# A line of the log that `MR_LOG` turns on. What a script prints starts with a bracket.
+_LOGGED = re.compile(r"\d{4}-\S+ +([A-Z]+) [\w:]+: (.*)")
 
 
 @dataclass(frozen=True)
 class Ended:
     code: int
     stdout: bytes
+    #: Less the lines that are for the operator, which are in `detail`.
     stderr: str
+    detail: str
+    cpu_seconds: float
 
 
 @cache
@@ -72,37 +78,66 @@ def execute(
     is_cancelled: Callable[[], bool],
 ) -> Ended:
     """Runs `mr ARGS` with its temporary files in `folder`. However this ends, the process has."""
+    stdout, stderr = bytearray(), bytearray()
     with subprocess.Popen(
         [binary(), *args],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        env={**os.environ, "TMPDIR": folder},
+        env={"MR_LOG": "warn", **os.environ, "TMPDIR": folder},
         process_group=0,
     ) as process:
         try:
-            stdout, stderr = _read(process, time.monotonic() + seconds, max_stdout, is_cancelled)
-        except BaseException:
+            _read(process, stdout, stderr, time.monotonic() + seconds, max_stdout, is_cancelled)
+        except BaseException as error:
             # The group holds its compiler too. macOS refuses a signal to a group that has ended.
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+            cpu_seconds = _wait(process)
+            if isinstance(error, JobError):
+                error.usage = Usage(cpu_seconds)
             raise
-    text = stderr.decode(errors="replace")
-    for line in text.split("\n")[:-1]:
-        if "MR_LOG" in os.environ or line.startswith(_FOR_OPERATOR):
+        cpu_seconds = _wait(process)
+    text, detail = _sort_lines(stderr.decode(errors="replace"))
+    return Ended(process.returncode, bytes(stdout), text, detail, cpu_seconds)
+
+
+def _wait(process: "subprocess.Popen[bytes]") -> float:
+    """Gives the CPU time that it and its children took."""
+    try:
+        _, status, used = os.wait4(process.pid, 0)
+    except ChildProcessError:
+        # The caller ignores SIGCHLD, so the system has kept nothing of it.
+        process.wait()
+        return 0.0
+    process.returncode = os.waitstatus_to_exitcode(status)
+    return used.ru_utime + used.ru_stime
+
+
+def _sort_lines(stderr: str) -> tuple[str, str]:
+    """The lines that are not for the operator alone, and those that are, each once."""
+    others, detail = [], {}
+    for line in stderr.split("\n"):
+        if line and ("MR_LOG" in os.environ or line.startswith(_FOR_OPERATOR)):
             print(line, file=sys.stderr)
-    return Ended(process.returncode, bytes(stdout), text)
+        if line.startswith(_FOR_OPERATOR):
+            detail[line.removeprefix(_FOR_OPERATOR)] = None
+        elif not (logged := _LOGGED.fullmatch(line)):
+            others.append(line)
+        elif logged[1] in ("WARN", "ERROR"):
+            detail[logged[2]] = None
+    return "\n".join(others), "\n".join(detail)
 
 
 def _read(
     process: "subprocess.Popen[bytes]",
+    stdout: bytearray,
+    stderr: bytearray,
     deadline: float,
     max_stdout: int,
     is_cancelled: Callable[[], bool],
-) -> tuple[bytearray, bytearray]:
+) -> None:
     assert process.stdout and process.stderr
-    stdout, stderr = bytearray(), bytearray()
     with selectors.DefaultSelector() as selector:
         selector.register(process.stdout, selectors.EVENT_READ, stdout)
         selector.register(process.stderr, selectors.EVENT_READ, stderr)
@@ -117,9 +152,8 @@ def _read(
                     selector.unregister(key.fileobj)
             del stderr[_STDERR_BYTES:]
             if len(stdout) > max_stdout:
-                advice = "help: aggregate or filter in the script, or select fewer fields"
+                advice = "help: aggregate, filter, or select fewer fields"
                 raise JobError(f"the result is over {max_stdout:,} bytes long\n{advice}", "quota")
-    return stdout, stderr
 
 
 def check_cancelled(is_cancelled: Callable[[], bool]) -> None:

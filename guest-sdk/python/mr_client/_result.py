@@ -1,63 +1,60 @@
-"""How a run ends: with a result, or with an error for the script's author."""
+"""What a run gave."""
 
 import json
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import date, datetime
-from decimal import Decimal
 from functools import cached_property
+from pathlib import Path
 from typing import Any
+
+from ._error import JobError, Usage
+from ._values import kind_of, parse_rows
 
 # How a script that ends in one value, or in `write_json`, writes each record: as a key alone.
 _BARE = {"key": "json", "value": "text"}
+# Its types tell a job how to read the parts beside it: see `host/src/job/written.rs`.
+_MARKER = ".mr-output-v1"
 
 
-class JobError(Exception):
-    """A run failed. Its text is fit to return to the script's author.
-
-    `kind` is the `error.kind` of a report, such as `panic` for an exception, `usage`, `timeout`,
-    `memory`, `quota` or `interrupted`. `log` holds what the script printed.
-    """
-
-    def __init__(self, message: str, kind: str = "engine", log: str = "") -> None:
-        super().__init__(message)
-        self.kind = kind
-        self.log = log
-
-
-def error_text(error: Mapping[str, Any]) -> str:
-    """A report's error, laid out as `mr` prints it."""
-    lines = [error["message"].replace("\n", "\n  ")]
-    lines += [f"  at {frame}" for frame in error["backtrace"]]
-    if error["record"] is not None:
-        lines.append(f"record: {json.dumps(error['record'], ensure_ascii=False)}")
-    lines += [f"help: {advice}" for advice in error["help"]]
-    # The script chose most of this text, and it may well be shown in a terminal.
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in "\n".join(lines))
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
-    """What a script gave."""
+    """What a query or a script gave. It can be a table of a later run."""
 
-    #: The kind of each column that it wrote, such as `integer` or `decimal(12,2)`.
-    columns: dict[str, str]
     counters: dict[str, int]
     warnings: list[str]
     #: How many records `max_bad_records` let it skip.
     skipped_records: int
     #: What it printed.
     log: str
-    #: The rows as JSON Lines, with every digit. They are parsed only if they are asked for.
-    json_lines: bytes = field(repr=False)
+    #: The folder of Parquet files that holds the rows, if the run was given one.
+    output: Path | None = field(repr=False)
+    #: For the operator: what it cost, and the warnings that the author must not see.
+    usage: Usage = field(repr=False, compare=False)
+    detail: str = field(repr=False, compare=False)
+    # The kind of each column, and the rows, as the job wrote them.
+    _written: dict[str, str] = field(repr=False)
+    _lines: "bytes | Callable[[], bytes]" = field(repr=False)
+
+    @cached_property
+    def json_lines(self) -> bytes:
+        """The rows as JSON Lines, with every digit."""
+        return self._lines if isinstance(self._lines, bytes) else self._lines()
+
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        """The kind of each key of the `rows`, such as `integer` or `decimal(12,2)`."""
+        if self._bare is None:
+            return self._written
+        return {name: kind_of(row[name] for row in self.rows) for name in self.rows[0]}
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
         """A dict for each row. A pair has a `key` and a `value`, and a lone value a `value`."""
         if self._bare is None:
             return self._parsed
-        return [each if isinstance(each, dict) else {"value": each} for each in self._bare]
+        rows = [each if isinstance(each, dict) else {"value": each} for each in self._bare]
+        nulls = dict.fromkeys(name for row in rows for name in row)
+        return [nulls | row for row in rows]
 
     @property
     def value(self) -> Any:
@@ -71,47 +68,45 @@ class Result:
 
     def to_arrow(self) -> Any:
         """The rows as a `pyarrow.Table`. Needs pyarrow."""
-        from ._arrow import table
+        from . import _arrow
 
-        if self._bare is None:
-            return table(self.rows, self.columns)
-        return table(self.rows, {name: "json" for row in self.rows for name in row})
+        if self.output and self._written != _BARE:
+            return _arrow.read_parts(self.output)
+        return _arrow.table(self.rows, self.columns, self.json_lines)
+
+    def to_pandas(self) -> Any:
+        """The rows as a `pandas.DataFrame`. Needs pandas and pyarrow."""
+        # As floats, large integers beside a null would lose digits.
+        return self.to_arrow().to_pandas(integer_object_nulls=True)
+
+    def _store(self, folder: Path) -> Path:
+        """Where a job can read the rows, with their types. That may be in the empty `folder`."""
+        if self.output and self._written != _BARE:
+            return self.output
+        lines = self.json_lines
+        if self._bare is not None:
+            lines = "".join(json.dumps(row) + "\n" for row in self.rows).encode()
+        elif b"\\\\x" in lines and any("bytes" in kind for kind in self.columns.values()):
+            # JSON has lost the bytes that are not UTF-8.
+            from . import _arrow
+
+            return _arrow.write(self.to_arrow(), folder / "rows.parquet")
+        columns = [
+            {"name": name} if kind in ("json", "null") else {"name": name, "type": kind}
+            for name, kind in self.columns.items()
+        ]
+        (folder / "part-00000.jsonl").write_bytes(lines)
+        (folder / _MARKER).write_text(json.dumps({"columns": columns}))
+        return folder
 
     @cached_property
     def _bare(self) -> list[Any] | None:
-        is_bare = self.columns == _BARE and all(not row["value"] for row in self._parsed)
-        return [row["key"] for row in self._parsed] if is_bare else None
+        is_bare = self._written == _BARE and all(not row["value"] for row in self._parsed)
+        return [row["key"] for row in self._parsed] if is_bare and self._parsed else None
 
     @cached_property
     def _parsed(self) -> list[dict[str, Any]]:
         try:
-            return self._parse()
+            return parse_rows(self.json_lines, self._written)
         except (ValueError, RecursionError) as error:
             raise JobError(f"Python cannot hold a value of the result: {error}", "usage") from None
-
-    def _parse(self) -> list[dict[str, Any]]:
-        text = b"[%b]" % self.json_lines.rstrip().replace(b"\n", b",")
-        rows: list[dict[str, Any]] = json.loads(text)
-        kinds = {name: kind.partition("(")[0] for name, kind in self.columns.items()}
-        exact = json.loads(text, parse_float=Decimal) if "decimal" in kinds.values() else rows
-        for name, kind in kinds.items():
-            if parse := _PARSERS.get(kind):
-                for row, source in zip(rows, exact if kind == "decimal" else rows, strict=True):
-                    if source[name] is not None:
-                        row[name] = parse(source[name])
-        return rows
-
-
-def _bytes(text: str) -> bytes:
-    """In JSON, `\\xNN` stands for a byte that is not UTF-8."""
-    return re.sub(rb"\\x([89A-F][0-9A-F])", lambda it: bytes([int(it[1], 16)]), text.encode())
-
-
-_PARSERS: dict[str, Callable[[Any], Any]] = {
-    "float": float,
-    "float32": float,
-    "decimal": Decimal,
-    "date": date.fromisoformat,
-    "timestamp": datetime.fromisoformat,
-    "bytes": _bytes,
-}

@@ -4,6 +4,7 @@
 mod catalog;
 mod describe;
 mod library;
+mod linked;
 mod markers;
 mod policy;
 mod python;

@@ -1,11 +1,15 @@
 //! Scripts on private data: from `mr run`, from `mr.run`, in the example service and through `mr mcp`.
 
+use super::linked::linked_lake;
 use super::{MARKER, lake};
-use crate::support::{root, run};
+use crate::support::{Dir, root, run};
 
 /// Runs the tests in the file `name` beside this one, in a folder with the lake.
 fn unittest(name: &str) {
-    let dir = lake();
+    unittest_in(&lake(), name);
+}
+
+fn unittest_in(dir: &Dir, name: &str) {
     run(&mut dir.mr("setup python")).ok();
     let folders = ["guest-sdk/python", "tests/e2e/private"].map(|it| root().join(it));
     let mut python = dir.command("python3");
@@ -19,14 +23,25 @@ fn mr_run_gives_results_and_errors_and_no_marker() {
 }
 
 #[test]
-fn mr_run_runs_a_file_of_sql() {
+fn mr_query_runs_sql_on_files_and_results() {
     unittest("test_sql");
 }
 
 #[test]
-#[ignore = "needs pyarrow"]
-fn mr_run_gives_an_arrow_table() {
+#[ignore = "needs pyarrow and Polars"]
+fn mr_run_takes_and_gives_arrow_tables() {
     unittest("test_arrow");
+}
+
+#[test]
+#[ignore = "needs pandas"]
+fn mr_query_takes_and_gives_pandas_frames() {
+    unittest("test_pandas");
+}
+
+#[test]
+fn within_and_masks_hold_in_every_format() {
+    unittest_in(&linked_lake(), "test_linked");
 }
 
 #[test]

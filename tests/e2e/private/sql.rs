@@ -5,7 +5,7 @@ use crate::sql::{self, of_phases, ready_dir, rows};
 use crate::support::{Dir, Ran};
 
 #[track_caller]
-fn query(dir: &Dir, query: &str, args: &str) -> Ran {
+pub fn query(dir: &Dir, query: &str, args: &str) -> Ran {
     sql::set_up();
     let ran = sql::sql(dir, query, &format!("--catalog catalog.toml --work-dir work {args}"));
     assert_no_marker(dir, ran, query)

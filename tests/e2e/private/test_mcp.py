@@ -18,6 +18,10 @@ id,customer,city,status,day,amount
 3,8,Rome,open,2026-01-09,5
 4,8,Rome,paid,2026-01-10,75
 """
+SHOP = """
+orders = { path = "orders.csv", notes = { amount = "In euros" } }
+customers.path = "customers.csv"
+"""
 # What each example of the guide gives for those orders, in any order of rows.
 ANSWERS = [
     [{"city": "Rome", "orders": 1, "total": 75}, {"city": "Oslo", "orders": 2, "total": 40}],
@@ -28,6 +32,7 @@ ANSWERS = [
     ],
     [{"customer": 7, "days": 30}, {"customer": 8, "days": 1}],
     [{"id": 4, "amount": 75}],
+    [{"size": "large", "n": 2}, {"size": "small", "n": 1}],
 ]
 
 
@@ -52,7 +57,8 @@ class Server(unittest.IsolatedAsyncioTestCase):
         async with self.session("--catalog", "catalog.toml") as session:
             self.assertIn("csv: One row for each order", self.greeting.instructions)
             tools = {tool.name: tool for tool in (await session.list_tools()).tools}
-            self.assertEqual(list(tools), ["describe", "run"])
+            self.assertEqual(list(tools), ["describe", "query", "run", "guide"])
+            self.assertLess(max(len(tool.description) for tool in tools.values()), 2000)
             self.assertEqual(set(tools["run"].input_schema["properties"]), {"script", "first"})
             [described] = await self.call("describe")
             self.assertRegex(described, r"parquet: 2 rows\n  id +integer +2 +4\n")
@@ -64,6 +70,11 @@ class Server(unittest.IsolatedAsyncioTestCase):
             self.assertEqual(await self.call("run", script=script % "amount"), ["42"])
             trial, note = await self.call("run", script=script % "amount", first=1)
             self.assertEqual((trial, "trial" in note), ("10", True))
+
+            [error] = await self.call("query", fails=True, sql="select email from csv")
+            self.assertIn("line 1, column 8", error)
+            total = await self.call("query", sql="select sum(amount) as total from csv")
+            self.assertEqual(total, ['{"total":42}'])
 
             await self.call("describe", fails=True, name="lake")
             await self.call("run", fails=True, script="", path="lake")
@@ -101,11 +112,13 @@ class Server(unittest.IsolatedAsyncioTestCase):
 
     async def test_the_examples_of_the_guide_give_their_answers(self):
         Path("orders.csv").write_text(ORDERS)
-        Path("customers.csv").write_text("customer,name\n7,Al\n8,Bo\n")
-        Path("shop.toml").write_text("orders.path = 'orders.csv'\ncustomers.path = 'customers.csv'")
+        Path("customers.csv").write_text("id,name\n7,Al\n8,Bo\n")
+        Path("shop.toml").write_text(SHOP)
         async with self.session("--catalog", "shop.toml") as session:
-            guide = (await session.list_tools()).tools[1].description
+            self.assertRegex((await self.call("describe"))[0], r"amount +integer .*# In euros\n")
+            [guide] = await self.call("guide")
+            guide += (await session.list_tools()).tools[2].description
             examples = re.findall(r"```python\n(.*?)```", guide, re.S)
-            for script, answer in zip(examples, ANSWERS, strict=True):
+            for script, answer in zip(examples, [*ANSWERS, ANSWERS[0]], strict=True):
                 [rows] = await self.call("run", script=script)
                 self.assertCountEqual(map(json.loads, rows.splitlines()), answer)

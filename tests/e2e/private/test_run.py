@@ -170,7 +170,7 @@ job = mr.table(NAME).map(look)
         asyncio.run(main())
 
     def test_the_manual_runs(self):
-        page = (ROOT / "docs/private-data.md").read_text()
+        page = (ROOT / "docs/calling-from-python.md").read_text()
         Path("orders.csv").write_text(re.search(r"```csv\n(.*?)```", page, re.S)[1])
         code = "".join(re.findall(r"```python\n(.*?)```", page, re.S))
         self.assertIn("assert", code)

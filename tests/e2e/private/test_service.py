@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import unittest
 import urllib.error
 import urllib.request
@@ -39,17 +40,26 @@ def usage(pid):
 
 class Service(unittest.TestCase):
     def setUp(self):
-        rows = [f"{tenant},SECRET,{it}\n" for tenant, amounts in AMOUNTS.items() for it in amounts]
-        Path("orders.csv").write_text("tenant,email,amount\n" + "".join(rows))
-        command = [sys.executable, "-B", ROOT / "examples/service.py", "orders.csv", "0"]
+        orders = [(tenant, it) for tenant, amounts in AMOUNTS.items() for it in amounts]
+        for name, header, row in [
+            ("orders", "tenant,id,customer,amount", "{0},{1},{1},{1}"),
+            ("lines", "order_id,units", "{1},2"),
+            ("customers", "id,email,card,born", "{1},SECRET,SECRET{1:04},1990-03-04"),
+        ]:
+            lines = [header, *(row.format(*order) for order in orders)]
+            Path(f"{name}.csv").write_text("\n".join(lines))
+        Path("mask.key").write_text("SECRET")
+        command = [sys.executable, "-B", ROOT / "examples/service.py", ".", "0"]
         server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         self.server = self.enterContext(server)
         self.addCleanup(server.kill)
+        self.reading = threading.Lock()
         self.url = server.stdout.readline().decode().strip()
 
-    def ask(self, tenant, script=None):
-        body = script and f"import mr\n{script}".encode()
-        request = urllib.request.Request(self.url, body, {"Authorization": f"Bearer {tenant}-key"})
+    def ask(self, tenant, script=None, sql=None):
+        body = sql.encode() if sql else script and f"import mr\n{script}".encode()
+        url = self.url + ("sql" if sql else "script")
+        request = urllib.request.Request(url, body, {"Authorization": f"Bearer {tenant}-key"})
         try:
             response = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
         except urllib.error.HTTPError as error:
@@ -57,6 +67,9 @@ class Service(unittest.TestCase):
         with response:
             text = response.read().decode()
         self.assertNotIn("SECRET", text)
+        if body:
+            with self.reading:
+                self.logged = json.loads(self.server.stdout.readline())
         return json.loads(text)
 
     def check(self, number):
@@ -75,9 +88,17 @@ class Service(unittest.TestCase):
         wait_for(lambda: usage(self.server.pid)[1] == 1)
         return usage(self.server.pid)
 
+    def test_a_follow_up_reads_the_last_result_and_the_cost_is_logged(self):
+        sql = """select card, born, units from customers join orders on customer = customers.id
+            join lines on order_id = orders.id"""
+        self.assertEqual(len(self.ask("acme", sql=sql)["rows"]), 100)
+        self.assertEqual(self.logged["fields"]["lines"], ["order_id", "units"])
+        follow_up = "select max(card) as card, min(born) as born from previous"
+        self.assertEqual(self.ask("globex", sql=follow_up)["kind"], "usage")
+        self.assertEqual(self.ask("acme", sql=follow_up)["rows"], [{"card": "0099", "born": 1990}])
+
     def test_each_good_script_gets_its_answer_and_nothing_is_left(self):
-        [orders] = self.ask("globex")
-        self.assertEqual((orders["rows"], orders["sample"][0]), (50, {"amount": 1000}))
+        self.assertEqual([table["rows"] for table in self.ask("globex")], [50, 50, 50])
         files = sorted(Path().rglob("*"))
         before, after = self.settled(range(50)), self.settled(range(50, 200))
         print(f"resident KiB after 50 and 200 scripts: {before[0]}, {after[0]}", file=sys.stderr)
