@@ -97,6 +97,7 @@ class Result:
         ]
         (folder / "part-00000.jsonl").write_bytes(lines)
         (folder / _MARKER).write_text(json.dumps({"columns": columns}))
+        (folder / "_SUCCESS").touch()
         return folder
 
     @cached_property

@@ -31,16 +31,16 @@ class Within(unittest.TestCase):
     def test_keys_match_only_themselves_in_any_two_formats(self):
         numbers = stored("a", "(values (7, 'a'), (8, 'b'), (null, 'a'), (-1, 'a')) t(id, tenant)")
         codes = stored(
-            "b", "(values ('007', 'a'), ('7', 'b'), ('x', 'a'), ('', 'a')) t(id, tenant)"
+            "b", "(values ('007', 'a'), ('7', 'b'), ('8', 'a'), ('', 'a')) t(id, tenant)"
         )
         by_number = stored("c", "(values (7, 1), (8, 2), (null, 3), (-1, 4)) t(ref, n)")
         by_code = stored(
-            "d", "(values ('7', 1), ('007', 2), ('', 3), ('X', 4), ('x', 5)) t(ref, n)"
+            "d", "(values ('7', 1), ('007', 2), ('', 3), ('08', 4), ('8', 5)) t(ref, n)"
         )
         for parents, children, right in [
             (numbers, by_number, [1, 4]),
             (numbers, by_code, [1]),
-            (codes, by_number, []),
+            (codes, by_number, [2]),
             (codes, by_code, [2, 5]),
         ]:
             for parent, child in itertools.product(parents, children):

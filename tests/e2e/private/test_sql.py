@@ -11,7 +11,7 @@ import mr
 TYPED = """
 select '007' as code, '2026-01-31' as text, date '2026-01-31' as day, 1.50::numeric(9, 2) as price,
     'NaN'::float as ratio, null::int as nothing, array[date '2026-01-31'] as days,
-    timestamptz '2026-01-31 09:00:00Z' as moment, '{"a": [1]}'::json as anything
+    timestamptz '2026-01-31 09:00:00Z' as moment, '{"a":[1]}'::json as anything
 """
 
 
