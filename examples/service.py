@@ -18,7 +18,8 @@ PREVIOUS: dict[str, mr.Result] = {}
 DATA, RUNS, CODE_BYTES = Path(sys.argv[1]), threading.Semaphore(8), 100_000
 
 
-def tables(tenant: str) -> dict[str, mr.Table]:
+def tables(tenant: str, code: str = "") -> dict[str, mr.Table]:
+    follows_up = tenant in PREVIOUS and "previous" in code
     return {
         "orders": mr.Table(DATA / "orders.csv", where={"tenant": tenant}, hide=["tenant"]),
         "lines": mr.Table(DATA / "lines.csv", within={"order_id": "orders.id"}),
@@ -28,7 +29,7 @@ def tables(tenant: str) -> dict[str, mr.Table]:
             mask={"email": "hash", "card": "last(4)", "born": "year"},
             mask_key=DATA / "mask.key",
         ),
-    } | ({"previous": mr.Table(PREVIOUS[tenant])} if tenant in PREVIOUS else {})
+    } | ({"previous": mr.Table(PREVIOUS[tenant])} if follows_up else {})
 
 
 def answer(tenant: str, path: str, code: str | None) -> tuple[int, object]:
@@ -38,7 +39,7 @@ def answer(tenant: str, path: str, code: str | None) -> tuple[int, object]:
         with RUNS:
             if code is None:
                 return 200, mr.describe(tables(tenant))
-            ended = run(code, tables(tenant), timeout=20, app_timeout=2, max_result=1 << 20)
+            ended = run(code, tables(tenant, code), timeout=20, app_timeout=2, max_result=1 << 20)
         status, body = 200, {"rows": ended.rows, "log": ended.log}
         PREVIOUS[tenant] = ended
     except mr.JobError as error:

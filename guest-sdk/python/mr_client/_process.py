@@ -116,7 +116,8 @@ def _wait(process: "subprocess.Popen[bytes]") -> float:
 
 def _sort_lines(stderr: str) -> tuple[str, str]:
     """The lines that are not for the operator alone, and those that are, each once."""
-    others, detail = [], {}
+    others = []
+    detail: dict[str, None] = {}
     for line in stderr.split("\n"):
         if line and ("MR_LOG" in os.environ or line.startswith(_FOR_OPERATOR)):
             print(line, file=sys.stderr)

@@ -109,5 +109,6 @@ class Result:
     def _parsed(self) -> list[dict[str, Any]]:
         try:
             return parse_rows(self.json_lines, self._written)
-        except (ValueError, RecursionError) as error:
+        # A nested cell is the app's own JSON, which need not be of its column's type.
+        except (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
             raise JobError(f"Python cannot hold a value of the result: {error}", "usage") from None
