@@ -3,7 +3,9 @@
 use super::sql::query;
 use super::{MARKER, assert_no_marker, lake, records, spy};
 use crate::sql::{self, of_phases, ready_dir, rows};
-use crate::support::{Dir, run};
+use crate::support::{Dir, Process, run, wait_for};
+use rustix::process::{Pid, Signal, kill_process};
+use std::process::Stdio;
 
 const DATA_SETS: [&str; 4] = ["csv", "jsonl", "parquet", "folders"];
 
@@ -131,6 +133,23 @@ fn a_cache_gives_back_neither_a_revoked_row_nor_an_old_hash() {
     assert_eq!(of_phases(&dir, "cached"), of_phases(&dir, "tasks"));
     assert_eq!(hashes("id\n1\n", "one"), both[..33]);
     assert_ne!(hashes("id\n1\n", "two"), both[..33]);
+}
+
+#[test]
+fn a_job_does_not_resume_with_other_keys() {
+    let dir = linked_lake();
+    let flags =
+        "--catalog catalog.toml --param input=folders --param fault=stall --split-size 200 -o out";
+    let mut job = dir.job("spy", &format!("{flags} --app-timeout 5m"));
+    let mut job = Process::spawn(job.stderr(Stdio::null()));
+    wait_for("the journal", || dir.path("out.work/journal.redb").exists().then_some(()));
+    kill_process(Pid::from_child(&job.0), Signal::TERM).unwrap();
+    assert_eq!(job.wait(), Some(130));
+    let resume = || dir.run("spy", &format!("{flags} --app-timeout 50ms --resume"));
+    dir.write("mask.key", "another");
+    resume().exits(2).says("the catalog has changed");
+    dir.write("mask.key", MARKER).write("sales.csv", "id,shop\n2,SECRET1\n");
+    resume().exits(2).says("the catalog has changed");
 }
 
 #[test]

@@ -78,3 +78,17 @@ fn what_is_read_does_not_depend_on_the_values_of_hidden_rows() {
     };
     assert_eq!(figures(300), figures(900));
 }
+
+#[test]
+fn a_type_that_only_hidden_rows_do_not_fit_is_no_error() {
+    let dir = lake();
+    for data_set in DATA_SETS {
+        for fields in ["amount=int8", "amount=decimal(2,0)"] {
+            let args = format!(
+                "--catalog catalog.toml --param input={data_set} --param 'fields={fields}'"
+            );
+            let shown = dir.run("columnar", &args).ok();
+            assert_eq!(shown.text(), "amount\n10\n32\n", "{data_set} {fields}");
+        }
+    }
+}

@@ -88,7 +88,9 @@ impl KeySearch<'_> {
             }
             if found.keys.bytes() > self.most_bytes {
                 let what = format!("its keys take more than {}", ByteSize(self.most_bytes));
-                return Err(Fault::new(ErrorKind::Memory, what));
+                let mut fault = Fault::new(ErrorKind::Memory, what);
+                fault.capped = true;
+                return Err(fault);
             }
         }
         found.bytes_read += rows.bytes_read(piece);

@@ -6,7 +6,7 @@ use crate::format::parquet::Form;
 use crate::input::filter::matching_rows;
 use crate::input::locate::MapInput;
 use crate::job::limits::RECORD_BYTES;
-use crate::job::{Column, ColumnSpec, ColumnType, Field, Result, TypedRows};
+use crate::job::{Column, ColumnKind, ColumnSpec, ColumnType, Field, Result, TypedRows};
 use crate::types;
 use arrow_array::{ArrayRef, DictionaryArray, Int32Array, new_null_array};
 use arrow_buffer::BooleanBuffer;
@@ -28,6 +28,15 @@ pub fn choose_form(
     {
         return Form::Cells;
     }
+    // Arrays are cast before the policy is tested, so a value that failed would tell of a hidden row.
+    let may_fail = |at: usize| {
+        !holds_all(&binding.parsed[at].column_type(), &columns[binding.columns[at]].column_type())
+    };
+    if binding.conditions.iter().any(|it| it.condition.is_policy)
+        && binding.outputs.iter().filter_map(|slot| slot.parsed).any(may_fail)
+    {
+        return Form::Cells;
+    }
     // A condition compares a float32 by its own digits, which it would lose as a double.
     for (field, &column) in binding.parsed.iter_mut().zip(&binding.columns) {
         if field.exact.is_none() && columns[column].exact == Some(ColumnType::Float32) {
@@ -35,6 +44,19 @@ pub fn choose_form(
         }
     }
     if input.options.policy.is_some() { Form::Arrays } else { Form::Dictionaries }
+}
+
+/// Whether it is plain that every value of the type `stored` is one of `wanted`.
+fn holds_all(wanted: &ColumnType, stored: &ColumnType) -> bool {
+    use ColumnKind::Decimal;
+    match (wanted, stored) {
+        (_, ColumnType::Null) => true,
+        (
+            ColumnType::Kind(Decimal { precision, scale }),
+            ColumnType::Kind(Decimal { precision: own, scale: same }),
+        ) => scale == same && precision >= own,
+        _ => *wanted == stored.in_batches() || *wanted == ColumnType::Kind(stored.kind()),
+    }
 }
 
 /// The places of the `parsed` rows that match, if that can be told from the arrays themselves.
