@@ -84,6 +84,8 @@ class _Settings:
         known = [each.name for each in fields(cls)]
         if unknown := options.keys() - known:
             raise TypeError(f"there is no option {min(unknown)!r}; there are {', '.join(known)}")
+        if str(options.get("output")).startswith(("s3://", "s3a://")):
+            raise ValueError("output is a folder on a disk; to write to S3, use `mr run -o`")
         return cls(**options)
 
     def flags(self, folder: str) -> Iterator[str]:

@@ -160,5 +160,5 @@ fn keys_that_outgrow_the_memory_are_an_error() {
     dir.write("catalog.toml", "a.path = 't.csv'\n[b]\npath = 't.csv'\nwithin = { id = 'a.id' }");
     let count = "select count(*) from b";
     assert_eq!(rows(&dir, count, "--catalog catalog.toml --threads 0 --workers 1"), "9000\n");
-    sql::sql(&dir, count, "--catalog catalog.toml --memory 1MiB").exits(3).says("half of --memory");
+    sql::sql(&dir, count, "--catalog catalog.toml --memory 1MiB").exits(2).says("half of --memory");
 }

@@ -105,6 +105,8 @@ impl Opener<'_> {
         };
         let found = search.run().map_err(|mut fault| {
             if fault.kind == ErrorKind::Memory && fault.file.is_none() {
+                // As a lack of memory, it would be blamed on the app.
+                fault.kind = ErrorKind::Usage;
                 return other.named(fault).help("the keys of `within` may take half of --memory");
             }
             fault = match &input.options.policy {

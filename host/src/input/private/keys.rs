@@ -88,9 +88,7 @@ impl KeySearch<'_> {
             }
             if found.keys.bytes() > self.most_bytes {
                 let what = format!("its keys take more than {}", ByteSize(self.most_bytes));
-                let mut fault = Fault::new(ErrorKind::Memory, what);
-                fault.capped = true;
-                return Err(fault);
+                return Err(Fault::new(ErrorKind::Memory, what));
             }
         }
         found.bytes_read += rows.bytes_read(piece);
