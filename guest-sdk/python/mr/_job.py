@@ -17,7 +17,7 @@ from ._names import LooseRow
 from ._nested import as_kind
 from ._outputs import checked_name
 from ._plan import Map, Pairs, Rows, Step, Work
-from ._planner import Facts, Planner, Recipe, Unsettled
+from ._planner import Facts, Planner, Recipe, Unsettled, stored_records
 from ._records import RowLayout
 from ._shapes import PairShape, RowShape
 from ._steps import Cutter
@@ -118,6 +118,8 @@ def _as_result(plan: Planner, flow: Flow, output: Pairs | Rows) -> Node | None:
     have = LooseRow(
         {it.name: value for it, value in zip(rows.columns, rows.scalars(), strict=True)}
     )
+    if output.inferred and len(have) > len(output.columns):
+        return None
     values = []
     for name, kind in output.columns:
         value, to = have.get(name), type_of(kind)
@@ -148,7 +150,13 @@ def _typed(plan: Planner, flow: Flow) -> Flow:
         return stored
     found = {name: it.column.type.kind() for name, it in seen.fields.items()}
     kinds = {name: found.get(name, str) if it is Any else it for name, it in known.items()}
-    return replace(stored, shape=RowShape(kinds or found))
+    stored = replace(stored, shape=RowShape(kinds or found))
+    # The query runtime writes rows many times as fast.
+    is_readable = seen.are_alike and all(it.is_readable for it in seen.fields.values())
+    if is_readable and plan.facts.has_runtime and plan.table_types:
+        columns = [it.column for it in seen.fields.values()]
+        return replace(stored, relation=stored_records(stored, columns))
+    return stored
 
 
 def pairs_or_rows(key: Kind | None, value: Kind | None) -> Ending:

@@ -52,7 +52,7 @@ class Observer:
         if self.has_others or not isinstance(record, dict):
             self.has_others = True
             return record
-        closer = self.layouts.get(layout := (*record, *map(type, record.values())))
+        closer = self.layouts.get(layout := (type(record), *record, *map(type, record.values())))
         for name, seen in self.learn(layout, record) if closer is None else closer:
             seen.add(_type_of(record[name], _DEPTH))
             if len(seen) > _TYPES:
@@ -69,7 +69,7 @@ class Observer:
             self.seen.setdefault(name, set()).add(_PLAIN.get(type(value), _NULL))
         closer = [(name, self.seen[name]) for name in row if type(row[name]) not in _PLAIN]
         if len(self.orders) < 2:
-            self.orders.add(tuple(row))
+            self.orders.update([tuple(row)] if type(row) is dict else [(), ("",)])
         if len(self.layouts) < _FIELDS:
             self.layouts[layout] = closer
         return closer
@@ -178,12 +178,14 @@ class Observed:
     column: TableColumn
     #: Its type gives back the very values that were seen: it is flat, and has widened none.
     is_exact: bool
+    #: The query runtime can read them into that type, as it can any that is exact.
+    is_readable: bool
 
 
 @dataclass(frozen=True)
 class ObservedRows:
     fields: dict[str, Observed]
-    #: Every row has every field, in one order.
+    #: Every row is a plain `dict` of every field, in one order.
     are_alike: bool
 
 
@@ -212,7 +214,10 @@ def _observed(name: str, types: set[Seen], stated: ColumnType | None) -> Observe
         own = stated
     doubt = merged[1] if merged[0] == "text" and merged[1:] else None
     column = TableColumn(name, own, doubt, is_blank=merged == _NULL and not stated)
-    return Observed(column, all(_is_held(it, merged, own) for it in types - {_NULL}))
+    is_exact = all(_is_held(it, merged, own) for it in types - {_NULL})
+    is_number = own.word in ("float", "decimal") and own.arguments[:1] != (str(_WIDEST_DECIMAL),)
+    are_small = all(it[0] != "mixed" and (it[0] != "integer" or it[1] <= 64) for it in types)
+    return Observed(column, is_exact, is_exact or (is_number and are_small))
 
 
 def _fits(seen: Seen, stated: ColumnType) -> bool:

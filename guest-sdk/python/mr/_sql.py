@@ -119,7 +119,7 @@ def _table(plan: Planner, name: str, flow: Flow) -> Relation:
     stated = stated_types(flow)
     names = list(flow.shape.columns) if isinstance(flow.shape, RowShape) else []
     columns = {it: TableColumn(it, stated[it]) for it in names if it in stated}
-    exact = set()
+    readable = set()
     if plan.facts.can_revise:
         flow, seen = plan.observe(flow)
         if seen is None:
@@ -127,8 +127,8 @@ def _table(plan: Planner, name: str, flow: Flow) -> Relation:
         for it, found in seen.fields.items():
             own = stated.get(it, found.column.type)
             columns[it] = found.column._replace(type=own)
-            if found.is_exact and own == found.column.type:
-                exact.add(it)
+            if found.is_readable and seen.are_alike and own == found.column.type:
+                readable.add(it)
         blank = {it: TableColumn(it, TEXT, is_blank=True) for it in names}
         columns = blank | columns
     elif not names or len(columns) < len(names):
@@ -138,13 +138,13 @@ def _table(plan: Planner, name: str, flow: Flow) -> Relation:
             "or on Spark a job cannot wait to see: make each with a type, as in "
             'select(n=lambda r: int(r["n"]))'
         )
-    if others := {it: column.type for it, column in columns.items() if it not in exact}:
-        flow = flow.apply(Call(partial(_with_cells, others)))
+    if others := {it: column.type for it, column in columns.items() if it not in readable}:
+        flow = flow.apply(Call(lambda row: {**row, **_cells(others, row)}))
     return stored_records(flow, list(columns.values()))
 
 
-def _with_cells(types: dict[str, ColumnType], row: dict[str, Any]) -> dict[str, Any]:
-    return row | {name: _cell(of, row.get(name)) for name, of in types.items()}
+def _cells(types: dict[str, ColumnType], row: dict[str, Any]) -> dict[str, Any]:
+    return {name: _cell(of, row.get(name)) for name, of in types.items()}
 
 
 def _cell(of: ColumnType, value: Any) -> Any:
@@ -167,7 +167,7 @@ def _cell(of: ColumnType, value: Any) -> Any:
         case "map", dict():
             return {_cell(of.parts[0], key): _cell(of.parts[1], it) for key, it in value.items()}
         case "struct", dict():
-            return _with_cells(dict(zip(of.names, of.parts, strict=True)), value)
+            return _cells(dict(zip(of.names, of.parts, strict=True)), value)
     return value
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from wit_world.imports import description as wit
 from wit_world.imports import programs, scans
 
+from mr import Error
 from mr._doubts import class_for
 from mr._plan import Query, Step
 from mr._planner import Facts
@@ -67,7 +68,11 @@ def steps_of(
         "keeps_order": not query.rows.is_apart and any(it.operation == "Join" for it in parts),
         "is_tentative": facts.has_runtime and any(map(_may_need_python, parts)),
     }
-    return list(map(_step, task.host.call_runtime({"Plan": request})))
+    try:
+        return list(map(_step, task.host.call_runtime({"Plan": request})))
+    except Error as refusal:
+        # As for a failure in a task, the host then asks for a cautious plan.
+        raise (RuntimeError(refusal) if request["is_tentative"] else refusal) from None
 
 
 def _may_need_python(part: Relation) -> bool:

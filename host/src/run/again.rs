@@ -11,13 +11,26 @@
 use super::plan::{Planned, Preparation, Watch};
 use crate::job::{ErrorKind, Fault, JobConfig, Notice, Report, Result, Spec};
 
+const IS_CAUTIOUS: &str =
+    "the quick way to run this job did not work; running it again the plain way";
+
+/// Unless that would tell an author about rows that are not theirs.
+fn tell(spec: &Spec, caller: Watch, why: &str) {
+    if !spec.for_author {
+        caller.monitor.post(Notice::Info(why.into()));
+    }
+}
+
 impl Preparation {
     /// The plan for `spec`. If the app cannot make that, one that is cautious or rests on all rows.
     pub fn workable_plan(&self, mut spec: Spec, caller: Watch) -> Result<Planned> {
         loop {
             let planned = self.plan(&spec, caller)?;
             match &planned.outcome {
-                Err(fault) if fault.makes_job_cautious(&spec) => spec.is_cautious = true,
+                Err(fault) if fault.makes_job_cautious(&spec) => {
+                    tell(&spec, caller, IS_CAUTIOUS);
+                    spec.is_cautious = true;
+                }
                 Err(fault) if self.may_be_misled(&spec, fault) => spec.checks_all_rows = true,
                 _ => return Ok(planned),
             }
@@ -34,16 +47,13 @@ impl Preparation {
         let spec = Spec { resume: false, now: config.settings.now, ..spec.clone() };
         let (planned, why) = if fault.makes_job_cautious(&spec) {
             let planned = self.workable_plan(Spec { is_cautious: true, ..spec.clone() }, caller);
-            (planned, "the quick way to run this job did not work; running it again the plain way")
+            (planned, IS_CAUTIOUS)
         } else {
             let why = "the first rows of the input do not show all its types and fields; \
                        running the job again with those of all rows";
             (self.plan_on_all_rows((&spec, config), fault, caller)?, why)
         };
-        // It would tell an author about rows that are not theirs.
-        if !spec.for_author {
-            caller.monitor.post(Notice::Info(why.into()));
-        }
+        tell(&spec, caller, why);
         Some(planned)
     }
 

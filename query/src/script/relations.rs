@@ -16,7 +16,7 @@ use datafusion::execution::{FunctionRegistry, SessionState};
 use datafusion::logical_expr::expr::WindowFunction;
 use datafusion::logical_expr::{
     Expr, ExprSchemable, Filter, Join, JoinConstraint, JoinType, LogicalPlan, LogicalPlanBuilder,
-    Projection, SortExpr, WindowFrame, lit,
+    Projection, Sort, SortExpr, WindowFrame, lit,
 };
 use std::sync::Arc;
 
@@ -55,7 +55,13 @@ impl Rows {
     fn sorted(mut self, mark: Mark, mut keys: Vec<SortExpr>) -> Result<Rows> {
         keys.insert(0, mark.expr().sort(true, false));
         keys.append(&mut self.tidy);
-        self.then(|plan| plan.sort(keys))
+        Ok(self.sorted_by(keys))
+    }
+
+    /// DataFusion's builder would take a key that the input has too for a column of that input.
+    fn sorted_by(self, expr: Vec<SortExpr>) -> Rows {
+        let sort = Sort { expr, input: Arc::new(self.plan), fetch: None };
+        Rows { plan: LogicalPlan::Sort(sort), ..self }
     }
 
     fn tidied(self) -> Result<Rows> {
@@ -223,7 +229,7 @@ impl<'a> Builder<'a> {
         let (mut groups, keys) = (rows.sorts(groups)?, rows.sorts(keys)?);
         rows.tidy.clear();
         if groups.is_empty() {
-            return limit(rows.then(|plan| plan.sort(keys))?, count);
+            return limit(rows.sorted_by(keys), count);
         }
         let partition = self.named(&mut rows, groups.iter().map(|it| it.expr.clone()).collect())?;
         groups.iter_mut().zip(&partition).for_each(|(sort, it)| sort.expr = it.clone());

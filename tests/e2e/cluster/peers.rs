@@ -8,7 +8,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use std::sync::Arc;
 
-const VERSION: u32 = 5;
+const VERSION: u32 = 6;
 
 /// Connects as the holder of the key file `own`, or of none.
 async fn connect(cluster: &Cluster, own: Option<&str>) -> Connection {
@@ -97,7 +97,7 @@ fn a_bad_message_closes_its_connection_and_nothing_else() {
     let nested = (0..100).fold(json!(0), |inner, _| json!([inner]));
     let after_hello = |bytes: &[u8]| [&hello(VERSION, Value::Null), bytes].concat();
     let cases = [
-        (hello(1, Value::Null), "version 5 of the protocol, not 1"),
+        (hello(1, Value::Null), "version 6 of the protocol, not 1"),
         (b"\x03\0\0\0\xc1\xc1\xc1".to_vec(), "malformed"),
         (vec![0xff; 4], "the limit is 4096"),
         (frame(json!({"version": VERSION, "pid": 1, "more": nested})), "depth"),

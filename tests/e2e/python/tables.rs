@@ -90,8 +90,29 @@ fn a_sum_of_floats_keeps_what_rounding_would_take() {
 
 #[test]
 fn distinct_values_are_counted_beside_other_aggregates() {
-    let source = "job = t.agg(a=('city', 'count_distinct'), n='count', b=('amount', 'count_distinct'))";
+    let source =
+        "job = t.agg(a=('city', 'count_distinct'), n='count', b=('amount', 'count_distinct'))";
     assert_eq!(quick(&with_orders(), source, "t.csv").text(), "{\"a\":2,\"n\":3,\"b\":2}\n");
+}
+
+#[test]
+fn a_second_sort_keeps_the_order_of_the_first_in_its_ties() {
+    let source = "job = t.sorted('id', reverse=True).sorted('city').select('id')";
+    assert_eq!(quick(&with_orders(), source, "t.csv").text(), "id\n2\n3\n1\n");
+}
+
+#[test]
+fn rows_of_a_subclass_of_dict_are_a_table_and_a_result() {
+    let dir = with_orders();
+    let rows =
+        "from collections import OrderedDict\nrows = t.map(lambda r: OrderedDict(id=r['id']))\n";
+    for end in [
+        "rows",
+        "mr.sql('select id from t', t=rows)",
+        "t.select('id').join(rows, on='id').sorted()",
+    ] {
+        assert_eq!(quick(&dir, &format!("{rows}job = {end}"), "t.csv").text(), "id\n1\n2\n3\n");
+    }
 }
 
 #[test]
