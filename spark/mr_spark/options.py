@@ -26,6 +26,7 @@ VALUE_FLAGS = (
     "--skip-footer",
     "--decimal",
     "--date-order",
+    "--sheet",
     "--encoding",
     "--output-format",
     "--separator",

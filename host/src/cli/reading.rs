@@ -63,6 +63,9 @@ pub struct Reading {
     /// The encoding of text input, such as latin1 [default: UTF-8, or as a byte order mark says]
     #[arg(long, help_heading = "Input", value_name = "E")]
     encoding: Option<String>,
+    /// The sheet of an Excel workbook [default: the only one with data]
+    #[arg(long, help_heading = "Input", value_name = "NAME")]
+    sheet: Option<String>,
 }
 
 impl Reading {
@@ -82,6 +85,7 @@ impl Reading {
             no_header: self.no_header,
             skip_rows: self.skip_rows,
             encoding: self.encoding.clone(),
+            sheet: self.sheet.clone(),
             union_by_name: self.union_by_name,
             prefer: self.prefer,
             first: self.first,

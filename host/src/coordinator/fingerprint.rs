@@ -68,6 +68,7 @@ impl Fingerprint {
             flag(CAUTIOUS, &spec.is_cautious),
             flag(PARTNER, &job.config().plan.partner),
             flag("--encoding", &read.encoding),
+            flag("--sheet", &read.sheet),
             flag("--quote", &read.quote),
             flag("--escape", &read.escape),
             flag("--comment", &read.comment),

@@ -5,4 +5,5 @@ pub mod pairs;
 pub mod parquet;
 pub mod read;
 mod thrift;
+pub mod workbook;
 pub mod write;

@@ -1,7 +1,7 @@
 //! Cutting files into splits, by their names and sizes and the flags alone.
 
 use super::scan::ScanFilter;
-use crate::format::read::{encoding, format_by_name, is_compressed};
+use crate::format::read::{encoding, format_by_name, format_of, is_compressed};
 use crate::job::limits::{
     CACHED_FILE_ALONE, CACHED_SPLIT, DEFAULT_SPLITS, FILES_PER_SPLIT, LARGEST_DEFAULT_SPLIT,
     MANY_SPLITS, SMALLEST_DEFAULT_SPLIT, SMALLEST_OF_MANY_SPLITS, SPLITS_PER_INPUT,
@@ -188,8 +188,9 @@ fn can_cut(source: &Source, file: &InputFile, options: &ReadOptions, spec: &Spec
 }
 
 fn may_be_csv(source: &Source, file: &InputFile, options: &ReadOptions) -> bool {
-    let format = options.format.or(format_by_name(&file.name));
-    matches!(source, Source::Rows { .. }) && matches!(format, None | Some(InputFormat::Csv))
+    let format = format_of(&file.name, options);
+    matches!(source, Source::Rows { .. })
+        && matches!(format, None | Some(InputFormat::Csv | InputFormat::Xlsx))
 }
 
 #[cfg(test)]

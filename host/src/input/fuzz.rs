@@ -2,11 +2,12 @@
 
 use super::in_memory::{Case, rows_of};
 use super::{MapInput, Reader};
-use crate::format::parquet;
+use crate::format::{parquet, workbook};
 use crate::job::{
-    Batch, ColumnKind, ColumnSpec, ErrorKind, Found, Quote, ReadOptions, Records, Result, Scan,
-    Source, TypedRows,
+    Batch, ColumnKind, ColumnSpec, ErrorKind, Found, Meter, Quote, ReadOptions, Records, Result,
+    Scan, Source, TypedRows,
 };
+use std::io::{Cursor, Write};
 
 /// A small file may rightly unpack to billions of rows, so only this many batches are read.
 const PARQUET_BATCHES: usize = 8;
@@ -60,6 +61,46 @@ pub fn jsonl_seeds() -> Vec<Vec<u8>> {
     ];
     let seed = |kinds: u8| texts.map(|text| [&[kinds, 3], text.as_bytes()].concat());
     [0, 7].into_iter().flat_map(seed).collect()
+}
+
+/// The bytes are a sheet's XML, since a change to the workbook's own would fail its checksums.
+pub fn xlsx(sheet: &[u8]) {
+    let link = |kind: &str, to: &str| {
+        let kind =
+            format!("http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}");
+        format!(
+            r#"<Relationships><Relationship Id="a" Type="{kind}" Target="{to}"/></Relationships>"#
+        )
+    };
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, part) in [
+        ("_rels/.rels", link("officeDocument", "xl/workbook.xml").as_bytes()),
+        ("xl/_rels/workbook.xml.rels", link("worksheet", "worksheets/a.xml").as_bytes()),
+        ("xl/workbook.xml", br#"<workbook><sheets><sheet name="a" r:id="a"/></sheets></workbook>"#),
+        ("xl/sharedStrings.xml", b"<sst><si><t>a</t></si></sst>"),
+        (
+            "xl/styles.xml",
+            br#"<styleSheet><cellXfs><xf/><xf numFmtId="22"/></cellXfs></styleSheet>"#,
+        ),
+        ("xl/worksheets/a.xml", sheet),
+    ] {
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).expect("it is in memory");
+        zip.write_all(part).expect("it is in memory");
+    }
+    let bytes = zip.finish().expect("it is in memory").into_inner();
+    let (case, mut csv) = (Case::new("a.xlsx", &bytes, rows_of(&[]), usize::MAX), Vec::new());
+    match workbook::to_csv(&*case.files, &case.file, &case.options, &Meter::default(), &mut csv) {
+        Ok(_) if csv.is_empty() => {}
+        Ok(_) => is_the_same_in_splits(&Case::new("a.xlsx", &csv, rows_of(&["a"]), usize::MAX), 3),
+        Err(fault) => assert_eq!(fault.kind, ErrorKind::Input, "{fault}"),
+    }
+}
+
+pub fn xlsx_seeds() -> Vec<Vec<u8>> {
+    let rows = r#"<row><c t="s"><v>0</v></c><c r="C1" t="inlineStr"><is><t>b,"</t></is></c></row>
+        <row r="3"><c s="1"><v>46054.5</v></c><c r="C3" t="b"><f>A1</f><v>1</v></c></row>
+        <row><c t="e"><v>#N/A</v></c><c r="C4"><v>1.5e3</v></c></row>"#;
+    vec![format!("<worksheet><sheetData>{rows}</sheetData></worksheet>").into()]
 }
 
 fn is_the_same_in_splits(case: &Case, share: u8) {

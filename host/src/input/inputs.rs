@@ -2,6 +2,7 @@
 
 use super::advice::SKIP_FILES;
 use super::archives::Unpacker;
+use super::convert::{convert, converted_format};
 use super::copies::Copies;
 use super::filter::Scopes;
 use super::locate::{MapInput, is_bad_file};
@@ -56,8 +57,10 @@ pub struct Input {
     pub(super) delta_names: BTreeSet<String>,
     /// Why its files give no lines or rows, though they may be read whole.
     pub(super) refusal: Option<Fault>,
-    /// Archives among its files have given way to their members.
+    /// Archives among its files have given way to their members, or other files to converted copies.
     pub(super) is_unpacked: bool,
+    /// A workbook stores a number such as 1.459, so no sample may take the comma for the decimal mark.
+    pub(super) has_stored_point: bool,
     pub(super) pruned: Pruned,
     pub(super) guessed: Guessed,
 }
@@ -185,10 +188,17 @@ impl Input {
 
     pub(super) fn make_records(&mut self, copies: &mut Copies, planning: Planning) -> Result<()> {
         self.check_has_records()?;
-        match !self.is_unpacked && self.files.iter().any(is_archive) {
-            true => self.unpack(copies, planning),
-            false => Ok(()),
+        if self.is_unpacked {
+            return Ok(());
         }
+        if self.files.iter().any(is_archive) {
+            self.unpack(copies, planning)?;
+        }
+        if self.files.iter().any(|file| converted_format(file, &self.options).is_some()) {
+            // An app that asks while it plans may pass over the fault, which must then come again.
+            self.convert(copies, planning).inspect_err(|it| self.refusal = Some(it.clone()))?;
+        }
+        Ok(())
     }
 
     pub(super) fn check_file_count(&self) -> Result<()> {
@@ -216,20 +226,48 @@ impl Input {
                         self.warn(&file.name, "holds links, which are not read");
                     }
                 }
-                Err(fault) if !is_bad_file(&fault) => return Err(fault),
-                Err(fault) if (self.bad_files.len() as u64) < planning.max_bad_files => {
-                    self.bad_files.push(fault)
-                }
-                Err(fault) if rest.len() > 0 || !self.files.is_empty() => {
-                    return Err(fault.help(SKIP_FILES));
-                }
-                Err(fault) => return Err(fault),
+                Err(fault) => self.leave_out(fault, rest.len() + self.files.len() > 0, planning)?,
             }
             self.check_file_count()?;
         }
         self.is_unpacked = true;
         self.number_files();
         Ok(())
+    }
+
+    fn convert(&mut self, copies: &mut Copies, planning: Planning) -> Result<()> {
+        let mut kept = Vec::new();
+        for file in self.files.clone() {
+            let copy = match converted_format(&file, &self.options) {
+                Some(_) => convert(&file, &self.options, copies, &**planning.files, planning.meter),
+                None => Ok((file, false)),
+            };
+            match copy {
+                Ok((copy, has_point)) => {
+                    kept.push(copy);
+                    self.has_stored_point |= has_point;
+                }
+                Err(fault) => self.leave_out(fault, self.files.len() > 1, planning)?,
+            }
+        }
+        self.files = kept;
+        self.is_unpacked = true;
+        self.number_files();
+        Ok(())
+    }
+
+    /// Lists a bad file, if `--max-bad-files` allows it.
+    fn leave_out(&mut self, fault: Fault, has_others: bool, planning: Planning) -> Result<()> {
+        if !is_bad_file(&fault) {
+            Err(fault)
+        } else if (self.bad_files.len() as u64) < planning.max_bad_files {
+            self.bad_files.push(fault);
+            Ok(())
+        } else if has_others {
+            Err(fault.help(SKIP_FILES))
+        } else {
+            Err(fault)
+        }
     }
 }
 

@@ -4,8 +4,11 @@ use super::given::Types;
 use super::inputs::{Extent, Input, Planning};
 use super::partition;
 use super::table::{Content, Format, Table};
+use crate::format::read::format_of;
 use crate::format::read::names::Names;
-use crate::job::{ColumnKind, ColumnQuery, ColumnSpec, ColumnType, Piece, Prefer, Result};
+use crate::job::{
+    ColumnKind, ColumnQuery, ColumnSpec, ColumnType, InputFormat, Piece, Prefer, Result,
+};
 use crate::types::{self, Decision, Evidence, Stored};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -86,6 +89,7 @@ impl Input {
         let table = types::Table {
             given: self.options.spelling,
             has_semicolons: self.has_semicolons(&query.wanted, planning),
+            has_point: self.may_store_point(),
             is_sample: sample.is_partial && planning.extent == Extent::Quick,
             ..Default::default()
         };
@@ -128,6 +132,15 @@ impl Input {
     pub(super) fn first_form(&self, planning: Planning) -> Option<Stored> {
         let form = |piece| Format::stored(planning.files, &piece, &self.options).ok();
         self.whole_files().find_map(form).flatten()
+    }
+
+    /// In a restricted data set, the answer must not depend on rows that are hidden.
+    fn may_store_point(&self) -> bool {
+        let is_workbook = |name| format_of(name, &self.options) == Some(InputFormat::Xlsx);
+        match self.options.policy {
+            Some(_) => self.files.iter().any(|file| is_workbook(&file.name)),
+            None => self.has_stored_point,
+        }
     }
 
     fn has_semicolons(&self, wanted: &[String], planning: Planning) -> bool {

@@ -1,8 +1,8 @@
 //! From a record's ID to its line, for messages.
 
 use super::table::Format;
-use crate::format::read::{Text, csv};
-use crate::job::{ErrorKind, Fault, Files, Piece, ReadOptions, Result, Source, Split};
+use crate::format::read::{Text, csv, format_of};
+use crate::job::{ErrorKind, Fault, Files, InputFormat, Piece, ReadOptions, Result, Source, Split};
 use std::sync::Arc;
 
 /// A split, and all that it takes to read it.
@@ -75,6 +75,9 @@ pub(super) fn lines_of_rows(
     ids: &[u64],
 ) -> Result<Vec<u64>> {
     match Format::of(files, piece, options)? {
+        Format::Csv(text) if format_of(&piece.file.name, options) == Some(InputFormat::Xlsx) => {
+            text.rows_of(ids)
+        }
         Format::Csv(mut text) => {
             csv::newline(&mut text, options).and_then(|end| text.lines_of(end, ids))
         }

@@ -2,7 +2,7 @@
 //!
 //! | When | What | Files |
 //! |---|---|---|
-//! | Planning | From arguments to files | `find`, `copies`, `archives`, `inputs` |
+//! | Planning | From arguments to files | `find`, `copies`, `archives`, `convert`, `inputs` |
 //! | Planning | Fitting each input to what the app reads | `columns`, `kinds`, `sample`, `pruned`, `guesses`, `schema`, `small`, `settle`, `first`, `cut` |
 //! | In a task | From a split to batches | `reader`, `table`, `rows`, `typed`, `last_record` |
 //! | Both | `--where`, `--type` and Hive's folders | `filter`, `given`, `partition` |
@@ -15,6 +15,7 @@ mod answers;
 mod archives;
 mod catalog;
 mod columns;
+mod convert;
 mod copies;
 mod cut;
 mod describe;

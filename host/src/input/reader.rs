@@ -1,5 +1,6 @@
 //! Reading a split: each of its pieces in turn, by the reader of its format.
 
+use super::convert::converted_format;
 use super::locate::{MapInput, add_file_and_line, is_bad_file, lines_of_rows};
 use super::partition::{self, FolderFilter};
 use super::private::{ShownRows, conceal, log_for_owner};
@@ -13,6 +14,8 @@ use crate::job::{
     Batch, Fault, Found, InputFile, InputFormat, Piece, Records, Result, Source, Span,
 };
 use std::collections::BTreeSet;
+
+const AS_TEXT: &str = "turn it into CSV or JSON Lines first, with the `select` app";
 
 /// Reads one split. Reading it again gives the same batches.
 pub struct Reader<'a> {
@@ -196,6 +199,10 @@ impl<'a> Reader<'a> {
     }
 
     fn open_lines(&self, piece: &Piece) -> Result<lines::Reader> {
+        if let Some(format) = converted_format(&piece.file, self.input.options) {
+            return Err(Fault::input(format!("the file is {format}, but the app reads lines"))
+                .help(AS_TEXT));
+        }
         let text = Text::open_lines(self.input.files, piece, self.input.options)?;
         let is_named_so = piece.file.size > 0 && piece.file.name.ends_with(".parquet");
         if (table::is_parquet(&text) || is_named_so)
@@ -205,8 +212,7 @@ impl<'a> Reader<'a> {
             if !is_compressed(&piece.file.name) {
                 parquet::columns(self.input.files, &piece.file, &[])?;
             }
-            return Err(Fault::input("the file is Parquet, but the app reads lines")
-                .help("turn it into CSV or JSON Lines first, with the `select` app"));
+            return Err(Fault::input("the file is Parquet, but the app reads lines").help(AS_TEXT));
         }
         lines::Reader::new(text, self.input.options)
     }

@@ -3,7 +3,7 @@
 use super::advice::UNION;
 use crate::format::parquet;
 use crate::format::read::names::Names;
-use crate::format::read::{Text, csv, format_by_name, jsonl};
+use crate::format::read::{Text, csv, format_of, jsonl};
 use crate::job::{ColumnKind, ColumnSpec, Fault, Files, InputFormat, Piece, ReadOptions, Result};
 use crate::types::Stored;
 use std::sync::Arc;
@@ -18,8 +18,8 @@ impl Format {
     /// `--format` decides, or else the file's name, or else its first bytes.
     pub fn of(files: &Arc<dyn Files>, piece: &Piece, options: &ReadOptions) -> Result<Format> {
         let text = || Text::open(files, piece, options);
-        Ok(match options.format.or(format_by_name(&piece.file.name)) {
-            Some(InputFormat::Csv) => Format::Csv(text()?),
+        Ok(match format_of(&piece.file.name, options) {
+            Some(InputFormat::Csv | InputFormat::Xlsx) => Format::Csv(text()?),
             Some(InputFormat::Jsonl | InputFormat::Json) => Format::Json(text()?),
             Some(InputFormat::Parquet) => Format::Parquet,
             Some(InputFormat::Lines) => {
@@ -40,8 +40,8 @@ impl Format {
         piece: &Piece,
         options: &ReadOptions,
     ) -> Result<Option<Stored>> {
-        Ok(match options.format.or(format_by_name(&piece.file.name)) {
-            Some(InputFormat::Csv) => Some(Stored::Text),
+        Ok(match format_of(&piece.file.name, options) {
+            Some(InputFormat::Csv | InputFormat::Xlsx) => Some(Stored::Text),
             Some(InputFormat::Jsonl | InputFormat::Json) => Some(Stored::Json),
             _ => match Format::of(files, piece, options)? {
                 Format::Csv(_) => Some(Stored::Text),

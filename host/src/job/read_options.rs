@@ -19,6 +19,8 @@ pub enum InputFormat {
     Parquet,
     /// JSON objects in an array or one after another, on any lines.
     Json,
+    /// A sheet of an Excel workbook.
+    Xlsx,
 }
 
 /// Whose value counts where a file has a field that a folder such as `day=2026-01-31` also gives.
@@ -61,6 +63,9 @@ pub struct ReadOptions {
     pub spelling: Spelling,
     /// A WHATWG label such as `latin1`.
     pub encoding: Option<String>,
+    /// The sheet of each workbook. Without one, only one sheet may have data.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sheet: Option<String>,
     /// A field that a file lacks is null there.
     pub union_by_name: bool,
     /// Without it, a row whose value differs from its folder's is an error.

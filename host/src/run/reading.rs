@@ -76,6 +76,11 @@ impl Job {
         self.with(|spec| spec.read.encoding = Some(label.into()))
     }
 
+    /// The sheet of an Excel workbook. By default, the only one with data.
+    pub fn sheet(self, name: impl Into<String>) -> Job {
+        self.with(|spec| spec.read.sheet = Some(name.into()))
+    }
+
     /// Reads the fields of all files. One that a file lacks is null there.
     pub fn union_by_name(self, union_by_name: bool) -> Job {
         self.with(|spec| spec.read.union_by_name = union_by_name)

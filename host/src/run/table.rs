@@ -157,6 +157,11 @@ impl Table {
         self.with(|set| set.read.encoding = Some(label.into()))
     }
 
+    /// As [`Job::sheet`].
+    pub fn sheet(self, name: impl Into<String>) -> Table {
+        self.with(|set| set.read.sheet = Some(name.into()))
+    }
+
     /// As [`Job::union_by_name`].
     pub fn union_by_name(self, union_by_name: bool) -> Table {
         self.with(|set| set.read.union_by_name = union_by_name)

@@ -102,8 +102,8 @@ fn zstd_on_standard_input_may_start_with_a_skippable_frame() {
 #[test]
 fn other_formats_are_refused_by_name() {
     let dir = Dir::new();
-    dir.write("a.xlsx", b"PK\x03\x04\x14\0");
-    refused(&dir, "select", "a.xlsx", "a.xlsx", None).says("spreadsheet");
+    dir.write("a.ods", b"PK\x03\x04\x14\0");
+    refused(&dir, "select", "a.ods", "a.ods", None).says("spreadsheet");
     for (format, suffix, bytes) in [
         ("ORC", ".orc", &b"ORC\x11\0\0\n\x06\x12\x04\x08\x03P\0"[..]),
         ("Avro", ".avro", b"Obj\x01\x04\x16avro.schema"),

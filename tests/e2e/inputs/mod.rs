@@ -15,6 +15,7 @@ mod lines;
 mod parquet_claims;
 mod selecting;
 mod whole;
+mod workbooks;
 mod writers;
 
 use crate::support::{Dir, Ran};

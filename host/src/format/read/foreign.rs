@@ -5,9 +5,10 @@ use crate::job::{Fault, Result};
 
 const AS_TABLE: &str = "have its writer save Parquet, CSV or JSON Lines instead";
 const AS_TEXT: &str = "unpack it; gzip, zstd, bzip2, xz and deflate are read as they are";
-const AS_SHEET: &str = "save a spreadsheet as CSV";
+const AS_SHEET: &str = "save a spreadsheet as .xlsx or CSV";
 const BY_NAME: &str = "an archive is read if its name ends in .zip, .tar or .tgz, and it is not \
-                       within another; save a spreadsheet as CSV";
+                       within another; a workbook, if its name ends in .xlsx or with --format \
+                       xlsx; save any other spreadsheet as .xlsx or CSV";
 
 /// Refuses by name a file that starts with `head`, if it is of such a kind.
 pub fn refuse(name: &str, head: &[u8]) -> Result<()> {

@@ -17,7 +17,9 @@ pub mod whole;
 
 pub use codec::Codec;
 pub use stored_records::lines_at;
-pub use suffix::{Archive, archive_by_name, format_by_name, is_compressed, is_plain_text};
+pub use suffix::{
+    Archive, archive_by_name, format_by_name, format_of, is_compressed, is_plain_text,
+};
 pub use text::{Text, encoding};
 
 use crate::job::limits::RECORD_BYTES;

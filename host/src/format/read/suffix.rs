@@ -1,7 +1,7 @@
 //! What a file's name says about how it is stored.
 
 use super::codec::Codec;
-use crate::job::InputFormat;
+use crate::job::{InputFormat, ReadOptions};
 
 /// A file that holds other files.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,11 +39,18 @@ pub fn is_plain_text(name: &str) -> bool {
     has_suffix(name, &["txt", "log", "md"])
 }
 
+/// `--format` decides, or else the file's name.
+pub fn format_of(name: &str, options: &ReadOptions) -> Option<InputFormat> {
+    options.format.or(format_by_name(name))
+}
+
 pub fn format_by_name(name: &str) -> Option<InputFormat> {
     if has_suffix(name, &["csv", "tsv", "tab", "psv"]) {
         Some(InputFormat::Csv)
     } else if has_suffix(name, &["jsonl", "ndjson", "json"]) {
         Some(InputFormat::Jsonl)
+    } else if has_suffix(name, &["xlsx", "xlsm"]) && !is_compressed(name) {
+        Some(InputFormat::Xlsx)
     } else {
         has_suffix(name, &["parquet", "parq", "pq"]).then_some(InputFormat::Parquet)
     }

@@ -340,6 +340,24 @@ impl Text {
         }
         Ok(lines)
     }
+
+    /// The same for the rows of a sheet as CSV, where a line break within quotes starts none.
+    pub fn rows_of(mut self, ids: &[u64]) -> Result<Vec<u64>> {
+        let (mut row, mut is_quoted, mut rows) = (1, false, Vec::new());
+        for &id in ids {
+            while self.offset < id && !(self.ended && self.held.is_empty()) {
+                self.fill(BATCH_BYTES)?;
+                let count = (id - self.offset).min(self.held.len() as u64) as usize;
+                for &byte in &self.bytes()[..count] {
+                    is_quoted ^= byte == b'"';
+                    row += u64::from(byte == b'\n' && !is_quoted);
+                }
+                self.advance(count);
+            }
+            rows.push(row);
+        }
+        Ok(rows)
+    }
 }
 
 /// An error that is not the storage's is a decoder's.

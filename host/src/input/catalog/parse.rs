@@ -19,7 +19,7 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-const KEYS: [&str; 26] = [
+const KEYS: [&str; 27] = [
     "path",
     "about",
     "where",
@@ -42,6 +42,7 @@ const KEYS: [&str; 26] = [
     "decimal",
     "date-order",
     "encoding",
+    "sheet",
     "union-by-name",
     "prefer",
     "type",
@@ -175,7 +176,7 @@ impl Parser<'_> {
             "format" => {
                 let format = InputFormat::from_str(text(key, value)?, true);
                 read.format =
-                    Some(format.or(Err(takes(key, "csv, jsonl, json, parquet or lines")))?)
+                    Some(format.or(Err(takes(key, "csv, jsonl, json, parquet, xlsx or lines")))?)
             }
             "delimiter" => read.delimiter = Some(character(key, value)?),
             "quote" if text(key, value)?.eq_ignore_ascii_case("none") => read.quote = Quote(None),
@@ -206,6 +207,7 @@ impl Parser<'_> {
                 let order = DateOrder::from_str(text(key, value)?, true);
                 read.spelling.date_order = Some(order.or(Err(takes(key, "dmy, mdy or ymd")))?)
             }
+            "sheet" => read.sheet = Some(text(key, value)?.into()),
             "first" => read.first = Some(count(key, value)?),
             "encoding" => {
                 read.encoding = Some(text(key, value)?.into());

@@ -120,6 +120,28 @@ pub const ARCHIVE_ENTRIES: usize = 1_000_000;
 /// A tar entry's headers, with its long name and attributes, which are held in memory.
 pub const TAR_HEADER_BYTES: u64 = MIB;
 
+/// A workbook is held in memory while its sheet is read. A full sheet of 20 columns takes about half
+/// of each of these, as it is stored and as XML.
+pub const WORKBOOK_BYTES: u64 = 256 * MIB;
+pub const WORKBOOK_UNPACKED_BYTES: u64 = GIB;
+
+/// The files within a workbook, and how deep their elements nest. Excel's own nest about 20 deep.
+pub const WORKBOOK_PARTS: usize = 65_536;
+pub const XML_DEPTH: usize = 4_096;
+
+/// The memory for a workbook's lists of strings and styles, beside their text: 11 million strings.
+pub const WORKBOOK_HELD_BYTES: u64 = 512 * MIB;
+
+/// Without `--sheet`, this many sheets are searched for data in vain. All may name one large part.
+pub const EMPTY_SHEETS: usize = 16;
+
+/// A sheet's cells that are not empty, and their text, which is held to put them in order.
+pub const SHEET_CELLS: usize = 32_000_000;
+pub const SHEET_TEXT_BYTES: u64 = 512 * MIB;
+
+/// A sheet's rows with data, times the columns that they span. Each takes a byte of the work folder.
+pub const SHEET_AREA: u64 = 256_000_000;
+
 /// The patterns that the braces of one argument stand for.
 pub const BRACE_ALTERNATIVES: usize = 10_000;
 

@@ -5,7 +5,7 @@ use super::head::{Head, Top};
 use super::row::{Dialect, Flaw};
 use crate::format::read::{Text, suffix};
 use crate::job::limits::HEADER_BYTES;
-use crate::job::{Fault, InputFile, ReadOptions, Result};
+use crate::job::{Fault, InputFile, InputFormat, ReadOptions, Result};
 
 pub struct Header {
     pub(super) dialect: Dialect,
@@ -41,6 +41,15 @@ impl Header {
     /// Moves `text` from the top of its file to the first row of data. The header is the first row
     /// that holds the `wanted`, if one does. `None` if there are no rows.
     pub fn read(text: &mut Text, wanted: &[&str], options: &ReadOptions) -> Result<Option<Header>> {
+        let of_sheet;
+        let options = match suffix::format_of(&text.file.name, options) {
+            Some(InputFormat::Xlsx) => {
+                let (delimiter, quote) = (Some(b','), Default::default());
+                of_sheet = ReadOptions { delimiter, quote, escape: None, ..options.clone() };
+                &of_sheet
+            }
+            _ => options,
+        };
         let newline = newline(text, options)?;
         let written = text.file.written_csv.and_then(|it| u8::try_from(it.delimiter).ok());
         let declared = declared_delimiter(text.bytes()).filter(|_| written.is_none());
