@@ -11,11 +11,12 @@ struct Target {
     seeds: fn() -> Vec<Vec<u8>>,
 }
 
-const TARGETS: [Target; 9] = [
+const TARGETS: [Target; 10] = [
     Target { name: "csv", run: input::fuzz::csv, seeds: input::fuzz::csv_seeds },
     Target { name: "jsonl", run: input::fuzz::jsonl, seeds: input::fuzz::jsonl_seeds },
     Target { name: "parquet", run: input::fuzz::parquet, seeds: output::fuzz::parquet_files },
     Target { name: "xlsx", run: input::fuzz::xlsx, seeds: input::fuzz::xlsx_seeds },
+    Target { name: "arrow", run: input::fuzz::arrow, seeds: input::fuzz::arrow_seeds },
     Target { name: "blocks", run: shuffle::fuzz::blocks, seeds: shuffle::fuzz::seeds },
     Target { name: "frames", run: protocol::fuzz::frames, seeds: protocol::fuzz::seeds },
     Target { name: "batches", run: output::fuzz::batches, seeds: noise },

@@ -1,5 +1,6 @@
 //! Each file format, read and written.
 
+pub mod arrow;
 pub mod columns;
 pub mod pairs;
 pub mod parquet;

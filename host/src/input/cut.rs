@@ -159,7 +159,10 @@ pub fn can_divide(source: &Source, split: &Split, options: &ReadOptions, spec: &
 
 /// About how much a split holds once it is unpacked.
 pub fn content_size(split: &Split) -> u64 {
-    let is_dense = |name| is_compressed(name) || format_by_name(name) == Some(InputFormat::Parquet);
+    let is_dense = |name| {
+        is_compressed(name)
+            || matches!(format_by_name(name), Some(InputFormat::Parquet | InputFormat::Arrow))
+    };
     let ratio = |piece| if is_dense(piece) { ARCHIVE_RATIO } else { 1 };
     split.pieces.iter().map(|it| (it.end - it.start) * ratio(&it.file.name)).sum()
 }

@@ -2,12 +2,15 @@
 
 use super::in_memory::{Case, rows_of};
 use super::{MapInput, Reader};
-use crate::format::{parquet, workbook};
+use crate::format::{arrow, parquet, workbook};
 use crate::job::{
     Batch, ColumnKind, ColumnSpec, ErrorKind, Found, Meter, Quote, ReadOptions, Records, Result,
     Scan, Source, TypedRows,
 };
+use arrow_array::types::Int8Type;
+use arrow_array::{ArrayRef, DictionaryArray, RecordBatch, TimestampSecondArray};
 use std::io::{Cursor, Write};
+use std::sync::Arc;
 
 /// A small file may rightly unpack to billions of rows, so only this many batches are read.
 const PARQUET_BATCHES: usize = 8;
@@ -101,6 +104,28 @@ pub fn xlsx_seeds() -> Vec<Vec<u8>> {
         <row r="3"><c s="1"><v>46054.5</v></c><c r="C3" t="b"><f>A1</f><v>1</v></c></row>
         <row><c t="e"><v>#N/A</v></c><c r="C4"><v>1.5e3</v></c></row>"#;
     vec![format!("<worksheet><sheetData>{rows}</sheetData></worksheet>").into()]
+}
+
+pub fn arrow(bytes: &[u8]) {
+    let (case, mut copy) = (Case::new("a.arrow", bytes, rows_of(&[]), usize::MAX), Vec::new());
+    match arrow::to_parquet(&*case.files, &case.file, &Meter::default(), &mut copy) {
+        Ok(()) => parquet(&copy),
+        Err(fault) => assert_eq!(fault.kind, ErrorKind::Input, "{fault}"),
+    }
+}
+
+/// A file, and a stream.
+pub fn arrow_seeds() -> Vec<Vec<u8>> {
+    let words: ArrayRef = Arc::new(DictionaryArray::<Int8Type>::from_iter([Some("a"), None]));
+    let times: ArrayRef = Arc::new(TimestampSecondArray::from(vec![0, 1 << 30]));
+    let write = || {
+        let batch = RecordBatch::try_from_iter([("a", words), ("b", times)])?;
+        let mut file = arrow_ipc::writer::FileWriter::try_new(Vec::new(), &batch.schema())?;
+        let mut stream = arrow_ipc::writer::StreamWriter::try_new(Vec::new(), &batch.schema())?;
+        file.write(&batch).and(stream.write(&batch))?;
+        [file.into_inner(), stream.into_inner()].into_iter().collect::<Result<_, _>>()
+    };
+    write().expect("it is in memory")
 }
 
 fn is_the_same_in_splits(case: &Case, share: u8) {

@@ -38,7 +38,7 @@ impl Inputs {
                 self.for_records(name, planning)?;
             }
             if self.named[name].is_unpacked && own.iter().any(is_whole) {
-                let what = "the app reads one input both as whole files and as the records in its archives or workbooks";
+                let what = "the app reads one input both as whole files and as the records in its archives, workbooks or Arrow files";
                 return Err(Fault::usage(what).help(
                     "unpack the archives and name the folder, or give the files as two inputs",
                 ));

@@ -15,13 +15,14 @@ pub(super) enum Format {
 }
 
 impl Format {
-    /// `--format` decides, or else the file's name, or else its first bytes.
+    /// `--format` decides, or else the file's name, or else its first bytes. A workbook or an Arrow
+    /// file is by now the copy that `convert` made.
     pub fn of(files: &Arc<dyn Files>, piece: &Piece, options: &ReadOptions) -> Result<Format> {
         let text = || Text::open(files, piece, options);
         Ok(match format_of(&piece.file.name, options) {
             Some(InputFormat::Csv | InputFormat::Xlsx) => Format::Csv(text()?),
             Some(InputFormat::Jsonl | InputFormat::Json) => Format::Json(text()?),
-            Some(InputFormat::Parquet) => Format::Parquet,
+            Some(InputFormat::Parquet | InputFormat::Arrow) => Format::Parquet,
             Some(InputFormat::Lines) => {
                 return Err(Fault::usage("the app reads rows, which --format lines does not give")
                     .help("use --format csv, jsonl or parquet"));

@@ -21,6 +21,8 @@ pub enum InputFormat {
     Json,
     /// A sheet of an Excel workbook.
     Xlsx,
+    /// An Arrow IPC file or stream, also known as Feather.
+    Arrow,
 }
 
 /// Whose value counts where a file has a field that a folder such as `day=2026-01-31` also gives.

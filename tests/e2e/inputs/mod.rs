@@ -2,6 +2,7 @@
 //! file, the line and the cause.
 
 mod archives;
+mod arrow;
 mod containers;
 #[cfg(target_os = "linux")]
 mod cost;

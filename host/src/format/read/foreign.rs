@@ -4,6 +4,8 @@ use super::suffix::has_suffix;
 use crate::job::{Fault, Result};
 
 const AS_TABLE: &str = "have its writer save Parquet, CSV or JSON Lines instead";
+const AS_ARROW: &str = "it gives rows if it is not compressed as a whole, and its name ends in \
+                        .arrow or with --format arrow";
 const AS_TEXT: &str = "unpack it; gzip, zstd, bzip2, xz and deflate are read as they are";
 const AS_SHEET: &str = "save a spreadsheet as .xlsx or CSV";
 const BY_NAME: &str = "an archive is read if its name ends in .zip, .tar or .tgz, and it is not \
@@ -34,7 +36,7 @@ fn by_bytes(head: &[u8]) -> Option<(&'static str, &'static str)> {
         _ if starts(b"Obj\x01") => ("Avro", AS_TABLE),
         _ if starts(b"ORC") && is_binary(head) => ("ORC", AS_TABLE),
         _ if starts(b"SEQ\x06") => ("a Hadoop SequenceFile", AS_TABLE),
-        _ if starts(b"ARROW1\0") => ("Arrow IPC (Feather)", AS_TABLE),
+        _ if starts(b"ARROW1\0") => ("Arrow IPC (Feather)", AS_ARROW),
         _ if starts(b"SQLite format 3\0") => ("an SQLite database", AS_TABLE),
         _ => return None,
     })

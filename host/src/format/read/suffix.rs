@@ -51,6 +51,8 @@ pub fn format_by_name(name: &str) -> Option<InputFormat> {
         Some(InputFormat::Jsonl)
     } else if has_suffix(name, &["xlsx", "xlsm"]) && !is_compressed(name) {
         Some(InputFormat::Xlsx)
+    } else if has_suffix(name, &["arrow", "arrows", "feather", "ipc"]) && !is_compressed(name) {
+        Some(InputFormat::Arrow)
     } else {
         has_suffix(name, &["parquet", "parq", "pq"]).then_some(InputFormat::Parquet)
     }

@@ -175,8 +175,10 @@ impl Parser<'_> {
             "type" => items(value).try_for_each(|it| self.at(it, self.types(set, it)))?,
             "format" => {
                 let format = InputFormat::from_str(text(key, value)?, true);
-                read.format =
-                    Some(format.or(Err(takes(key, "csv, jsonl, json, parquet, xlsx or lines")))?)
+                read.format = Some(
+                    format
+                        .or(Err(takes(key, "csv, jsonl, json, parquet, xlsx, arrow or lines")))?,
+                )
             }
             "delimiter" => read.delimiter = Some(character(key, value)?),
             "quote" if text(key, value)?.eq_ignore_ascii_case("none") => read.quote = Quote(None),

@@ -142,6 +142,23 @@ pub const SHEET_TEXT_BYTES: u64 = 512 * MIB;
 /// A sheet's rows with data, times the columns that they span. Each takes a byte of the work folder.
 pub const SHEET_AREA: u64 = 256_000_000;
 
+/// One batch of an Arrow file, unpacked, and all its dictionaries. Some writers make one batch of a
+/// whole table. The file as a whole may unpack to as much as an archive.
+pub const ARROW_BATCH_BYTES: u64 = 2 * GIB;
+
+/// What each value counts for beside its text, since even a null takes memory on its way to Parquet.
+pub const ARROW_VALUE_BYTES: u64 = 8;
+
+/// An Arrow file's footer, or the head of one of its messages.
+pub const ARROW_HEAD_BYTES: u64 = 16 * MIB;
+
+/// Its columns, with those within others. Parquet's writer holds buffers for each.
+pub const ARROW_COLUMNS: usize = 10_000;
+
+/// A row group of its copy, which is the least that a task reads.
+pub const ARROW_GROUP_ROWS: usize = 128 << 10;
+pub const ARROW_GROUP_BYTES: usize = 32 << 20;
+
 /// The patterns that the braces of one argument stand for.
 pub const BRACE_ALTERNATIVES: usize = 10_000;
 
