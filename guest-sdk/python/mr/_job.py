@@ -17,7 +17,8 @@ from ._names import LooseRow
 from ._nested import as_kind
 from ._outputs import checked_name
 from ._plan import Map, Pairs, Rows, Step, Work
-from ._planner import Facts, Planner, Recipe, Unsettled, stored_records
+from ._planner import Facts, Planner, Unsettled, stored_records
+from ._recipes import Recipe
 from ._records import RowLayout
 from ._shapes import PairShape, RowShape
 from ._steps import Cutter

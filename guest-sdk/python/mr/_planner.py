@@ -1,42 +1,19 @@
-"""From a script's verbs to a graph: which fields each stream needs, and where each verb runs."""
+"""From a script's recipes to a graph, and from Python's records to the query runtime's rows."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from ._column_types import ColumnType, type_of
 from ._exprs import Call
 from ._flow import Flow, Node, Queried, Stored, Through
-from ._names import loose
 from ._observed import ObservedRows, Observer, read_notes
 from ._plan import Apply, Input
+from ._recipes import Names, Recipe, fields_wanted, in_order
 from ._relation import DEEPEST, Relation, described
 from ._shapes import RowShape
-
-# Fields, by their loose names. `None` is all that there are.
-Names: TypeAlias = set[str] | None
-
-# The end of a name that a join gives to a field of its right side, as `loose` leaves it.
-_RIGHT = " right"
-
-
-@dataclass(frozen=True, eq=False)
-class Recipe:
-    """One use of a verb. What its functions read is asked late, once their globals are all set."""
-
-    build: Callable[[Planner], Flow]
-    inputs: tuple[Recipe, ...] = ()
-    #: The fields of the inputs that it looks at, and those that it adds.
-    reads: Callable[[], Iterable[str] | None] = lambda: None
-    makes: Callable[[], Iterable[str]] = tuple
-    #: Its rows have the fields of its inputs.
-    passes: bool = False
-    #: The broadcasts that its function gets.
-    sides: tuple[Recipe, ...] = ()
-    is_loop: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,7 +39,7 @@ class Planner:
     """Turns each stream into its flow once, however many others read it."""
 
     def __init__(self, last: Recipe, facts: Facts) -> None:
-        self._recipes = _in_order(last)
+        self._recipes = in_order(last)
         self._flows: dict[Recipe, Flow] = {}
         self._wanted: dict[Recipe, Names] = {}
         has_loop = any(it.is_loop for it in self._recipes)
@@ -78,7 +55,7 @@ class Planner:
 
     def build(self, narrows: bool) -> Flow:
         """The flow of the last recipe. If it `narrows`, tables have only the fields in use."""
-        self._wanted = _wanted(self._recipes) if narrows else {}
+        self._wanted = fields_wanted(self._recipes) if narrows else {}
         readers = Counter(it for recipe in self._recipes for it in (*recipe.inputs, *recipe.sides))
         for recipe in sorted(self._recipes, key=lambda it: bool(it.inputs)):
             flow, is_shared = recipe.build(self), readers[recipe] > 1
@@ -147,46 +124,3 @@ def stored_records(flow: Flow, columns: list[Any]) -> Relation:
     node = flow.node if isinstance(flow.node, Stored) else Stored(flow.node)
     details = {"columns": described(columns), "holds": "records"}
     return Relation("Stored", details, tuple(columns), source=node)
-
-
-def _in_order(last: Recipe) -> list[Recipe]:
-    """Each after those that it reads. A chain may be far longer than Python could recurse."""
-    done: dict[Recipe, None] = {}
-    waiting = [last]
-    while waiting:
-        recipe = waiting[-1]
-        if missing := [it for it in (*recipe.inputs, *recipe.sides) if it not in done]:
-            waiting += reversed(missing)
-        else:
-            done[waiting.pop()] = None
-    return list(done)
-
-
-def _wanted(recipes: list[Recipe]) -> dict[Recipe, Names]:
-    """For each stream, the fields that anything after it looks at."""
-    has: dict[Recipe, set[str]] = {}
-    for recipe in recipes:
-        passed = [has[it] for it in recipe.inputs if recipe.passes]
-        has[recipe] = set(map(loose, recipe.makes())).union(*passed)
-    wanted: dict[Recipe, Names] = {it: set() for it in recipes[:-1]} | {recipes[-1]: None}
-    for recipe in reversed(recipes):
-        later = wanted[recipe] if recipe.passes else set()
-        own = recipe.reads() if later is not None and recipe.inputs else None
-        known = has[recipe].union(*(has[it] for it in recipe.inputs))
-        for it in recipe.inputs:
-            if own is None or later is None or (names := wanted[it]) is None:
-                wanted[it] = None
-                continue
-            for name in (*later, *map(loose, own)):
-                names.update(filter(has[it].__contains__, spellings := _without_suffixes(name)))
-                # A field that nothing is known to have may yet appear in a late row.
-                if known.isdisjoint(spellings):
-                    names.add(name)
-        wanted |= dict.fromkeys(recipe.sides)
-    return wanted
-
-
-def _without_suffixes(name: str) -> list[str]:
-    return (
-        [name, *_without_suffixes(name.removesuffix(_RIGHT))] if name.endswith(_RIGHT) else [name]
-    )

@@ -51,7 +51,8 @@ class Relation:
 
     def suits_verbs(self) -> bool:
         """Whether each value reaches Python as it would from its table."""
-        return all(_is_plain(it.type) and not it.is_json for it in self.columns)
+        loses_keys = any(it.is_json and it.type.has_struct() for it in self.columns)
+        return not loses_keys and all(_is_plain(it.type) for it in self.columns)
 
     def parts(self) -> list[Relation]:
         """It and all below it, each once, and after its inputs."""

@@ -12,7 +12,8 @@ from ._errors import Error
 from ._flow import Flow, Read, listed
 from ._names import find, loose
 from ._plan import Input, InputField
-from ._planner import Planner, Recipe
+from ._planner import Planner
+from ._recipes import Recipe
 from ._relation import Relation, described
 from ._shapes import PlainShape, RowShape
 from ._stream import Stream

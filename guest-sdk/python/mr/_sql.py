@@ -18,7 +18,8 @@ from ._flow import Flow, listed
 from ._job import Broadcast
 from ._json import plain_text
 from ._nested import as_kind
-from ._planner import Planner, Recipe, stated_types, stored_records
+from ._planner import Planner, stated_types, stored_records
+from ._recipes import Recipe
 from ._relation import Relation, described
 from ._scalars import FALSE, Scalar
 from ._shapes import PairShape, PlainShape, RowShape

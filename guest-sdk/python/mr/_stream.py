@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,8 +16,9 @@ from ._flow import Field, Fields, Flow, Merged, Repeated, Stored, Through, as_li
 from ._job import Broadcast, Finished, Job
 from ._names import LooseRow
 from ._plan import Apply, Expand, Keep, Pairs, Shuffle
-from ._planner import Planner, Recipe
-from ._reads import fields_read, fields_read_of_group
+from ._planner import Planner
+from ._reads import fields_read_of_group
+from ._recipes import Recipe, measured, reading, union_of
 from ._shapes import common_shape, without_kinds
 from ._source_code import shape_given
 from ._steps import name_of
@@ -46,37 +47,6 @@ def _bound(function: Function, given: Mapping[str, Any]) -> tuple[Function, dict
 
 def _sides(broadcasts: Mapping[str, Broadcast]) -> tuple[Recipe, ...]:
     return tuple(it._recipe for it in broadcasts.values())
-
-
-def _reading(*fields: Any) -> Callable[[], set[str] | None]:
-    """For a verb that takes these fields from each row."""
-
-    def names_in(field: Any) -> set[str] | None:
-        if isinstance(field, str | Constant):
-            return {field} if isinstance(field, str) else set()
-        return fields_read(call_of(field)) if callable(field) else None
-
-    return lambda: _union(names_in(it) for each in fields for it in as_list(each))
-
-
-def _union(each: Iterable[set[str] | None]) -> set[str] | None:
-    found = list(each)
-    return None if None in found else {name for names in found for name in names or ()}
-
-
-def _measured(aggregates: Iterable[Aggregate]) -> list[Any]:
-    """The fields of these aggregates."""
-    pairs = [it for it in aggregates if isinstance(it, tuple | list) and it]
-    return [it[0] for it in pairs if tuple(it) != (None, "count")]
-
-
-def _either(
-    plan: Planner, records: Flow, on_rows: Function, flows: Sequence[Flow], *arguments: Any
-) -> Flow:
-    """What the query runtime makes of `flows`, if it can, and otherwise `records`."""
-    rows = [plan.rows(flow) for flow in flows]
-    made = _tables.attempt(on_rows, *rows, *arguments) if all(rows) else None
-    return _tables.in_place_of(records, made) if made else records
 
 
 def _reduced(
@@ -113,7 +83,7 @@ class Stream(Finished):
 
         def build(plan: Planner) -> Flow:
             made = on_records(flow := plan.flow(self._recipe), *arguments)
-            return _either(plan, made, on_rows, [flow], *arguments) if on_rows else made
+            return _tables.or_else(plan, made, on_rows, [flow], *arguments) if on_rows else made
 
         return Stream(Recipe(build, (self._recipe,), **uses))
 
@@ -121,8 +91,8 @@ class Stream(Finished):
         return Stream(self._pairs)._then(verb, None, *arguments)
 
     def _value(self, aggregate: Aggregate) -> Value:
-        verbs, reads = (_aggregate.of_all, _table_aggregates.of_all), _measured([aggregate])
-        return Value(self._then(*verbs, aggregate, reads=_reading(reads))._recipe)
+        verbs, reads = (_aggregate.of_all, _table_aggregates.of_all), measured([aggregate])
+        return Value(self._then(*verbs, aggregate, reads=reading(reads))._recipe)
 
     # One record at a time.
 
@@ -138,9 +108,13 @@ class Stream(Finished):
             call, sides = flow.call(function), _job.given(plan, function, broadcasts)
             node = Through(flow.node, Expand(call), sides, starts_step=isinstance(self, _Reduced))
             made = Flow(node, shape_given(call, flow.shape))
-            return made if sides else _either(plan, made, _tables.expand, [flow], call_of(function))
+            return (
+                made
+                if sides
+                else _tables.or_else(plan, made, _tables.expand, [flow], call_of(function))
+            )
 
-        return Stream(Recipe(build, (self._recipe,), _reading(function), sides=_sides(broadcasts)))
+        return Stream(Recipe(build, (self._recipe,), reading(function), sides=_sides(broadcasts)))
 
     def filter(self, test: Function, /, **given: Any) -> Stream:
         """Keeps the records for which `test(record)` is true."""
@@ -149,15 +123,19 @@ class Stream(Finished):
         def build(plan: Planner) -> Flow:
             flow, sides = plan.flow(self._recipe), _job.given(plan, function, broadcasts)
             made = flow.through(Keep(flow.call(function)), flow.shape, sides)
-            return made if sides else _either(plan, made, _tables.keep, [flow], call_of(function))
+            return (
+                made
+                if sides
+                else _tables.or_else(plan, made, _tables.keep, [flow], call_of(function))
+            )
 
-        reads, sides = _reading(function), _sides(broadcasts)
+        reads, sides = reading(function), _sides(broadcasts)
         return Stream(Recipe(build, (self._recipe,), reads, passes=True, sides=sides))
 
     def select(self, *names: str | Sequence[str], **made: Field) -> Stream:
         """Rows of the fields `names`, and of those `made` from another field or by a function."""
         fields = _columns.named(names, made)
-        reads = _reading(*fields.values())
+        reads = reading(*fields.values())
         return self._then(_columns.select, _tables.select, fields, reads=reads, makes=fields.keys)
 
     def with_columns(self, **made: Any) -> Stream:
@@ -174,9 +152,9 @@ class Stream(Finished):
         def build(plan: Planner) -> Flow:
             field = _columns.as_field(flow := plan.flow(self._recipe), made)
             wider = _columns.with_column(flow, name, field)
-            return _either(plan, wider, _tables.with_column, [flow], name, field)
+            return _tables.or_else(plan, wider, _tables.with_column, [flow], name, field)
 
-        reads = _reading(made if isinstance(made, str) or callable(made) else [])
+        reads = reading(made if isinstance(made, str) or callable(made) else [])
         return Stream(Recipe(build, (self._recipe,), reads, lambda: [name], passes=True))
 
     def rename(self, **old_names: str) -> Stream:
@@ -197,9 +175,7 @@ class Stream(Finished):
     def explode(self, name: str) -> Stream:
         """A row for each item of the list in this field, with the item in the list's place."""
         [name] = checked_fields([name])
-        return self._then(
-            _columns.explode, _tables.explode, name, reads=_reading(name), passes=True
-        )
+        return self._then(_columns.explode, _tables.explode, name, reads=reading(name), passes=True)
 
     def merge(self, *others: Stream) -> Stream:
         """The records of all. A key's values from `others` come last."""
@@ -209,7 +185,7 @@ class Stream(Finished):
             flows = list(map(plan.flow, recipes))
             shape = common_shape([flow.shape for flow in flows])
             merged = Flow(Merged(tuple(flow.node for flow in flows)), shape)
-            return _either(plan, merged, _tables.merge, flows)
+            return _tables.or_else(plan, merged, _tables.merge, flows)
 
         return Stream(Recipe(build, recipes, set, passes=True))
 
@@ -363,10 +339,10 @@ class Stream(Finished):
             if not is_lookup and any(map(plan.rows, flows)):
                 flows = list(map(plan.as_table, flows))
             joined = _join.join(flows[0], flows[1], keys, how, layout)
-            return _either(plan, joined, _tables.join, flows, keys, how, is_lookup)
+            return _tables.or_else(plan, joined, _tables.join, flows, keys, how, is_lookup)
 
         names = [name for both in keys or () for name in both]
-        return Stream(Recipe(build, recipes, _reading(names or None), passes=True))
+        return Stream(Recipe(build, recipes, reading(names or None), passes=True))
 
     def left_join(
         self,
@@ -381,7 +357,7 @@ class Stream(Finished):
 
     def distinct(self, by: Fields | None = None) -> Stream:
         """The first of each set of records that are equal, or equal in the fields `by`."""
-        uses = {"reads": _reading(by), "passes": True}
+        uses = {"reads": reading(by), "passes": True}
         return self._then(_order.distinct, _tables.distinct, by, self._layout, **uses)
 
     def sorted(
@@ -392,7 +368,7 @@ class Stream(Finished):
         With no fields and just before a reduce, it sorts that reduce's keys.
         """
         fields = [field for it in (*names, by) if it is not None for field in as_list(it)]
-        uses = {"reads": _reading(fields or None), "passes": True}
+        uses = {"reads": reading(fields or None), "passes": True}
         ordered = self._then(_order.sort, _tables.sort, fields, reverse, self._layout, **uses)
         if fields or reverse:
             return ordered
@@ -450,7 +426,7 @@ class Stream(Finished):
     def agg(self, **aggregates: Aggregate) -> Value:
         """A dict of several results, as in `agg(n="count", total=("amount", "sum"))`."""
         verbs = _aggregate.several_of_all, _table_aggregates.several_of_all
-        reads = _reading(_measured(aggregates.values()))
+        reads = reading(measured(aggregates.values()))
         return Value(self._then(*verbs, aggregates, reads=reads)._recipe)
 
     def gather(self, build: Callable[[Iterator[Any]], Any] = list) -> Value:
@@ -469,7 +445,7 @@ class Stream(Finished):
     def write_rows(self, columns: Mapping[str, Kind] | Sequence[str] | None = None) -> Job:
         """Ends the job with rows: the records are dicts, or tuples in column order."""
         ending = _job.rows(columns)
-        reads = _reading(None if columns is None else list(columns))
+        reads = reading(None if columns is None else list(columns))
         return Job(self._then(lambda flow: flow, None, reads=reads)._recipe, ending)
 
     def write_json(self) -> Job:
@@ -549,7 +525,7 @@ class Grouped:
         self, on_records: Function, aggregates: Mapping[str, Aggregate], *read: str
     ) -> Stream:
         stream, keys = self._stream, self._keys
-        reads = _reading(*keys.values(), _measured(aggregates.values()), *read)
+        reads = reading(*keys.values(), measured(aggregates.values()), *read)
         arguments = keys, aggregates, stream._layout
         made = [*keys, *aggregates]
         return stream._then(
@@ -620,7 +596,7 @@ class Grouped:
             return shuffled.apply(pair(KEY, Call(as_a_list, records)))
 
         def reads() -> set[str] | None:
-            own = _reading(*self._keys.values(), [] if sort_by is None else sort_by)
-            return _union([own(), fields_read_of_group(reducer)])
+            own = reading(*self._keys.values(), [] if sort_by is None else sort_by)
+            return union_of([own(), fields_read_of_group(reducer)])
 
         return _reduced(groups, self._stream._recipe, reducer, given, reads)

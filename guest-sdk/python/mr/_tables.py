@@ -15,6 +15,7 @@ from ._flow import Field, Fields, Flow, Through, as_list
 from ._join import How, side_by_side
 from ._names import find
 from ._plan import Shuffle
+from ._planner import Planner
 from ._relation import Relation
 from ._scalars import FALSE, Scalar
 from ._translate import Translation, translate, translate_test
@@ -293,15 +294,19 @@ def top(
     return Flow.of(ranked.then("Top", groups=partition, keys=keys, rows=n))
 
 
-def attempt(verb: Callable[..., Flow], *arguments: Any) -> Flow | None:
+def or_else(
+    plan: Planner, records: Flow, verb: Callable[..., Flow], flows: Sequence[Flow], *arguments: Any
+) -> Flow:
+    """What `verb` makes of the rows of `flows`, if it can, and otherwise `records`.
+
+    A function still reads `records` if that spares a step: it can then be blamed on a line.
+    """
+    inputs = [plan.rows(flow) for flow in flows]
     try:
-        return verb(*arguments)
+        need(all(inputs))
+        rows = verb(*inputs, *arguments)
     except NeedsPython:
-        return None
-
-
-def in_place_of(records: Flow, rows: Flow) -> Flow:
-    """A function reads `records` if that spares a step: it can then be blamed on a line."""
+        return records
     if not rows.relation or rows.relation.is_apart:
         return rows
     node, [source, *_] = records.node, rows.relation.inputs

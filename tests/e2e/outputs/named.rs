@@ -49,9 +49,9 @@ fn a_job_that_fails_has_no_output_and_a_skipped_record_is_in_none() {
     let job = "log --output-format notes=parquet -o out";
     dir.run("visits", job).exits(3).says("panicked on log:7");
     assert!(!dir.path("out").exists());
-    dir.run("visits", &format!("{job} --max-bad-records 1")).exits(3).says("not a date on log:8");
+    dir.run("visits", &format!("{job} --max-bad-records 1")).exits(3).says("not a date such as 2026-01-31 on log:8");
     let repeat = dir.report()["error"]["repeat"].as_str().unwrap().to_owned();
-    dir.shell(&repeat).exits(3).says("not a date on log:8");
+    dir.shell(&repeat).exits(3).says("not a date such as 2026-01-31 on log:8");
 
     dir.run("visits", &format!("{job} --max-bad-records 2")).ok();
     assert_eq!(dir.run("select", "out/rejects").ok().text(), "line,bytes\noops,4\nlast,4\n");
@@ -64,7 +64,7 @@ fn a_bad_cell_in_a_partitioned_output_is_traced_to_its_key() {
     let dir = Dir::new();
     dir.write("log", format!("{LOG}someday eve\n"));
     let job = "log --output-format parquet --partition-by user -o out";
-    dir.run("visits", job).exits(3).says("not a date on key").says("someday");
+    dir.run("visits", job).exits(3).says("not a date such as 2026-01-31 on key").says("someday");
     dir.run("visits", &format!("{job} --max-bad-records 1")).ok();
     assert_eq!(dir.list("out/visits"), [".mr-output-v1", "_SUCCESS", "user=ann", "user=bob"]);
 }
