@@ -19,6 +19,7 @@ from mr._plan import Input, Rows, Step
 from mr._planner import Facts
 from mr._task import printable, task
 
+from . import modules
 from .queries import SMALL_OUTPUT, Statistics, steps_of, table_source
 
 # The digits after the point that a `datetime` has.
@@ -69,7 +70,8 @@ def describe_plan(steps: list[Step], facts: Facts, statistics: Statistics) -> li
                 _ask_for_statistics(step, statistics)
             else:
                 is_watched = own.can_revise and bool(step in queried or step.observer)
-                _declare_program(first, step, Program(facts, [*numbers.values()]), is_watched)
+                program = Program(facts, [*numbers.values()])
+                _declare_program(first, step, program, is_watched, len(steps))
         numbers[step] = len(described) - 1
         spans.append(range(first, len(described)))
     for it in last.loops:
@@ -93,8 +95,11 @@ def _declare_outputs(last: Step) -> None:
         _declare_types(name, output._columns.columns)
 
 
-def _declare_program(number: int, step: Step, program: Program, is_watched: bool) -> None:
+def _declare_program(
+    number: int, step: Step, program: Program, is_watched: bool, steps: int
+) -> None:
     code = json.dumps([vars(program.facts), program.earlier]).encode()
+    code += b"\n" + modules.packed(steps)
     most_bytes = SMALL_OUTPUT if is_watched else None
     declared = programs.StepProgram(code, [], most_bytes, False, False, bool(step.observer))
     programs.declare_program(number, declared)
@@ -102,7 +107,9 @@ def _declare_program(number: int, step: Step, program: Program, is_watched: bool
 
 def own_program(step: int) -> Program:
     """In a task. A record that was saved without its plan had one that needed no facts."""
-    facts, earlier = json.loads(programs.program() or "null") or ({}, range(step))
+    code, _, bytecode = programs.program().partition(b"\n")
+    modules.unpack(bytecode)
+    facts, earlier = json.loads(code or "null") or ({}, range(step))
     return Program(Facts(**facts), list(earlier))
 
 

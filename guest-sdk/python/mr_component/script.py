@@ -2,7 +2,6 @@
 
 import gc
 import importlib
-import importlib.machinery
 import importlib.util
 import os
 import sys
@@ -15,6 +14,7 @@ import mr
 from mr import Error, _bytecode
 from mr._task import task
 
+from . import modules
 from .explain import explain_load
 from .exports import Exports, Loaded, before_snapshot
 from .host import WitHost
@@ -37,7 +37,7 @@ def _import_script() -> tuple[str, ModuleType]:
     spec = importlib.util.spec_from_file_location("app", SCRIPT + path)
     assert spec
     module = sys.modules["app"] = importlib.util.module_from_spec(spec)
-    code = importlib.machinery.SourceFileLoader(spec.name, SCRIPT + path).get_code(spec.name)
+    code = modules.Loader(spec.name, SCRIPT + path).get_code(spec.name)
     assert code
     _bytecode.modules[code.co_filename] = code
     exec(code, vars(module))
@@ -62,6 +62,7 @@ task.connected = WitHost(_mr_native.emit_to)
 mr.words = _mr_native.words
 for _name in _COMMON.split():
     importlib.import_module(_name)
+modules.install()
 # These hold what the build saw.
 sys.path_importer_cache.clear()
 os.environ.clear()

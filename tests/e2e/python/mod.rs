@@ -3,6 +3,7 @@
 mod advice;
 mod faults;
 mod hostile;
+mod interpreter;
 mod jobs;
 pub mod manual;
 mod scripts;

@@ -1,0 +1,57 @@
+"""The bytecode of a script and its packages, which the plan hands on to the job's tasks."""
+
+import marshal
+import sys
+import zlib
+from importlib import machinery
+from importlib.util import source_hash
+from types import CodeType
+from typing import Any
+
+# For one step. The host takes up to 4 MiB in a program.
+_STEP_BYTES = 3 << 20
+# Each step has a copy, and may have the plan revised, which makes another copy of each.
+_JOB_BYTES = 24 << 20
+
+#: Compressed code, by the file's path and the hash of its text. A saved record keeps its plan, and
+#: may be given to a script that has changed since.
+_known: dict[tuple[str, bytes], bytes] = {}
+
+
+class Loader(machinery.SourceFileLoader):
+    def source_to_code(self, data: Any, path: Any, **options: Any) -> CodeType:  # type: ignore[override]
+        key = path, source_hash(data)
+        code: CodeType
+        if key in _known:
+            code = marshal.loads(zlib.decompress(_known[key]))
+        else:
+            code = super().source_to_code(data, path, **options)
+            if sum(map(len, _known.values())) < _STEP_BYTES:
+                _known[key] = zlib.compress(marshal.dumps(code), 1)
+        return code
+
+
+def install() -> None:
+    """Has `import` load source files with `Loader`."""
+    hook = machinery.FileFinder.path_hook(
+        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+        (Loader, machinery.SOURCE_SUFFIXES),
+        (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
+    )
+    sys.path_hooks.insert(0, hook)
+
+
+def packed(steps: int) -> bytes:
+    """What has been compiled so far, as far as it fits in a plan of that many steps."""
+    room, kept = min(_STEP_BYTES, _JOB_BYTES // steps**2), {}
+    for (path, digest), code in _known.items():
+        size = len(path.encode(errors="replace")) + len(digest) + len(code)
+        if size <= room:
+            kept[path, digest], room = code, room - size
+    return marshal.dumps(kept)
+
+
+def unpack(bytecode: bytes) -> None:
+    """In a task, before the script is imported."""
+    if bytecode:
+        _known.update(marshal.loads(bytecode))
