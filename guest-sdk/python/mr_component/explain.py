@@ -7,11 +7,10 @@ from mr import Error, Reject
 from mr._task import printable
 
 from .imports import import_advice
-from .mounts import BUNDLED, SDK, STDLIB
+from .mounts import MACHINERY
 
 # The innermost frames tell enough of a runaway recursion.
 _FRAMES = 30
-_MACHINERY = (SDK, BUNDLED, f"{STDLIB}importlib/", "<frozen importlib")
 
 _NO_FILES = (
     "an app has no network, cannot write files, and can read only those of its own folder: pass "
@@ -46,7 +45,7 @@ def _frames(error: BaseException) -> list[tuple[str, int, str]]:
     frames = [
         (_shorten(frame.f_code.co_filename), line, frame.f_code.co_name)
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if not frame.f_code.co_filename.startswith(_MACHINERY)
+        if not frame.f_code.co_filename.startswith(MACHINERY)
     ]
     return frames[-_FRAMES:]
 

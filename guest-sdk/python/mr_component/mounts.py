@@ -12,3 +12,6 @@ SCRIPT = "/app/"
 PACKAGES = "/packages/"
 # Its lines are the app's name, and the script's path within `SCRIPT`.
 ENTRY = "/etc/script"
+
+# How the files of the SDK and of `import` begin.
+MACHINERY = (SDK, BUNDLED, f"{STDLIB}importlib/", "<frozen importlib")

@@ -19,6 +19,7 @@ from .explain import explain_load
 from .exports import Exports, Loaded, before_snapshot
 from .host import WitHost
 from .mounts import ENTRY, PACKAGES, SCRIPT, STDLIB
+from .stand_ins import StandIns
 
 # In the snapshot, these cost a task nothing to import. The rest of the library loads on demand.
 _COMMON = """
@@ -63,6 +64,7 @@ mr.words = _mr_native.words
 for _name in _COMMON.split():
     importlib.import_module(_name)
 modules.install()
+sys.meta_path.insert(0, StandIns())
 # These hold what the build saw.
 sys.path_importer_cache.clear()
 os.environ.clear()
