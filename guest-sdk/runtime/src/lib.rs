@@ -17,11 +17,14 @@ mod layout;
 mod output;
 mod python;
 mod read;
+mod shortcuts;
 mod shuffle;
 mod snapshot;
 mod stages;
+mod strptime;
 mod table;
 mod times;
+mod url;
 mod value;
 
 use column::{Column, Field};
@@ -98,6 +101,7 @@ fn _mr_native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     allocator::install();
     layout::install(module.py());
     times::install(module.py());
+    shortcuts::install(module.py())?;
     module.add_function(wrap_pyfunction!(run, module)?)?;
     module.add_function(wrap_pyfunction!(next_side, module)?)?;
     module.add_function(wrap_pyfunction!(emit_to, module)?)?;

@@ -1,6 +1,7 @@
 //! What the runtime adds to CPython: kept bytecode, stand-ins and shortcuts.
 
 use super::{ready_dir, script};
+use crate::support::root;
 
 /// Gives the files that a task compiled, after it has imported one more.
 const COMPILES: &str = r#"
@@ -81,4 +82,13 @@ def uses(_):
 job = mr.lines().count().map(uses)"#;
     let ran = script(&dir, code, "in.txt --packages deps --app-timeout 5m").ok();
     assert_eq!(ran.text(), "\"[0, 1, 2] (x - 1)*(x + 1)\"\n");
+}
+
+#[test]
+fn shortcuts_give_what_the_library_gives() {
+    let dir = ready_dir();
+    dir.write("seeds.txt", (0..20).map(|seed| format!("{seed}\n")).collect::<String>());
+    let code = std::fs::read_to_string(root().join("tests/e2e/python/shortcuts.py")).unwrap();
+    let ran = script(&dir, &code, "seeds.txt").ok();
+    assert_eq!(ran.text(), "agreed\t20\n");
 }
