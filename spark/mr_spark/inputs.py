@@ -28,6 +28,9 @@ ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst")
 UNCUT_SUFFIXES = (*COMPRESSED_SUFFIXES, ".snappy", *ARCHIVE_SUFFIXES)
 UNCUT_STARTS = (b"\x1f\x8b", b"\x28\xb5", b"\xfd7", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
+# The folders in which tables say which of their files count.
+TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi", "_spark_metadata": "Spark streaming"}
+
 # Runs `mr pipe map` on an executor, given a name for the task and the arguments for its input.
 Mapper = Callable[[str, list[str]], Iterator[bytes]]
 
@@ -94,13 +97,25 @@ class Storage:
         return found
 
     def _listed_by_spark(self, argument: str) -> list[str]:
-        for log, table in (("_delta_log", "Delta"), (".hoodie", "Hudi")):
-            if self.exists(f"{argument}/{log}"):
-                what = f"{argument}: this {table} table cannot be read here, as it keeps old rows"
-                raise refusal(INPUT, what, "export it to Parquet first")
         reader = self._spark.read.format("binaryFile").option("recursiveFileLookup", True)
-        paths = map(unquote, reader.load(argument).inputFiles())
+        paths = list(map(unquote, reader.load(argument).inputFiles()))
+        folders = {folder for path in paths for folder in _folders_above(path)}
+        for folder in sorted({argument.rstrip("/"), *folders}):
+            if table := self._table_at(folder, holds_data=f"{folder}/data" in folders):
+                what = f"{folder}: this {table} table cannot be read here, as it keeps old rows"
+                raise refusal(INPUT, what, "export it to Parquet first")
         return sorted(paths, key=lambda path: path.split("/"))
+
+    def _table_at(self, folder: str, holds_data: bool) -> str | None:
+        """The format of the table whose log is in `folder`, if there is one."""
+        for log, table in TABLE_LOGS.items():
+            if self.exists(f"{folder}/{log}"):
+                return table
+        if holds_data:
+            system, pattern = self._open(f"{_literal(folder)}/metadata/*.metadata.json*")
+            if system.globStatus(pattern):
+                return "Iceberg"
+        return None
 
 
 class Splitter:
@@ -160,6 +175,13 @@ class Splitter:
         files = self._spark.read.format("binaryFile").load(uris).select("path", "content")
         # Spark gives empty files no partition, but each task needs one.
         return files.rdd.union(self._spark.sparkContext.parallelize([], 1)).coalesce(1)
+
+
+def _folders_above(uri: str) -> list[str]:
+    """Each folder that a file lies in, without its final slash, but for the root."""
+    root = re.match(r"([^/]*:)?(//[^/]*)?/", uri)
+    start = root.end() if root else 0
+    return [uri[:end] for end in range(start, len(uri)) if uri[end] == "/"]
 
 
 def _literal(uri: str) -> str:

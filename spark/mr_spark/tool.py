@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 from pyspark import AccumulatorParam, SparkContext, SparkFiles
 
-from .failure import JobError
+from .failure import INPUT, JobError, refusal
 from .options import Options
 
 COUNTER = "reporter:counter:"
@@ -69,7 +69,11 @@ class Tool:
     def files(self, argument: str) -> list[str]:
         """The files that `mr run` would find for a path or pattern on the driver's machine."""
         path = f"./{argument}" if argument.startswith("-") else argument
-        return list(json.loads(b"".join(self.run("the plan", ["plan", path])))["files"])
+        plan = json.loads(b"".join(self.run("the plan", ["plan", path])))
+        if plan.get("needs_log"):
+            what = f"{argument}: on Spark, this Delta table's files would be read without its log"
+            raise refusal(INPUT, what, "use `mr run`, or export it to Parquet first")
+        return list(plan["files"])
 
     def run(self, task: str, args: Sequence[str], stdin: Path | None = None) -> Iterator[bytes]:
         """The lines that `mr pipe ARGS` writes, with their line ends. Raises if it then fails."""

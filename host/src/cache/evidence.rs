@@ -26,10 +26,8 @@ impl KeptEvidence {
         let contents = lock(&self.contents);
         let piece = |Piece { file, start, end }: &Piece| {
             let content = *contents.hash(file, file.size)?.as_bytes();
-            Some(
-                *hash(&(&file.name, &file.folders, file.written_csv, start, end, content))
-                    .as_bytes(),
-            )
+            let reading = (&file.folders, file.written_csv, &file.in_table);
+            Some(*hash(&(&file.name, reading, start, end, content)).as_bytes())
         };
         let pieces = split.pieces.iter().map(piece).collect::<Option<Vec<_>>>()?;
         Some(hash(&(

@@ -198,6 +198,7 @@ impl<'a> PhaseKeys<'a> {
                 &file.name,
                 &file.folders,
                 file.written_csv,
+                &file.in_table,
                 start,
                 end,
                 options.last_id(file.index),

@@ -177,6 +177,9 @@ fn hash_files<'a>(files: impl Iterator<Item = (&'a String, &'a InputFile)>) -> S
     for (input, file) in files {
         hash.write(format!("{input}\0{}\0{}\0", file.name, file.version).as_bytes());
         hash.write(&file.size.to_le_bytes());
+        if let Some(in_table) = &file.in_table {
+            hash.write(&rmp_serde::to_vec(in_table).expect("plain data"));
+        }
     }
     format!("{:032x}", hash.finish_128())
 }

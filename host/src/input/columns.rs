@@ -31,6 +31,14 @@ impl Input {
             fault
         })?;
         parquet::widen(planning.files, &self.files, &mut columns, &wanted)?;
+        // A table that has widened a column's type may have no file of that type yet.
+        let types = Types::of(&self.options);
+        for stated in self.schema.iter().flatten().filter(|it| it.exact.is_some()) {
+            let column = columns.iter_mut().find(|it| it.name == stated.name);
+            if let Some(column) = column.filter(|it| types.get(&it.name).is_none()) {
+                column.clone_from(stated);
+            }
+        }
         Ok(columns)
     }
 

@@ -5,6 +5,7 @@ use super::archives::Unpacker;
 use super::copies::Copies;
 use super::filter::Scopes;
 use super::locate::{MapInput, is_bad_file};
+use super::partition;
 use super::pruned::Pruned;
 use crate::format::read::archive_by_name;
 use crate::job::limits::{INPUT_FILES, JSON_SAMPLE_BYTES, SAMPLE_BYTES, WIDE_SAMPLE_BYTES};
@@ -181,6 +182,18 @@ impl Input {
     /// Refuses a table whose files cannot be read without metadata that is unknown to us.
     pub fn check_has_records(&self) -> Result<()> {
         self.refusal.clone().map_or(Ok(()), Err)
+    }
+
+    /// Whether a copy of one of its files would give other rows, away from its Delta table's log.
+    pub fn needs_log(&self) -> bool {
+        let is_misplaced = |file: &InputFile| {
+            let in_name = partition::in_name(file);
+            file.folders.iter().any(|own| {
+                partition::exactly(&in_name, &own.name).is_none_or(|it| it.value != own.value)
+            })
+        };
+        self.options.has_delta_table
+            && self.files.iter().any(|file| file.in_table.is_some() || is_misplaced(file))
     }
 
     pub(super) fn make_records(&mut self, copies: &mut Copies, planning: Planning) -> Result<()> {

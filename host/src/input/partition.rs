@@ -4,13 +4,13 @@ use super::filter::{Form, Known, evaluate, kind_of};
 use super::given::Types;
 use crate::format::read::names::loose;
 use crate::job::{
-    ColumnKind, Condition, Fault, FolderField, InputFile, Prefer, ReadOptions, Result, Spelling,
-    ValueKind,
+    Bounds, ColumnKind, Condition, Fault, FolderField, InputFile, Prefer, ReadOptions, Result,
+    Spelling, ValueKind,
 };
 use crate::types;
 use percent_encoding::percent_decode_str;
 
-const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+pub const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// What DuckDB names the folder of nulls, and other writers that of this very text.
 pub const NULL_WORD: &str = "NULL";
@@ -110,6 +110,25 @@ impl<'a> FolderFilter<'a> {
         let has_all = |it: &Condition| it.fields.iter().all(|name| exactly(fields, name).is_some());
         let mut conditions = self.conditions.iter().filter(|it| !self.is_shared || has_all(it));
         !fields.is_empty() && conditions.any(|it| self.answer(it, fields) == Some(false))
+    }
+
+    /// The same, where `bounds` gives what a file's statistics say of a column, and its kind.
+    pub fn excludes_within(
+        &self,
+        fields: &[FolderField],
+        bounds: impl Fn(&str) -> Option<(Bounds, ColumnKind)>,
+    ) -> bool {
+        let known = |name: &str, form| match exactly(fields, name) {
+            Some(field) => field.kind.map(|_| self.known(field, form)),
+            None if self.types.get(name).is_some() => None,
+            None => bounds(name).map(|(it, kind)| Known::Within(it.into(), kind_of(kind))),
+        };
+        let has_all = |it: &Condition| it.fields.iter().all(|it| known(it, Form::Read).is_some());
+        let mut conditions = self.conditions.iter().filter(|it| !self.is_shared || has_all(it));
+        conditions.any(|it| {
+            !evaluate(it, &|at, form| known(&it.fields[at], form).unwrap_or(Known::Unknown))
+                .may_be_true
+        })
     }
 
     /// Whether rows with these fields meet `condition`, if that does not depend on the row.

@@ -1,6 +1,7 @@
 //! Once the app has said what it reads: fitting each input's files and options to that.
 
 use super::filter::Scopes;
+use super::find::tables::check_is_plain;
 use super::inputs::{Input, Inputs, Planning};
 use super::partition;
 use super::private::concealed;
@@ -149,6 +150,9 @@ fn ambiguous(condition: &Condition, inputs: [&str; 2]) -> Fault {
 impl Input {
     /// What concerns this input alone. `sources` are those that read it, and are not empty.
     pub fn settle(&mut self, sources: &[&Source], planning: Planning) -> Result<()> {
+        if sources.iter().any(|source| !matches!(source, Source::Rows { .. })) {
+            self.files.iter().try_for_each(check_is_plain)?;
+        }
         match &self.options.policy {
             Some(policy) => self.check_sources(policy, sources, planning)?,
             None => self.check_against_schema(sources)?,

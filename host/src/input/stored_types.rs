@@ -10,7 +10,9 @@ impl Input {
     /// The answer to `stored-types`. A restricted data set has none: its policy may mask a field.
     pub fn stored_types(&self, fields: &[String], planning: Planning) -> Result<Vec<ColumnSpec>> {
         let files: Vec<_> = self.files.iter().filter(|file| file.size > 0).cloned().collect();
-        let is_as_stored = self.options.policy.is_none() && self.options.types.is_empty();
+        let is_as_stored = self.options.policy.is_none()
+            && self.options.types.is_empty()
+            && self.schema.iter().flatten().all(|column| column.exact.is_none());
         let Some(first) = files.first().filter(|_| is_as_stored) else { return Ok(Vec::new()) };
         let format = Format::of(planning.files, &Piece::whole(first.clone()), &self.options)?;
         if !matches!(format, Format::Parquet) {

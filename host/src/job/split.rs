@@ -1,7 +1,7 @@
 //! Input files, and the shares of them that map tasks read.
 
 use super::limits::HASHED_CHUNK;
-use super::{ColumnKind, WrittenCsv};
+use super::{ColumnKind, TableFile, WrittenCsv};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::path::PathBuf;
@@ -61,6 +61,9 @@ pub struct InputFile {
     /// For a part of an earlier job's output that is CSV.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written_csv: Option<WrittenCsv>,
+    /// For a file whose bytes alone would give other rows or columns than its table has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_table: Option<Arc<TableFile>>,
 }
 
 impl InputFile {
@@ -73,6 +76,7 @@ impl InputFile {
             version,
             folders: Arc::default(),
             written_csv: None,
+            in_table: None,
         }
     }
 }

@@ -34,7 +34,7 @@ pub fn plan(spec: &Spec, inputs: &[String]) -> Result<()> {
         if !sources.any(|source| matches!(source, Source::Files(_))) {
             input.check_has_records()?;
         }
-        let json = plan::json(planner.app, config, &input.files);
+        let json = plan::json(planner.app, config, &input.files, input.needs_log());
         writeln!(stdout, "{json}").during(|| "write the plan")
     })
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 /// The version of this JSON and of the line protocol. New fields do not change it.
 const VERSION: u32 = 1;
 
-pub fn json(app: &App, config: &JobConfig, files: &[InputFile]) -> Value {
+pub fn json(app: &App, config: &JobConfig, files: &[InputFile], needs_log: bool) -> Value {
     let steps: Value = config.plan.steps.iter().map(step).collect();
     let mut json = json!({ "version": VERSION, "steps": steps });
     if let Some(now) = config.settings.now_text() {
@@ -18,6 +18,9 @@ pub fn json(app: &App, config: &JobConfig, files: &[InputFile]) -> Value {
     }
     if !files.is_empty() {
         json["files"] = files.iter().map(|it| it.name.as_str()).collect();
+    }
+    if needs_log {
+        json["needs_log"] = true.into();
     }
     json
 }

@@ -119,10 +119,17 @@ fn braces_match_each_alternative() {
 fn iceberg_and_hudi_tables_are_refused_by_name() {
     let dir = Dir::new();
     dir.write("ice/data/a.csv", "k\na\n").write("ice/metadata/00001-ab.metadata.json", "{}");
+    dir.write("stream/day=1/a.csv", "k\na\n").write("stream/_spark_metadata/0", "v1");
     dir.write("hudi/day=1/a.csv", "k\na\n").write("hudi/.hoodie/hoodie.properties", "");
     for app in ["select", "wc"] {
         refused(&dir, app, "ice", "ice", None).says("Iceberg");
         refused(&dir, app, "hudi", "hudi", None).says("Hudi");
+        refused(&dir, app, "ice/data", "ice", None).says("Iceberg");
+        refused(&dir, app, "hudi/day=1", "hudi", None).says("Hudi");
+        refused(&dir, app, "hudi/*/*.csv", "hudi", None).says("Hudi");
+        for input in ["stream", "stream/day=1"] {
+            refused(&dir, app, input, "stream", None).says("Spark streaming");
+        }
     }
 }
 

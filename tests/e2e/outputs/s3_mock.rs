@@ -197,7 +197,9 @@ impl Bucket {
             format!("<Contents><Key>{key}</Key><Size>{size}</Size>{rest}</Contents>")
         };
         let mut entries = Vec::new();
-        for (key, object) in self.objects.iter().filter(|(key, _)| key.starts_with(prefix)) {
+        let after = query.get("start-after").map_or("", String::as_str);
+        let is_listed = |key: &str| key.starts_with(prefix) && key > after;
+        for (key, object) in self.objects.iter().filter(|(key, _)| is_listed(key)) {
             let slash = key[prefix.len()..].find('/').filter(|_| query.contains_key("delimiter"));
             entries.push(match slash.map(|slash| &key[..=prefix.len() + slash]) {
                 Some(folder) => {

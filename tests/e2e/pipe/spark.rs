@@ -55,6 +55,7 @@ fn inputs() -> Dir {
     dir.write("in/_hidden", "hidden\n").shell("gzip in/sub/packed").ok();
     dir.write("awkward", awkward_lines(40_000)).write("stop", "a\nb\n");
     dir.write("notes", "count a,b\none\ncount a,b\n").write("poison", "fine\npanic <on purpose>\n");
+    dir.write("delta/day=1/old.parquet", "old").write("delta/_delta_log/0.json", "{}");
     dir.write("l.csv", "id,name\n1,z\n2,\"y\ny\"\n1,x\n")
         .write("r.csv", "id,town\n1,q\n2,n\n1,o\n");
     dir
@@ -98,6 +99,7 @@ fn spark_gives_the_records_of_mr_run_and_outlives_a_panic() {
         ("wc", "in -o no --param n=2", 2, "has no parameter `n`"),
         ("wc", "missing -o no", 4, "missing: no such file"),
         ("wc", "notes -o in", 2, "the output exists"),
+        ("wc", "delta/day={1,2} -o no", 4, "this Delta table cannot be read here"),
     ];
     let mut jobs = Vec::from(refused.map(|(name, args, ..)| job(name, args)));
     jobs.extend(alike.map(|(name, args, own, _)| {

@@ -229,12 +229,20 @@ fn the_operator_gets_the_warnings_of_a_restricted_data_set() {
     let dir = Dir::new();
     dir.write("SECRET.csv", "v,email\na,SECRET\n");
     convert(&dir, "SECRET.csv", "", "delta/SECRET.parquet");
-    dir.write("delta/_delta_log/00000000000000000000.json", "{}\n");
+    let size = dir.path("delta/SECRET.parquet").metadata().unwrap().len();
+    let fields = [("v", "string"), ("email", "string"), ("at", "timestamp")];
+    let schema = json!({"fields": fields.map(|(name, of)| json!({"name": name, "type": of}))});
+    let log = json!({
+        "protocol": {"minReaderVersion": 1},
+        "metaData": {"schemaString": schema.to_string(), "partitionColumns": ["at"]},
+        "add": {"path": "SECRET.parquet", "size": size, "partitionValues": {"at": "2026-01-31 12:00:00"}},
+    });
+    dir.write("delta/_delta_log/00000000000000000000.json", log.to_string());
     dir.write("hash.csv", "#n,v,email\n1,a,SECRET\n");
     dir.write("wider/1.csv", "v,email\na,SECRET\n").write("wider/2.csv", "v,SECRET\nb,1\n");
     dir.shell("ln -s SECRET.csv SECRET && tar cf links.tar SECRET.csv SECRET").ok();
     for (path, warning) in [
-        ("delta/*.parquet", "without the log of its Delta table"),
+        ("delta/*.parquet", "the log gives it no zone"),
         ("links.tar", "holds links"),
         ("hash.csv", "starts with #"),
         ("wider", "has fields that the start of the input lacks"),

@@ -1,5 +1,6 @@
 //! One column, as the cells or the array that the app asked for.
 
+use super::calendar::Legacy;
 use super::decoder::Decoder;
 use super::groups::Chunk;
 use super::schema::Node;
@@ -13,6 +14,7 @@ pub struct Cells {
     pub field: ColumnSpec,
     pub column: Node,
     decoder: Decoder,
+    legacy: Legacy,
     /// What was decoded last, and those of its rows that are left.
     values: Option<Values>,
     pub left: Range<usize>,
@@ -20,10 +22,10 @@ pub struct Cells {
 
 impl Cells {
     /// Reads `column` as `field`.
-    pub fn new(field: &ColumnSpec, column: &Node, decoder: Decoder) -> Cells {
+    pub fn new(field: &ColumnSpec, column: &Node, decoder: Decoder, legacy: Legacy) -> Cells {
         let mut column = column.clone();
         field.exact.iter().for_each(|exact| column.widen_floats(exact));
-        Cells { field: field.clone(), column, decoder, values: None, left: 0..0 }
+        Cells { field: field.clone(), column, decoder, legacy, values: None, left: 0..0 }
     }
 
     /// Frees what is held of a row group.
@@ -42,6 +44,7 @@ impl Cells {
             // Frees the pages that they point into before more are read.
             self.values = None;
             let array = self.decoder.next()?;
+            self.legacy.check(&self.column, &array)?;
             self.values = Some(self.column.values(&array, None));
             self.left = 0..array.len();
         }

@@ -1,7 +1,9 @@
 //! The footer of a Parquet file, and the schema in it.
 
+use super::calendar::Legacy;
 use super::error::{damaged, malformed};
 use super::groups::Groups;
+use super::mapping;
 use super::schema::{self, Node};
 use super::source::Source;
 use crate::format::thrift::{BINARY, BYTE, I32, I64, Input, Known, LIST, STRUCT, TRUE};
@@ -35,7 +37,7 @@ const ELEMENT: Known = {
     ]);
     Known(&[
         (1, I32, NONE), (2, I32, NONE), (3, I32, NONE), (4, BINARY, NONE), (5, I32, NONE),
-        (6, I32, NONE), (7, I32, NONE), (8, I32, NONE), (10, STRUCT, LOGICAL),
+        (6, I32, NONE), (7, I32, NONE), (8, I32, NONE), (9, I32, NONE), (10, STRUCT, LOGICAL),
     ])
 };
 
@@ -44,6 +46,7 @@ pub struct Footer {
     /// The top-level ones.
     pub columns: Vec<Node>,
     pub groups: Groups,
+    pub legacy: Legacy,
 }
 
 impl Footer {
@@ -74,8 +77,11 @@ impl Footer {
             Groups::new(groups, rows, schema.num_columns()).ok_or_else(|| damaged("its footer"))?;
         // Spark 4.0 marks a variant only in its own copy of the schema, among the footer's notes.
         let has_unmarked_variants = memchr::memmem::find(notes.0, br#"ype":"variant""#).is_some();
-        let columns = schema::columns(&schema, has_unmarked_variants);
-        Ok(Some(Footer { schema, columns, groups }))
+        let mut columns = schema::columns(&schema, has_unmarked_variants);
+        if let Some(fields) = source.file.in_table.as_ref().and_then(|it| it.columns.as_ref()) {
+            mapping::apply(&mut columns, fields)?;
+        }
+        Ok(Some(Footer { schema, columns, groups, legacy: Legacy::of(notes) }))
     }
 }
 

@@ -8,6 +8,8 @@
 //! | Arrow arrays | `decoder` |
 //! | A column as the app asked for it, through `format::columns` | `cells` |
 //! | Batches of rows, less the row groups that `--where` rules out | `reader`, `statistics` |
+//! | A Delta table's names for the columns, and its deleted rows | `mapping`, `deleted` |
+//! | Dates that Spark wrote in another calendar | `calendar` |
 //! | Sizes and ranges, for an app that plans | `estimate` |
 //! | One type for a column across files | `widen` |
 //!
@@ -16,9 +18,11 @@
 //!
 //! Writing goes from Arrow arrays to row groups (`writer`), whose types are chosen in `stored`.
 
+mod calendar;
 mod cells;
 mod codec;
 mod decoder;
+mod deleted;
 mod error;
 mod estimate;
 mod footer;
@@ -26,6 +30,7 @@ mod groups;
 mod guard;
 mod header;
 mod join;
+mod mapping;
 mod pages;
 mod reader;
 mod runs;
@@ -39,6 +44,7 @@ mod widen;
 mod writer;
 
 pub use decoder::Form;
+pub use deleted::DeletedRows;
 pub use estimate::estimate;
 pub use join::join;
 pub use reader::{Reader, columns};

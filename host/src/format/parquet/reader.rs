@@ -2,7 +2,8 @@
 
 use super::cells::Cells;
 use super::decoder::{Decoder, Form};
-use super::error::malformed;
+use super::deleted::DeletedRows;
+use super::error::{damaged, malformed};
 use super::footer::Footer;
 use super::groups::{Group, Groups};
 use super::schema::{self, Node};
@@ -47,6 +48,7 @@ pub struct Reader {
     groups: Groups,
     /// The first row of each group of the piece that no wanted row is in.
     skipped: HashSet<u64>,
+    deleted: Option<DeletedRows>,
     /// One for each field.
     cells: Vec<Cells>,
     /// The rows that are left of the open row group.
@@ -78,6 +80,7 @@ impl Reader {
             piece: piece.start..piece.end,
             groups: Groups::default(),
             skipped: HashSet::new(),
+            deleted: None,
             cells: Vec::new(),
             left: 0..0,
             form,
@@ -94,7 +97,16 @@ impl Reader {
 
     fn read_footer(&mut self, fields: &[ColumnSpec], places: &[usize]) -> Decoded<()> {
         let Some(footer) = Footer::read(&self.source)? else { return Ok(()) };
-        let Footer { schema, columns: all, mut groups } = footer;
+        let Footer { schema, columns: all, mut groups, legacy } = footer;
+        if let Some(table) = self.source.file.in_table.as_ref().filter(|it| !it.deleted.is_empty())
+        {
+            let deleted = DeletedRows::parse(&table.deleted);
+            self.deleted = Some(deleted.ok_or_else(|| damaged("its deletion vector"))?);
+            // A dictionary would show the app the values of deleted rows.
+            if self.form == Form::Dictionaries {
+                self.form = Form::Arrays;
+            }
+        }
         let paths = schema::paths(&all, fields.iter().map(|field| field.name.as_str()));
         let column =
             |(field, &place): (&ColumnSpec, &usize)| all.get(place).or(paths.get(&*field.name));
@@ -104,7 +116,7 @@ impl Reader {
         let share = PARQUET_AHEAD_BYTES / leaves.max(1) as u64;
         for (field, column) in fields.iter().zip(columns) {
             let decoder = Decoder::new(&self.source, &schema, column, share, self.form)?;
-            self.cells.push(Cells::new(field, column, decoder));
+            self.cells.push(Cells::new(field, column, decoder, legacy));
         }
         self.groups = groups.clone();
         while let Some(group) = groups.next()? {
@@ -145,11 +157,15 @@ impl Reader {
             if self.left.is_empty() {
                 self.open_group()?;
             }
+            if self.left.is_empty() {
+                return Ok(None);
+            }
             if self.form != Form::Cells {
-                return self.next_arrays();
+                return self.next_arrays().map(Some);
             }
             self.fill_batch()?;
-            Ok(self.batch.take(&self.source.file).or_else(|| self.bad.take()))
+            let found = self.batch.take(&self.source.file).or_else(|| self.bad.take());
+            Ok(Some(found.unwrap_or(Found::Nothing)))
         })
     }
 
@@ -184,7 +200,13 @@ impl Reader {
         let row_overhead = 4 * self.cells.len() + 8;
         let (mut room, mut count) = (BATCH_BYTES.max(BATCH_COLUMN_BYTES * self.cells.len()), 1);
         while room > 0 && !self.left.is_empty() && self.bad.is_none() {
+            if self.skip_deleted()? {
+                // Passing over rows takes time too, which the caller must get a chance to notice.
+                room -= 1;
+                continue;
+            }
             count = self.decode(count)?;
+            count = self.run_length(count, false);
             let limit = if count == 1 { RECORD_BYTES } else { room - count * row_overhead };
             match append(&self.cells, count, limit, &mut self.batch.fields) {
                 Ok(bytes) => {
@@ -210,8 +232,8 @@ impl Reader {
     }
 
     /// The next rows that every column has decoded, or half as many until they fit and have no flaw.
-    fn next_arrays(&mut self) -> Decoded<Option<Found>> {
-        while !self.left.is_empty() {
+    fn next_arrays(&mut self) -> Decoded<Found> {
+        while !self.skip_deleted()? {
             let (first, count) = (self.left.start, self.decode(self.fitting)?);
             let limit = if count == 1 { RECORD_BYTES } else { 2 * TYPED_BATCH_BYTES };
             let mut room = limit;
@@ -224,8 +246,7 @@ impl Reader {
                     self.fitting = 1 << fitting.clamp(1, 2 * self.fitting).ilog2();
                     self.fitting = self.fitting.min(TYPED_BATCH_ROWS);
                     let rows = TypedRows { rows: count, columns, types: self.types.clone() };
-                    let ids = Ids::Listed((first..first + count as u64).collect());
-                    batch(&self.source.file, Records::Typed(rows), ids)
+                    self.without_deleted(rows, first)
                 }
                 Err(fault) if count == 1 => Found::Bad { id: first, fault },
                 Err(_) => {
@@ -234,9 +255,39 @@ impl Reader {
                 }
             };
             self.advance(count);
-            return Ok(Some(found));
+            return Ok(found);
         }
-        Ok(None)
+        Ok(Found::Nothing)
+    }
+
+    /// The batch of those of `rows` that count. The number of the first is `first`.
+    fn without_deleted(&mut self, mut rows: TypedRows, first: u64) -> Found {
+        let mut ids: Vec<_> = (first..first + rows.rows as u64).collect();
+        if let Some(deleted) = &mut self.deleted {
+            ids.retain(|&row| !deleted.has(row));
+        }
+        if ids.len() < rows.rows {
+            rows = rows.pick(&ids.iter().map(|row| (row - first) as usize).collect::<Vec<_>>());
+        }
+        batch(&self.source.file, Records::Typed(rows), Ids::Listed(ids))
+    }
+
+    /// Passes over some rows if the next is deleted, and says whether it did.
+    fn skip_deleted(&mut self) -> Decoded<bool> {
+        if self.run_length(1, true) == 0 {
+            return Ok(false);
+        }
+        let decoded = self.decode(TYPED_BATCH_ROWS)?;
+        let count = self.run_length(decoded, true);
+        self.advance(count);
+        Ok(true)
+    }
+
+    /// How many of the next `most` rows come before one that differs from `are_deleted`.
+    fn run_length(&mut self, most: usize, are_deleted: bool) -> usize {
+        let Some(deleted) = &mut self.deleted else { return if are_deleted { 0 } else { most } };
+        let rows = self.left.clone().take(most);
+        rows.take_while(|&row| deleted.has(row) == are_deleted).count()
     }
 
     /// How many of the next `most` rows every column has decoded: at least one.

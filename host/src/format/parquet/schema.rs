@@ -19,6 +19,9 @@ pub const INT96_BYTES: usize = 12;
 #[derive(Clone)]
 pub struct Node {
     pub name: String,
+    pub id: Option<i32>,
+    /// Its table no longer has it. It is decoded with the rest of its struct, but never shown.
+    pub is_dropped: bool,
     pub is_optional: bool,
     /// The stored columns under it, counted through the whole file.
     pub leaves: Range<usize>,
@@ -71,14 +74,16 @@ impl Search<'_> {
     /// A name may hold dots itself. At each level, a field of exactly the rest of the path wins.
     fn among(&mut self, fields: &[Node]) {
         let start = self.path.len();
-        for field in fields {
+        let fields = fields.iter().filter(|field| !field.is_dropped);
+        for field in fields.clone() {
             self.path.replace_range(start.., &field.name);
             if let Some(path) = self.wanted.take(self.path.as_str())
                 && !self.optional.is_empty()
             {
                 let wrap = |inner: Node, &is_optional| {
                     let (name, leaves) = (String::new(), inner.leaves.clone());
-                    Node { name, is_optional, leaves, shape: Shape::Field(inner.into()) }
+                    let shape = Shape::Field(inner.into());
+                    Node { name, id: None, is_dropped: false, is_optional, leaves, shape }
                 };
                 self.found.insert(path, self.optional.iter().rfold(field.clone(), wrap));
             }
@@ -115,7 +120,7 @@ impl Node {
             }
             Shape::Struct(fields) => {
                 let named = |field: &Node| (field.name.clone(), field.column_type(leaf));
-                ColumnType::Struct(fields.iter().map(named).collect())
+                ColumnType::Struct(fields.iter().filter(|it| !it.is_dropped).map(named).collect())
             }
             Shape::Variant(_) => ColumnType::Kind(ColumnKind::Json),
             Shape::Field(field) => field.column_type(leaf),
@@ -170,7 +175,8 @@ impl Node {
             let member = |(field, array): (&Node, _)| {
                 Member::new(&field.name, field.values(array, nulls.as_ref()))
             };
-            self.children().iter().zip(array.as_struct().columns()).map(member).collect()
+            let fields = self.children().iter().zip(array.as_struct().columns());
+            fields.filter(|(field, _)| !field.is_dropped).map(member).collect()
         };
         let shape = match &self.shape {
             Shape::Leaf(scalar, _) => columns::Shape::Leaf(Leaf::new(array, *scalar)),
@@ -228,8 +234,10 @@ impl Walk<'_> {
     fn node(&mut self, field: &Type, shape: impl FnOnce(&mut Self) -> Shape) -> Node {
         let first = self.leaves;
         let shape = shape(self);
-        let is_optional = field.get_basic_info().repetition() == Repetition::OPTIONAL;
-        Node { name: field.name().into(), is_optional, leaves: first..self.leaves, shape }
+        let (info, leaves) = (field.get_basic_info(), first..self.leaves);
+        let is_optional = info.repetition() == Repetition::OPTIONAL;
+        let id = info.has_id().then(|| info.id());
+        Node { name: field.name().into(), id, is_dropped: false, is_optional, leaves, shape }
     }
 
     /// That of one value of `field`, however often it is repeated.

@@ -119,7 +119,10 @@ impl Survey<'_> {
         )
     }
 
-    fn types_by(&self, Footer { schema, columns, mut groups }: Footer) -> Decoded<Vec<ColumnType>> {
+    fn types_by(
+        &self,
+        Footer { schema, columns, mut groups, .. }: Footer,
+    ) -> Decoded<Vec<ColumnType>> {
         // For each leaf: whether it may have a value, and one that is not an integer of a double.
         let mut may_have = vec![[!self.by_statistics; 2]; schema.num_columns()];
         while self.by_statistics

@@ -1,8 +1,11 @@
 //! Finding objects on S3.
 
-use super::names::{fixed_length, hidden_from, hidden_in, is_hidden_folder, last_name_start};
-use super::tables::{self, DELTA_LOG, HUDI_FOLDER};
+use super::names::{
+    WILDCARDS, fixed_length, hidden_from, hidden_in, is_hidden_folder, last_name_start,
+};
+use super::tables::{self, DELTA_LOG, HUDI_FOLDER, SPARK_LOG};
 use super::{Finder, overlap, unfinished};
+use crate::format::read::format_by_name;
 use crate::input::partition;
 use crate::job::limits::S3_LISTINGS;
 use crate::job::{InputFile, Result};
@@ -32,17 +35,20 @@ impl Finder<'_> {
         let in_pattern = root.len() + fixed_length(pattern);
         let own_from =
             if braced.is_some() { in_pattern } else { root.len() + last_name_start(key) };
-        if self.add_from_enclosing_table(&folder, own_from)? {
+        let may_be_table = !key.contains(WILDCARDS) && format_by_name(key).is_none();
+        if self.add_partition(&folder, own_from, true)?
+            || may_be_table && self.add_checkpointed_table(&folder, own_from)?
+        {
             return Ok(());
         }
         if let Some(found) = self.list_partitions(&folder, own_from)? {
-            return self.add_objects(found, own_from, |it| is_hidden_below(it, &folder));
+            return self.add_folder(found, &folder, own_from);
         }
         let objects = self.places.storage.list_s3(bucket, key)?;
         let is_folder = objects.first().is_none_or(|it| it.name.starts_with(&folder));
         let found = Found { objects, ..Found::default() };
         if is_folder {
-            return self.add_objects(found, own_from, |it| is_hidden_below(it, &folder));
+            return self.add_folder(found, &folder, own_from);
         }
         // A pattern, or one object, which is its own pattern.
         let is_named = |object: &str| object == name;
@@ -51,19 +57,22 @@ impl Finder<'_> {
         } else {
             in_pattern
         };
-        let (hides, before) = (hidden_from(key), self.input.files.len());
-        self.add_objects(found, own_from, |it| !is_named(it) && hides(&it[root.len()..]))?;
-        if let Some(first) = self.input.files.get(before).filter(|_| self.has_plain_files) {
-            self.warn_if_in_delta_table(&first.name.clone());
-        }
-        Ok(())
+        let hides = hidden_from(key);
+        self.add_objects(found, own_from, |it| !is_named(it) && hides(&it[root.len()..]))
     }
 
     /// All that is below `folder`, whatever `--where` says of its folders.
     pub(super) fn prefix(&mut self, folder: &str, own_from: usize) -> Result<()> {
         let (bucket, key) = self.bucket_of(folder)?;
         let found = Found { objects: bucket.folder(key)?, ..Found::default() };
-        self.add_objects(found, own_from, |it| is_hidden_below(it, folder))
+        self.add_folder(found, folder, own_from)
+    }
+
+    fn add_folder(&mut self, found: Found, folder: &str, own_from: usize) -> Result<()> {
+        self.known.listed = Some(folder.into());
+        let added = self.add_objects(found, own_from, |it| is_hidden_below(it, folder));
+        self.known.listed = None;
+        added
     }
 
     pub(super) fn bucket_of<'a>(&self, url: &'a str) -> Result<(Bucket, &'a str)> {
@@ -145,9 +154,12 @@ impl Finder<'_> {
         if let Some(table) = owners(HUDI_FOLDER).first() {
             self.input.refusal.get_or_insert(tables::hudi(table));
         }
+        if let Some(table) = owners(SPARK_LOG).first() {
+            self.input.refusal.get_or_insert(tables::spark_stream(table));
+        }
         let mut delta_tables = Vec::new();
         for table in owners(DELTA_LOG) {
-            if self.add_delta_table(&table, "", own_from)? {
+            if self.add_delta_table(&table, own_from)? {
                 delta_tables.push(table);
             }
         }
@@ -167,10 +179,12 @@ fn last_name(key: &str) -> &str {
 }
 
 /// The answers to a request for each key, several of which are made at once.
-fn each<T: Send>(keys: &[String], request: impl Fn(&str) -> Result<T> + Sync) -> Result<Vec<T>> {
+pub(super) fn each<K: Sync, T: Send>(
+    keys: &[K],
+    request: impl Fn(&K) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     thread::scope(|scope| {
-        let share =
-            |keys: &[String]| keys.iter().map(|key| request(key)).collect::<Result<Vec<_>>>();
+        let share = |keys: &[K]| keys.iter().map(&request).collect::<Result<Vec<_>>>();
         let shares = keys.chunks(keys.len().div_ceil(S3_LISTINGS).max(1));
         let threads: Vec<_> = shares.map(|keys| scope.spawn(move || share(keys))).collect();
         let mut answers = Vec::new();

@@ -3,7 +3,7 @@
 use super::names::{
     WILDCARDS, fixed_length, hidden_from, is_hidden_file, is_hidden_folder, last_name_start,
 };
-use super::tables::{self, DELTA_LOG, HUDI_FOLDER};
+use super::tables::{self, DELTA_LOG, HUDI_FOLDER, SPARK_LOG};
 use super::{Finder, overlap, unfinished, unmatched, unreadable, unusable};
 use crate::job::{InputFile, Location, Result};
 use crate::storage::{self, OUTPUT_MARKER, SUCCESS_FILE};
@@ -42,6 +42,9 @@ impl Finder<'_> {
         let matches = glob::glob(pattern).map_err(|error| {
             unmatched(pattern).help(format!("the pattern is malformed: {}", error.msg))
         })?;
+        if self.add_partition(&format!("{}/", pattern.trim_end_matches('/')), fixed, true)? {
+            return Ok(());
+        }
         let (hides, mut matched) = (hidden_from(pattern), HashSet::new());
         // A match may spell those folders another way, such as without `./`.
         let is_name = |name: &&str| !matches!(*name, "" | ".");
@@ -73,9 +76,7 @@ impl Finder<'_> {
         let special =
             ["/dev/stdin", "/dev/fd", "/proc", "/sys"].iter().any(|at| path.starts_with(at));
         if metadata.is_file() && !special {
-            let file = self.file(path.into(), metadata)?;
-            self.warn_if_in_delta_table(&file.name);
-            return self.add(file, own_from);
+            return self.add(file(&self.places.here, path.into(), metadata)?, own_from);
         }
         let stream = File::open(path).map_err(|error| unreadable(path, &error))?;
         self.stream(&path.to_string_lossy(), stream)
@@ -83,7 +84,7 @@ impl Finder<'_> {
 
     pub(super) fn folder(&mut self, folder: &Path, own_from: usize) -> Result<()> {
         let name = format!("{}/", folder.to_string_lossy().trim_end_matches('/'));
-        if self.add_from_enclosing_table(&name, own_from)? || self.skips(&name, own_from) {
+        if self.add_partition(&name, own_from, false)? || self.skips(&name, own_from) {
             return Ok(());
         }
         self.walk(folder, own_from, &mut Vec::new())
@@ -109,11 +110,14 @@ impl Finder<'_> {
         {
             self.add_output(&marker);
         }
-        if has(DELTA_LOG) && self.add_delta_table(&name, "", own_from)? {
+        if has(DELTA_LOG) && self.add_delta_table(&name, own_from)? {
             return Ok(());
         }
         if has(HUDI_FOLDER) {
             self.input.refusal.get_or_insert(tables::hudi(&name));
+        }
+        if has(SPARK_LOG) {
+            self.input.refusal.get_or_insert(tables::spark_stream(&name));
         }
         above.push(real);
         for (name, is_folder) in entries {
@@ -142,26 +146,26 @@ impl Finder<'_> {
 
     pub(super) fn look_up(&self, path: PathBuf) -> Result<InputFile> {
         let metadata = fs::metadata(&path).map_err(|error| unreadable(&path, &error))?;
-        self.file(path, &metadata)
+        file(&self.places.here, path, &metadata)
     }
+}
 
-    fn file(&self, path: PathBuf, metadata: &Metadata) -> Result<InputFile> {
-        static USER: LazyLock<u32> = LazyLock::new(|| rustix::process::geteuid().as_raw());
-        if !metadata.is_file() {
-            let fault = unusable(&path, "it is not a regular file");
-            return Err(fault.help("a pipe is read only if it is named outright"));
-        }
-        // Opening each of many small files twice would be a good part of the job.
-        if metadata.uid() != *USER || metadata.mode() & 0o400 == 0 {
-            File::open(&path).map_err(|error| unreadable(&path, &error))?;
-        }
-        let absolute = self.places.here.join(&path);
-        let Some(name) = path.to_str().filter(|_| absolute.to_str().is_some()) else {
-            return Err(unusable(&path, "its path is not UTF-8").help("rename it"));
-        };
-        let version = storage::version_of(metadata);
-        Ok(InputFile::new(name.into(), Location::Disk(absolute), metadata.len(), version))
+pub(super) fn file(here: &Path, path: PathBuf, metadata: &Metadata) -> Result<InputFile> {
+    static USER: LazyLock<u32> = LazyLock::new(|| rustix::process::geteuid().as_raw());
+    if !metadata.is_file() {
+        let fault = unusable(&path, "it is not a regular file");
+        return Err(fault.help("a pipe is read only if it is named outright"));
     }
+    // Opening each of many small files twice would be a good part of the job.
+    if metadata.uid() != *USER || metadata.mode() & 0o400 == 0 {
+        File::open(&path).map_err(|error| unreadable(&path, &error))?;
+    }
+    let absolute = here.join(&path);
+    let Some(name) = path.to_str().filter(|_| absolute.to_str().is_some()) else {
+        return Err(unusable(&path, "its path is not UTF-8").help("rename it"));
+    };
+    let version = storage::version_of(metadata);
+    Ok(InputFile::new(name.into(), Location::Disk(absolute), metadata.len(), version))
 }
 
 /// The names in a folder, in order, and whether each is a folder or a link to one.

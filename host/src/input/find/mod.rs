@@ -2,8 +2,8 @@
 
 mod bucket;
 mod delta;
-mod delta_log;
 mod disk;
+mod enclosing;
 pub(super) mod names;
 mod outputs;
 pub(super) mod tables;
@@ -13,6 +13,7 @@ use super::filter::Scopes;
 use super::inputs::{Input, Inputs};
 use super::partition::{self, FolderFilter};
 use crate::format::read::check_options;
+use crate::job::limits::DELTA_LOG_BYTES;
 use crate::job::{During, Fault, FolderField, InputFile, ReadOptions, Result, Spec};
 use crate::storage::{self, SUCCESS_FILE, Storage};
 use std::collections::HashSet;
@@ -47,6 +48,7 @@ pub fn find(spec: &Spec, storage: &Arc<Storage>, work: &Path) -> Result<Inputs> 
             finder.input(std::slice::from_ref(argument))?.files.try_into().map_err(|_| {
                 Fault::usage(format!("--file {name} must name just one file")).in_file(argument)
             })?;
+        tables::check_is_plain(&file)?;
         inputs.side_files.insert(name.clone(), file);
     }
     Ok(inputs)
@@ -70,6 +72,8 @@ struct Places<'a> {
     /// The output's real path, if it is on this machine.
     output_folder: Option<PathBuf>,
     here: PathBuf,
+    /// The memory that a table's log may take.
+    log_memory: u64,
 }
 
 impl<'a> Places<'a> {
@@ -78,7 +82,8 @@ impl<'a> Places<'a> {
         let output = spec.output.as_deref();
         let output_folder = output.filter(|output| storage::parse_s3(output).is_none());
         let output_folder = output_folder.map(|output| disk::resolve(&here.join(output)));
-        Ok(Places { storage, output, output_folder, here })
+        let log_memory = spec.memory.map_or(DELTA_LOG_BYTES, |all| all / 2);
+        Ok(Places { storage, output, output_folder, here, log_memory })
     }
 }
 
@@ -98,6 +103,7 @@ struct Finder<'a> {
     /// Whether the current argument has led to something, even if that is an empty table.
     has_matched: bool,
     delta: delta::Tables,
+    known: enclosing::Known,
     outputs: outputs::Outputs,
     /// Whether a file came from anywhere but a Delta table.
     has_plain_files: bool,
@@ -127,6 +133,7 @@ impl<'a> Finder<'a> {
             wants_sample: false,
             has_matched: false,
             delta: Default::default(),
+            known: Default::default(),
             outputs: Default::default(),
             has_plain_files: false,
             last_folder: Default::default(),
@@ -136,6 +143,7 @@ impl<'a> Finder<'a> {
     fn input(mut self, arguments: &[String]) -> Result<Input> {
         for argument in arguments {
             self.has_matched = false;
+            self.delta.reached.clear();
             self.argument(argument)?;
             if !self.has_matched {
                 return Err(Fault::input("there are no files to read there")
@@ -186,6 +194,9 @@ impl<'a> Finder<'a> {
 
     /// Adds a file, with the fields of its own folders, unless `--where` rules those out.
     fn add(&mut self, file: InputFile, own_from: usize) -> Result<()> {
+        if self.add_by_log(&file, own_from)? {
+            return Ok(());
+        }
         let own = file.name.get(own_from..).and_then(|own| own.rsplit_once('/'));
         let folder = own.map_or("", |(folder, _)| folder);
         if self.last_folder.0 != folder {

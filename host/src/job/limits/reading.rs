@@ -142,3 +142,20 @@ pub const S3_LISTINGS: usize = 16;
 /// but no closer together than this many bytes.
 pub const LINE_MARKS: u64 = 65_536;
 pub const LINE_MARK_BYTES: u64 = 4 << 10;
+
+/// The memory for what a Delta log says of its files, and as much again for their deletion vectors.
+/// With `--memory`, each may take half of that instead.
+pub const DELTA_LOG_BYTES: u64 = 4 << 30;
+
+/// What each of those files takes beside the text that the log has for it.
+pub const DELTA_ENTRY_BYTES: u64 = 256;
+
+/// One action of a Delta log, of which a schema is the largest: this allows some 40,000 columns.
+pub const DELTA_ACTION_BYTES: usize = 8 << 20;
+
+/// A log's `_last_checkpoint`. A larger one is ignored.
+pub const DELTA_HINT_BYTES: u64 = 8 << 20;
+
+/// One file's deletion vector, which travels with each task that reads the file. It is enough for
+/// any choice among 60 million rows.
+pub const DELETION_VECTOR_BYTES: u32 = 8 << 20;

@@ -85,9 +85,20 @@ impl Bucket {
 
     /// What starts with `prefix`, in name order. If it is `shallow`, that ends at the next slash.
     pub fn list(&self, prefix: &str, shallow: bool) -> Result<Listing> {
+        self.list_after(prefix, shallow, None)
+    }
+
+    /// The same, from the first key that sorts after `offset`.
+    pub fn list_after(
+        &self,
+        prefix: &str,
+        shallow: bool,
+        offset: Option<String>,
+    ) -> Result<Listing> {
         let mut listing = Listing::default();
         let delimiter = shallow.then_some("/".into());
-        let mut options = PaginatedListOptions { delimiter, ..PaginatedListOptions::default() };
+        let mut options =
+            PaginatedListOptions { delimiter, offset, ..PaginatedListOptions::default() };
         loop {
             let page = self
                 .store
