@@ -55,8 +55,9 @@ pub use catalog::{catalog_paths, check_data_set, check_flags, load_catalog, one_
 pub use cut::{SplitCount, can_divide, content_size, cut, uncut};
 pub use describe::Description;
 pub use filter::parse_filter;
-pub use find::find;
+pub use find::{DELTA_BEGUN, DeltaSnapshot, delta_snapshot, find};
 pub use inputs::{EvidenceStore, Extent, Inputs, Planning};
 pub use locate::MapInput;
+pub use partition::fields_of as folder_fields;
 pub use reader::Reader;
 pub use whole_records::row_as_json;

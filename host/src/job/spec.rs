@@ -39,6 +39,8 @@ pub struct Spec {
     pub output: Option<String>,
     pub overwrite: bool,
     pub overwrite_partitions: bool,
+    /// Only for a Delta table.
+    pub append: bool,
     pub write: WriteOptions,
     pub reducers: Option<u32>,
     pub split_size: Option<u64>,
@@ -105,6 +107,8 @@ pub enum OutputFormat {
     Jsonl,
     /// Apache Parquet.
     Parquet,
+    /// A Delta table.
+    Delta,
 }
 
 /// How the parts are compressed.

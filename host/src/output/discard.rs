@@ -27,7 +27,7 @@ impl DiscardingSink {
     pub(super) fn check_cells(&self, output: usize, fields: &[Cells]) -> Result<()> {
         let (layout, columns) = &self.outputs[output];
         match layout.parts.format {
-            OutputFormat::Parquet => parquet::check(columns, fields),
+            OutputFormat::Parquet | OutputFormat::Delta => parquet::check(columns, fields),
             OutputFormat::Jsonl => {
                 let syntax = Syntax::JsonLines(JsonLines::new(columns.clone()));
                 Writer::new(syntax, None, std::io::sink())?.rows(fields)

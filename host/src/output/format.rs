@@ -25,6 +25,9 @@ impl PartFormat {
             (OutputFormat::Csv, Some([] | [b'"' | b'\n' | b'\r'] | [_, _, ..])) => {
                 "--separator for CSV must be one ASCII character, and no quote or line break"
             }
+            (OutputFormat::Delta, _) => {
+                "--output-format delta is for the only output of `mr run` or `mr sql`, with --output"
+            }
             (OutputFormat::Jsonl | OutputFormat::Parquet, Some(_)) => {
                 "--separator applies only to text and CSV output"
             }
@@ -58,7 +61,7 @@ impl PartFormat {
             OutputFormat::Text => "",
             OutputFormat::Csv => ".csv",
             OutputFormat::Jsonl => ".jsonl",
-            OutputFormat::Parquet => ".parquet",
+            OutputFormat::Parquet | OutputFormat::Delta => ".parquet",
         };
         let compression = match self.compress {
             Some(_) if self.format == OutputFormat::Parquet => "",

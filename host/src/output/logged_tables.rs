@@ -43,6 +43,6 @@ fn check(table: &str, holds: impl Fn(&str, &str) -> bool) -> Result<()> {
     LOGS.iter().find(|(_, log, sign)| holds(log, sign)).map_or(Ok(()), |(format, ..)| {
         Err(Fault::usage(format!("the output would change {format} table without its log"))
             .in_file(table)
-            .help("write outside the table, and add the result with the table's own tools"))
+            .help("write outside the table, or to a Delta table's top with --output-format delta"))
     })
 }

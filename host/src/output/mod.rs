@@ -1,6 +1,7 @@
 //! Writing parts, and making them the job's output all at once.
 
 mod bucket;
+mod delta;
 mod discard;
 mod folder;
 mod format;
@@ -29,14 +30,15 @@ pub use writer::{TaskWriter, WritingAttempt};
 
 use crate::job::limits::CHUNK_BYTES;
 use crate::job::{
-    During, Fault, FileLocations, FileVersion, Files, InputFile, JobConfig, Location, Receipt,
-    Result, Spec, TaskId, is_exhaustion,
+    During, Fault, FileLocations, FileVersion, Files, InputFile, JobConfig, Location, OutputFormat,
+    Receipt, Result, Spec, TaskId, is_exhaustion,
 };
 use crate::storage::{OUTPUT_MARKER, SUCCESS_FILE, Storage, parse_s3};
 use bucket::Prefix;
 use folder::Folder;
 use std::hash::Hasher;
 use std::io::{BufRead, BufReader, Write};
+use std::sync::Arc;
 use twox_hash::XxHash3_64;
 
 /// A file that a task's winning attempt stored.
@@ -94,19 +96,24 @@ pub enum Destination {
     Stdout { terminal: bool },
     Folder(Folder),
     S3(Prefix),
+    Delta(delta::Table),
 }
 
 impl Destination {
     /// Refuses, before any work, an output that exists or cannot be written.
-    pub fn check(spec: &Spec, storage: &Storage, terminal: bool) -> Result<Destination> {
+    pub fn check(spec: &Spec, storage: &Arc<Storage>, terminal: bool) -> Result<Destination> {
         let Some(output) = &spec.output else {
             return Ok(Destination::Stdout { terminal });
         };
         match parse_s3(output) {
-            Some((bucket, key)) => Prefix::check(bucket, key, spec, storage).map(Destination::S3),
             None if output.contains("://") => {
                 Err(Fault::usage("the output must be a folder or an s3:// prefix").in_file(output))
             }
+            _ if spec.write.format == Some(OutputFormat::Delta) => {
+                delta::Table::check(output, spec, storage).map(Destination::Delta)
+            }
+            _ if spec.append => Err(Fault::usage("--append needs --output-format delta")),
+            Some((bucket, key)) => Prefix::check(bucket, key, spec, storage).map(Destination::S3),
             None => Folder::check(output, spec).map(Destination::Folder),
         }
     }
@@ -130,6 +137,7 @@ impl Destination {
                     .help("pass --output DIR, or redirect standard output to a file"))
             }
             Destination::Folder(folder) => folder.suits(&layouts, config.plan.open_after.is_none()),
+            Destination::Delta(table) => table.suits(config, &layouts),
             _ => Ok(()),
         }
     }
@@ -141,6 +149,10 @@ impl Destination {
             Destination::Stdout { .. } => Ok(()),
             Destination::Folder(folder) => folder.claim(job_id),
             Destination::S3(prefix) => prefix.claim(job_id, storage),
+            Destination::Delta(table) => {
+                table.claim(&job_id);
+                Ok(())
+            }
         }
     }
 
@@ -180,6 +192,7 @@ impl Destination {
             }
             Destination::Folder(folder) => folder.commit(&layouts, &named(), storage),
             Destination::S3(prefix) => prefix.commit(&layouts, &named(), storage),
+            Destination::Delta(table) => table.commit(config, &layouts[0], &named()),
         }
     }
 }

@@ -152,7 +152,7 @@ fn a_damaged_parquet_file_gives_rows_or_an_input_error_that_names_it() {
 #[test]
 fn a_commit_links_its_parts_and_can_be_redone_only_with_the_same_ones() {
     use std::os::unix::fs::MetadataExt;
-    let (dir, storage) = (tempfile::tempdir().unwrap(), Storage::default());
+    let (dir, storage) = (tempfile::tempdir().unwrap(), Arc::new(Storage::default()));
     let config = config(OutputFormat::Text, None, &[ColumnKind::Text]);
     let [ours, other] = ["a", "b"].map(|name| {
         write_part(&dir.path().join(name), &config, 1, |it| emit(it, 1, &[name])).unwrap()

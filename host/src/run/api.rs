@@ -129,6 +129,11 @@ impl Job {
         self.with(|spec| spec.overwrite_partitions = overwrite)
     }
 
+    /// Adds the result to a Delta table, with [`OutputFormat::Delta`].
+    pub fn append(self, append: bool) -> Job {
+        self.with(|spec| spec.append = append)
+    }
+
     /// Compresses the result.
     pub fn compress(self, compression: Compression) -> Job {
         self.with(|spec| spec.write.compress = Some(compression))

@@ -81,9 +81,14 @@ pub fn conclude(monitor: &Monitor, result: Result<()>, began: Instant, redact: b
     report.error = result.err().map(|fault| fault.explain(redact));
 }
 
-pub fn run(spec: Spec, caller: &mut Caller) -> Result<()> {
-    let (spec, storage) = (Arc::new(spec), Arc::new(Storage::default()));
+pub fn run(mut spec: Spec, caller: &mut Caller) -> Result<()> {
+    let storage = Arc::new(Storage::default());
     let destination = Destination::check(&spec, &storage, caller.on_terminal)?;
+    // To the app and its tasks, a Delta table is Parquet.
+    if let Destination::Delta(..) = destination {
+        spec.write.format = Some(crate::job::OutputFormat::Parquet);
+    }
+    let spec = Arc::new(spec);
     spec.rejects.as_deref().map_or(Ok(()), output::check_rejects)?;
     let work = WorkDir::open(&spec)?;
     let mut result = Preparation::new(&spec, storage, work.path(), caller)

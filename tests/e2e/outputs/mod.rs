@@ -1,5 +1,6 @@
 //! Output formats, whole outputs, Parquet in both directions, and S3.
 
+mod delta;
 mod duckdb;
 mod folder;
 mod formats;

@@ -61,9 +61,12 @@ pub struct JobArgs {
     /// Replace the output folder if mr wrote it, once the new result is whole
     #[arg(long, help_heading = "Output", requires = "output")]
     overwrite: bool,
-    /// Replace only the partitions that this job writes, each all at once. Not on S3
+    /// Replace only the partitions that this job writes, each all at once. On S3, only in a Delta table
     #[arg(long, help_heading = "Output", requires_all = ["output", "partition_by"], conflicts_with = "overwrite")]
     overwrite_partitions: bool,
+    /// Add the result to a Delta table
+    #[arg(long, help_heading = "Output", requires = "output", conflicts_with_all = ["overwrite", "overwrite_partitions"])]
+    append: bool,
     #[command(flatten)]
     write: flags::Writing,
 
@@ -172,6 +175,7 @@ impl JobArgs {
             output: self.output.clone(),
             overwrite: self.overwrite,
             overwrite_partitions: self.overwrite_partitions,
+            append: self.append,
             write: self.write.get()?,
             reducers: self.reducers,
             split_size: self.split_size,

@@ -10,6 +10,7 @@
 //! | Batches of rows, less the row groups that `--where` rules out | `reader`, `statistics` |
 //! | A Delta table's names for the columns, and its deleted rows | `mapping`, `deleted` |
 //! | Dates that Spark wrote in another calendar | `calendar` |
+//! | Rows and bounds, for a table's log | `summary` |
 //! | Sizes and ranges, for an app that plans | `estimate` |
 //! | One type for a column across files | `widen` |
 //!
@@ -38,6 +39,7 @@ mod schema;
 mod source;
 mod statistics;
 mod stored;
+mod summary;
 #[cfg(test)]
 mod tests;
 mod widen;
@@ -48,5 +50,6 @@ pub use deleted::DeletedRows;
 pub use estimate::estimate;
 pub use join::join;
 pub use reader::{Reader, columns};
+pub use summary::{ColumnSummary, Summary, summary};
 pub use widen::{shared_types, widen};
 pub use writer::{Writer, check};

@@ -8,12 +8,13 @@ pub(super) mod names;
 mod outputs;
 pub(super) mod tables;
 
+pub use delta::{DELTA_BEGUN, DeltaSnapshot, delta_snapshot};
+
 use super::copies::Copies;
 use super::filter::Scopes;
 use super::inputs::{Input, Inputs};
 use super::partition::{self, FolderFilter};
 use crate::format::read::check_options;
-use crate::job::limits::DELTA_LOG_BYTES;
 use crate::job::{During, Fault, FolderField, InputFile, ReadOptions, Result, Spec};
 use crate::storage::{self, SUCCESS_FILE, Storage};
 use std::collections::HashSet;
@@ -82,7 +83,7 @@ impl<'a> Places<'a> {
         let output = spec.output.as_deref();
         let output_folder = output.filter(|output| storage::parse_s3(output).is_none());
         let output_folder = output_folder.map(|output| disk::resolve(&here.join(output)));
-        let log_memory = spec.memory.map_or(DELTA_LOG_BYTES, |all| all / 2);
+        let log_memory = delta::log_memory(spec.memory);
         Ok(Places { storage, output, output_folder, here, log_memory })
     }
 }

@@ -68,3 +68,9 @@ pub const TYPE_BYTES: usize = 256 << 10;
 
 /// Footers that are fetched from S3 at once, to compare the types of an input's files.
 pub const PARQUET_FOOTERS: usize = 16;
+
+/// The columns of a file that a Delta log gets statistics for, as with Delta's own default.
+pub const DELTA_STATISTICS_COLUMNS: usize = 32;
+
+/// How often a job tries for a Delta table's next version. Each failure is another writer's success.
+pub const DELTA_COMMIT_TRIES: usize = 50;

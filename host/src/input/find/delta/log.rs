@@ -32,6 +32,7 @@ const FEATURES: [&str; 7] = [
 
 /// A table as of its last commit.
 pub struct Snapshot {
+    pub head: Head,
     pub schema: Schema,
     /// The places among the schema's columns of those that it is partitioned by.
     pub partitions: Vec<usize>,
@@ -39,7 +40,22 @@ pub struct Snapshot {
     pub files: Vec<LiveFile>,
 }
 
+/// What only a writer needs of it.
+pub struct Head {
+    pub version: u64,
+    /// As JSON.
+    pub schema: String,
+    pub partition_names: Vec<String>,
+    pub settings: TextMap,
+    pub writer_version: u32,
+    pub writer_features: Vec<String>,
+    /// The applications that have noted a transaction.
+    pub jobs: BTreeSet<String>,
+}
+
 pub struct LiveFile {
+    /// As the log spells it.
+    pub uri: String,
     /// From the table's folder.
     pub path: String,
     pub size: u64,
@@ -80,6 +96,14 @@ struct Metadata {
 struct Protocol {
     min_reader_version: u32,
     reader_features: Option<Vec<String>>,
+    min_writer_version: Option<u32>,
+    writer_features: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Transaction {
+    app_id: String,
 }
 
 type TextMap = BTreeMap<String, Option<String>>;
@@ -95,20 +119,32 @@ pub struct Replay<'a> {
     /// What the current file of the log has added so far.
     added: Vec<Add>,
     sidecars: BTreeSet<String>,
+    jobs: BTreeSet<String>,
     metadata: Option<Metadata>,
     protocol: Option<Protocol>,
 }
 
 impl<'a> Replay<'a> {
     pub fn new(store: Store<'a>, memory: u64, keeps_statistics: bool) -> Self {
-        let (files, added, sidecars, metadata, protocol, held) = Default::default();
-        Replay { store, keeps_statistics, memory, held, files, added, sidecars, metadata, protocol }
+        let (files, added, sidecars, jobs, metadata, protocol, held) = Default::default();
+        Replay {
+            store,
+            keeps_statistics,
+            memory,
+            held,
+            files,
+            added,
+            sidecars,
+            jobs,
+            metadata,
+            protocol,
+        }
     }
 
     /// `None` if the log of `table` has no commit and no checkpoint.
     pub fn run(mut self, table: &str) -> Result<Option<Snapshot>> {
         let log = format!("{table}{DELTA_LOG}/");
-        let Segment { checkpoint, commits } = Segment::find(self.store, &log)?;
+        let Segment { version, checkpoint, commits } = Segment::find(self.store, &log)?;
         if checkpoint.is_empty() && commits.is_empty() {
             return Ok(None);
         }
@@ -121,14 +157,14 @@ impl<'a> Replay<'a> {
             self.apply(file.ok_or_else(missing)?, "sidecar")?;
         }
         commits.into_iter().try_for_each(|commit| self.apply(commit, "remove"))?;
-        self.finish().map(Some)
+        self.finish(version).map(Some)
     }
 
     /// A commit and a checkpoint are both tables, with a column for each kind of action. The two
-    /// share three kinds, and each has one of its `own`.
+    /// share four kinds, and each has one of its `own`.
     fn apply(&mut self, file: InputFile, own: &str) -> Result<()> {
         let files: &Arc<dyn Files> = &(self.store.storage.clone() as _);
-        let actions = ["add", "metaData", "protocol", own];
+        let actions = ["add", "metaData", "protocol", "txn", own];
         let fields = actions.map(|name| ColumnSpec::new(name, ColumnKind::Json)).into();
         let (name, source) = (file.name.clone(), &Source::rows(fields));
         let split = &Split::whole(file);
@@ -187,13 +223,18 @@ impl<'a> Replay<'a> {
                 self.held += DELTA_ENTRY_BYTES + path.len() as u64;
                 self.sidecars.extend(path.rsplit('/').next().map(String::from));
             }
+            "txn" => {
+                let Transaction { app_id } = parse(json)?;
+                let bytes = DELTA_ENTRY_BYTES + app_id.len() as u64;
+                self.held += if self.jobs.insert(app_id) { bytes } else { 0 };
+            }
             "metaData" => self.metadata = Some(parse(json)?),
             _ => self.protocol = Some(parse(json)?),
         }
         Ok(())
     }
 
-    fn finish(self) -> Result<Snapshot> {
+    fn finish(self, version: u64) -> Result<Snapshot> {
         let (Some(metadata), Some(protocol)) = (self.metadata, self.protocol) else {
             return Err(damaged("it has no schema or no protocol"));
         };
@@ -203,7 +244,7 @@ impl<'a> Replay<'a> {
         // The setting counts only where the protocol has the feature.
         let mode = mode.filter(|_| protocol.min_reader_version > 1);
         let schema = Schema::parse(&metadata.schema_string, mode.as_deref())?;
-        let names = BTreeSet::from_iter(metadata.partition_columns.unwrap_or_default());
+        let names = BTreeSet::from_iter(metadata.partition_columns.iter().flatten());
         let is_partition = |&at: &usize| names.contains(&schema.columns[at].spec.name);
         let partitions: Vec<_> = (0..schema.columns.len()).filter(is_partition).collect();
         let columns: Vec<_> = partitions.iter().map(|&at| &schema.columns[at]).collect();
@@ -211,7 +252,16 @@ impl<'a> Replay<'a> {
             columns.iter().map(|it| size_of::<FolderField>() + it.spec.name.len()).sum();
         check_memory(each as u64 * self.files.len() as u64, self.memory)?;
         let files = self.files.into_iter().map(|(path, add)| live_file(path, add, &columns));
-        Ok(Snapshot { files: files.collect::<Result<_>>()?, schema, partitions })
+        let head = Head {
+            version,
+            schema: metadata.schema_string,
+            partition_names: metadata.partition_columns.unwrap_or_default(),
+            settings,
+            writer_version: protocol.min_writer_version.unwrap_or_default(),
+            writer_features: protocol.writer_features.unwrap_or_default(),
+            jobs: self.jobs,
+        };
+        Ok(Snapshot { head, files: files.collect::<Result<_>>()?, schema, partitions })
     }
 }
 
@@ -252,7 +302,7 @@ fn live_file(path: String, add: Add, partitions: &[&TableColumn]) -> Result<Live
     };
     let partition = partitions.iter().map(field).collect();
     let (vector, statistics) = (add.deletion_vector, add.stats);
-    Ok(LiveFile { path, size: add.size, partition, vector, statistics })
+    Ok(LiveFile { uri: add.path, path, size: add.size, partition, vector, statistics })
 }
 
 /// A path in the log is a URI.

@@ -7,6 +7,8 @@ mod statistics;
 mod store;
 mod vector;
 
+pub use log::Snapshot as DeltaSnapshot;
+
 use super::Finder;
 use super::bucket::each;
 use super::enclosing::Enclosing;
@@ -14,13 +16,33 @@ use super::names::WILDCARDS;
 use super::tables::DELTA_LOG;
 use crate::input::filter::{agrees_with_folder, kind_of};
 use crate::input::partition;
+use crate::job::limits::DELTA_LOG_BYTES;
 use crate::job::{ColumnKind, ErrorKind, Fault, FolderField, InputFile, Result, TableFile};
+use crate::storage::Storage;
 use log::{LiveFile, Replay, Snapshot};
 use statistics::Statistics;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 use store::Store;
+
+/// What a job makes in a new table before any other file, so that none is read until it commits.
+pub const DELTA_BEGUN: &str = "_delta_log/.mr-begun";
+
+/// The memory that a log may take, if the job has `all`.
+pub fn log_memory(all: Option<u64>) -> u64 {
+    all.map_or(DELTA_LOG_BYTES, |all| all / 2)
+}
+
+/// For a writer: the last version of `table`, if it has any.
+pub fn delta_snapshot(
+    table: &str,
+    storage: &Arc<Storage>,
+    memory: Option<u64>,
+) -> Result<Option<Snapshot>> {
+    let store = Store { storage, here: std::path::Path::new("") };
+    Replay::new(store, log_memory(memory), false).run(table).map_err(|fault| in_log(fault, table))
+}
 
 /// Folders are named with their final slash.
 #[derive(Default)]
@@ -205,6 +227,12 @@ impl<'a> Finder<'a> {
             let uses_statistics = !options.in_catalog && !options.filter.is_empty();
             let replay = Replay::new(self.store(), self.places.log_memory, uses_statistics);
             let snapshot = replay.run(table).map_err(|fault| in_log(fault, table))?;
+            if snapshot.is_none() && self.store().file(&format!("{table}{DELTA_BEGUN}"))?.is_some()
+            {
+                return Err(Fault::input("the Delta table has no commit yet")
+                    .in_file(table)
+                    .help("finish the job that writes it"));
+            }
             self.delta.snapshots.insert(table.into(), snapshot.map(Rc::new));
         }
         Ok(self.delta.snapshots[table].clone())

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 pub const HINT: &str = "_last_checkpoint";
 
 pub struct Segment {
+    pub version: u64,
     /// Its parts. There are none if the commits start at version 0.
     pub checkpoint: Vec<InputFile>,
     pub commits: Vec<InputFile>,
@@ -60,7 +61,8 @@ impl Segment {
             return Err(Fault::input(format!("the Delta log lacks its version {missing}")));
         }
         let checkpoint = whole.map(|(_, files)| files).unwrap_or_default();
-        Ok(Segment { checkpoint, commits: commits.into_values().collect() })
+        let version = commits.keys().next_back().copied().unwrap_or(first.saturating_sub(1));
+        Ok(Segment { version, checkpoint, commits: commits.into_values().collect() })
     }
 }
 

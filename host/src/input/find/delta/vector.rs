@@ -5,18 +5,19 @@ use super::store::Store;
 use crate::format::parquet::DeletedRows;
 use crate::job::limits::DELETION_VECTOR_BYTES;
 use crate::job::{Fault, Result};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 const Z85: &[u8; 85] =
     b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
 /// The length of a UUID in that encoding.
 const UUID_LETTERS: usize = 20;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Vector {
     storage_type: String,
     pub path_or_inline_dv: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     offset: Option<u32>,
     pub size_in_bytes: u32,
     cardinality: u64,

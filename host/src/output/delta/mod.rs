@@ -1,0 +1,272 @@
+//! An output that is a Delta table. Its parts are Parquet, and count only once a commit lists them.
+//!
+//! A commit takes the next version only if no other writer has. If one has, the job reads the log
+//! again and tries the version after, so jobs take effect in the order of their commits.
+
+mod place;
+mod schema;
+mod statistics;
+
+use super::{OutputLayout, Part};
+use crate::format::parquet;
+use crate::input::{DELTA_BEGUN, DeltaSnapshot, delta_snapshot, folder_fields};
+use crate::job::limits::DELTA_COMMIT_TRIES;
+use crate::job::{Fault, Files, FolderField, JobConfig, Output, Result, Spec};
+use crate::storage::Storage;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use place::Place;
+use schema::Schema;
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+/// What is escaped in the log's paths, which are URIs.
+const ESCAPED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'=').remove(b'-').remove(b'.').remove(b'_');
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Mode {
+    Create,
+    Append,
+    Overwrite,
+    OverwritePartitions,
+}
+
+#[derive(Clone)]
+pub struct Table {
+    storage: Arc<Storage>,
+    place: Place,
+    mode: Mode,
+    resume: bool,
+    memory: Option<u64>,
+    /// How the log, and the names of the job's files, say that they are the job's.
+    job_mark: String,
+}
+
+impl std::fmt::Debug for Table {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{:?} of {:?}", self.mode, self.place)
+    }
+}
+
+/// A part, as the table is to have it.
+struct NewFile<'a> {
+    part: &'a Part,
+    path: String,
+    partition: PartitionValues,
+    statistics: String,
+}
+
+type PartitionValues = BTreeMap<String, Option<String>>;
+
+impl Table {
+    pub fn check(output: &str, spec: &Spec, storage: &Arc<Storage>) -> Result<Table> {
+        let mode = match (spec.append, spec.overwrite, spec.overwrite_partitions) {
+            (false, false, false) => Mode::Create,
+            (true, false, false) => Mode::Append,
+            (false, true, false) => Mode::Overwrite,
+            (false, false, true) => Mode::OverwritePartitions,
+            _ => {
+                let what = "give only one of --append, --overwrite and --overwrite-partitions";
+                return Err(Fault::usage(what));
+            }
+        };
+        let place = Place(format!("{}/", output.trim_end_matches('/')));
+        place.check(storage)?;
+        // A job that was killed before its first commit has left a mark in the log's folder.
+        if place.holds_any("", storage)? && !place.holds_any("_delta_log/", storage)? {
+            return Err(Fault::usage("the output already exists, and is no Delta table")
+                .in_file(output)
+                .help("name a new folder"));
+        }
+        let (storage, resume, memory) = (storage.clone(), spec.resume, spec.memory);
+        Ok(Table { storage, place, mode, resume, memory, job_mark: String::new() })
+    }
+
+    /// Refuses, before any work, an output that the table cannot take.
+    pub fn suits(&self, config: &JobConfig, layouts: &[OutputLayout]) -> Result<()> {
+        if layouts.len() > 1 {
+            return Err(Fault::usage("an app with several outputs cannot write a Delta table"));
+        }
+        if self.mode == Mode::OverwritePartitions && !layouts[0].is_partitioned {
+            return Err(Fault::usage("--overwrite-partitions needs --partition-by"));
+        }
+        let schema = config.plan.open_after.is_none().then(|| schema_of(config, &layouts[0]));
+        let schema = schema.transpose()?;
+        // The table that a job resumes into may be its own, which its commit will tell.
+        self.read()?.map_or(Ok(()), |it| self.admits(&it, schema.as_ref(), self.resume))
+    }
+
+    pub fn claim(&mut self, job_id: &str) {
+        self.job_mark = format!("mr-{}", &blake3::hash(job_id.as_bytes()).to_hex()[..32]);
+    }
+
+    pub fn commit(
+        &self,
+        config: &JobConfig,
+        layout: &OutputLayout,
+        parts: &[(String, &Part)],
+    ) -> Result<()> {
+        let (schema, token) = (schema_of(config, layout)?, random_uuid());
+        let (files, mut are_stored) = (self.new_files(parts, &token)?, false);
+        for _ in 0..DELTA_COMMIT_TRIES {
+            let table = self.read()?;
+            if let Some(table) = &table {
+                if self.is_done(table, &files, &token) {
+                    return Ok(());
+                }
+                self.admits(table, Some(&schema), false)?;
+            } else {
+                self.place.put_if_absent(DELTA_BEGUN, "", &token, &self.storage)?;
+            }
+            if !std::mem::replace(&mut are_stored, true) {
+                files
+                    .iter()
+                    .try_for_each(|it| self.place.put_part(&it.path, it.part, &self.storage))?;
+            }
+            let version = table.as_ref().map_or(0, |it| it.head.version.saturating_add(1));
+            let actions = self.actions(table.as_ref(), &schema, &files, &token);
+            let text = actions.iter().map(|it| it.to_string() + "\n").collect::<Vec<_>>().concat();
+            let name = format!("_delta_log/{version:020}.json");
+            if self.place.put_if_absent(&name, &text, &token, &self.storage)? {
+                return Ok(());
+            }
+        }
+        let what =
+            format!("other writers took the table's next version {DELTA_COMMIT_TRIES} times");
+        Err(Fault::engine(what).in_file(&self.place.0).help("try again, with --resume"))
+    }
+
+    fn read(&self) -> Result<Option<DeltaSnapshot>> {
+        match self.place.holds_any("_delta_log/", &self.storage)? {
+            true => delta_snapshot(&self.place.0, &self.storage, self.memory),
+            false => Ok(None),
+        }
+    }
+
+    fn admits(
+        &self,
+        table: &DeltaSnapshot,
+        schema: Option<&Schema>,
+        may_be_ours: bool,
+    ) -> Result<()> {
+        let setting = table.head.settings.get("delta.appendOnly").and_then(Option::as_deref);
+        let is_append_only = setting.is_some_and(|it| it.eq_ignore_ascii_case("true"));
+        let admitted = match self.mode {
+            Mode::Create if !may_be_ours => Err(Fault::usage("the output already exists")
+                .help("pass --append, --overwrite or --overwrite-partitions")),
+            Mode::Overwrite | Mode::OverwritePartitions if is_append_only => {
+                Err(Fault::usage("the Delta table is appendOnly").help("pass --append"))
+            }
+            _ => schema::check_features(table),
+        };
+        let same = admitted.and_then(|()| schema.map_or(Ok(()), |it| it.check_same_as(table)));
+        same.map_err(|fault| fault.in_file(self.place.0.trim_end_matches('/')))
+    }
+
+    /// Whether this run has committed, though the answer was lost, or one that it resumes has.
+    fn is_done(&self, table: &DeltaSnapshot, files: &[NewFile], token: &str) -> bool {
+        let replaces_only_its_own = || {
+            self.removals(table, files, 0).iter().all(|it| it.to_string().contains(&self.job_mark))
+        };
+        table.files.iter().any(|file| file.path.contains(token))
+            || self.resume && table.head.jobs.contains(&self.job_mark) && replaces_only_its_own()
+    }
+
+    /// Those of the `parts` that have rows.
+    fn new_files<'a>(&self, parts: &[(String, &'a Part)], token: &str) -> Result<Vec<NewFile<'a>>> {
+        let (readable, mut files): (Arc<dyn Files>, _) = (self.storage.clone(), Vec::new());
+        for (path, part) in parts {
+            let summary = parquet::summary(&readable, &part.file())?;
+            let partition = values_of(&folder_fields(path));
+            if let Some((name, _)) = partition.iter().find(|it| it.1.as_deref() == Some("")) {
+                let what =
+                    format!("`{name:.100}` is empty in some rows, which Delta reads as null");
+                return Err(Fault::usage(what).help("make it null, or partition by another column"));
+            }
+            let stem = path.trim_end_matches(".parquet");
+            let path = format!("{stem}-{}-{token}.parquet", self.job_mark);
+            if summary.rows > 0 {
+                files.push(NewFile {
+                    part,
+                    path,
+                    partition,
+                    statistics: statistics::json(&summary),
+                });
+            }
+        }
+        Ok(files)
+    }
+
+    fn actions(
+        &self,
+        table: Option<&DeltaSnapshot>,
+        schema: &Schema,
+        files: &[NewFile],
+        token: &str,
+    ) -> Vec<Value> {
+        let now =
+            SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+        let mode = match self.mode {
+            Mode::Create => "ErrorIfExists",
+            Mode::Append => "Append",
+            Mode::Overwrite | Mode::OverwritePartitions => "Overwrite",
+        };
+        let mut actions = vec![
+            json!({"commitInfo": {"timestamp": now, "operation": "WRITE", "engineInfo": "mr",
+                                  "operationParameters": {"mode": mode}}}),
+            json!({"txn": {"appId": self.job_mark, "version": 0, "lastUpdated": now}}),
+        ];
+        match table {
+            Some(table) => actions.extend(self.removals(table, files, now)),
+            None => actions.extend(schema.first_actions(token, now)),
+        }
+        actions.extend(files.iter().map(|file| {
+            json!({"add": {
+                "path": utf8_percent_encode(&file.path, ESCAPED).to_string(),
+                "partitionValues": file.partition,
+                "size": file.part.receipt.size,
+                "modificationTime": now,
+                "dataChange": true,
+                "stats": file.statistics,
+            }})
+        }));
+        actions
+    }
+
+    /// The actions that remove what the new `files` replace.
+    fn removals(&self, table: &DeltaSnapshot, files: &[NewFile], now: u64) -> Vec<Value> {
+        let written: HashSet<_> = files.iter().map(|file| &file.partition).collect();
+        let mut actions = Vec::new();
+        for file in &table.files {
+            let partition = values_of(&file.partition);
+            if self.mode == Mode::Overwrite
+                || self.mode == Mode::OverwritePartitions && written.contains(&partition)
+            {
+                let mut remove = json!({"path": file.uri, "deletionTimestamp": now, "dataChange": true,
+                    "extendedFileMetadata": true, "partitionValues": partition, "size": file.size});
+                if let Some(vector) = &file.vector {
+                    remove["deletionVector"] = json!(vector);
+                }
+                actions.push(json!({"remove": remove}));
+            }
+        }
+        actions
+    }
+}
+
+fn schema_of(config: &JobConfig, layout: &OutputLayout) -> Result<Schema> {
+    Schema::of(&config.plan.outputs[Output::MAIN].shape.columns(), layout)
+}
+
+fn values_of(fields: &[FolderField]) -> PartitionValues {
+    fields.iter().map(|field| (field.name.clone(), field.value.clone())).collect()
+}
+
+fn random_uuid() -> String {
+    let [a, b] = [0, 1].map(|half| RandomState::new().hash_one(half));
+    let (first, second, last) = (a >> 32, a as u16, b >> 16);
+    format!("{first:08x}-{second:04x}-4{:03x}-8{:03x}-{last:012x}", (a >> 16) & 0xfff, b & 0xfff)
+}
