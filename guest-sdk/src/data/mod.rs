@@ -10,6 +10,7 @@ mod number;
 mod numbers;
 mod numeric;
 mod ordered;
+pub(crate) mod partial_sum;
 mod raw_json;
 mod strings;
 #[cfg(test)]

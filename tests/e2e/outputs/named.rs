@@ -49,7 +49,9 @@ fn a_job_that_fails_has_no_output_and_a_skipped_record_is_in_none() {
     let job = "log --output-format notes=parquet -o out";
     dir.run("visits", job).exits(3).says("panicked on log:7");
     assert!(!dir.path("out").exists());
-    dir.run("visits", &format!("{job} --max-bad-records 1")).exits(3).says("not a date such as 2026-01-31 on log:8");
+    dir.run("visits", &format!("{job} --max-bad-records 1"))
+        .exits(3)
+        .says("not a date such as 2026-01-31 on log:8");
     let repeat = dir.report()["error"]["repeat"].as_str().unwrap().to_owned();
     dir.shell(&repeat).exits(3).says("not a date such as 2026-01-31 on log:8");
 

@@ -133,7 +133,7 @@ impl Decimal {
 
     /// The units, if they fit in 64 bits.
     #[inline(always)]
-    fn small(self) -> Option<i64> {
+    pub(super) fn small(self) -> Option<i64> {
         Some(self.low as i64).filter(|&low| low >> 63 == self.high)
     }
 

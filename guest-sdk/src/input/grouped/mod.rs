@@ -5,6 +5,7 @@ mod key;
 mod spelling;
 
 use super::{peek_kinds, rows};
+use crate::data::partial_sum::PartialSum;
 use crate::rows::Scalar;
 use crate::{Data, Field, Kind, NullableText, Number, Params, Result, Row, Step, host};
 use amount::Amounts;
@@ -72,8 +73,8 @@ impl Grouped {
             key,
             fields,
             #[inline(always)]
-            move |row| amounts.number(row),
-            |sum| sum,
+            move |row| amounts.number(row).map(PartialSum),
+            |sum| sum.0,
         );
         sums.value_kind = match kind {
             Kind::Integer | Kind::Unsigned => Kind::Decimal(38, 0),
