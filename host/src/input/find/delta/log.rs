@@ -1,5 +1,6 @@
 //! Replaying a Delta table's log: its last checkpoint, and the commits after that.
 
+use super::faults::{damaged, lacks, outside, parse};
 use super::schema::{Schema, TableColumn};
 use super::segment::Segment;
 use super::store::Store;
@@ -15,7 +16,6 @@ use crate::job::{
 use bytesize::ByteSize;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -316,24 +316,4 @@ pub fn check_memory(held: u64, memory: u64) -> Result<()> {
     }
     let what = format!("what the Delta log says of its files takes over {}", ByteSize(memory));
     Err(Fault::input(what).help("raise --memory, or have the table's writer compact it"))
-}
-
-pub fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
-    serde_json::from_slice(json)
-        .map_err(|error| damaged("an action is malformed").detail(error.to_string()))
-}
-
-pub fn damaged(cause: &str) -> Fault {
-    Fault::input(format!("the Delta log is damaged: {cause}"))
-}
-
-pub fn outside(path: &str) -> Fault {
-    Fault::input("the Delta table lists a file outside its folder, as a shallow clone does")
-        .detail(path)
-        .help("read the table that holds the files, or a deep clone")
-}
-
-pub fn lacks(features: &str) -> Fault {
-    Fault::input(format!("the Delta table needs a reader feature that mr lacks: {features:.200}"))
-        .help("have its writer drop the feature, or export the table to Parquet")
 }

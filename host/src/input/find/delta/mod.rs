@@ -1,5 +1,6 @@
 //! Finding the files of a Delta table: those that its log lists, and no others.
 
+mod faults;
 mod log;
 mod schema;
 mod segment;

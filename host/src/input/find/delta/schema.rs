@@ -1,6 +1,6 @@
 //! A Delta table's schema: its columns' types, and the names under which files hold them.
 
-use super::log::{damaged, lacks, parse};
+use super::faults::{damaged, lacks, parse};
 use crate::job::{ColumnKind, ColumnSpec, ColumnType, MappedField, MappedValue, Result, StoredAs};
 use crate::types;
 use serde::Deserialize;

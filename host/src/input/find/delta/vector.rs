@@ -1,6 +1,6 @@
 //! Fetching the deletion vector that a Delta log describes.
 
-use super::log::{damaged, outside};
+use super::faults::{damaged, outside};
 use super::store::Store;
 use crate::format::parquet::DeletedRows;
 use crate::job::limits::DELETION_VECTOR_BYTES;
