@@ -1,7 +1,7 @@
 //! `within` and masks.
 
 use super::sql::query;
-use super::{MARKER, assert_no_marker, lake, records, spy};
+use super::{MARKER, assert_no_marker, assert_no_marker_in_batches, lake, records, spy};
 use crate::sql::{self, of_phases, ready_dir, rows};
 use crate::support::{Dir, Process, run, wait_for};
 use rustix::process::{Pid, Signal, kill_process};
@@ -51,13 +51,7 @@ fn an_app_without_the_sdk_finds_no_marker() {
         }
         spy(&dir, data_set, "--param fault=panic").exits(3);
         spy(&dir, data_set, "--param source=lines").exits(2).says("only as rows");
-        for show in ["bytes", "schema", "statistics"] {
-            let args =
-                format!("--catalog catalog.toml --param input={data_set} --param show={show}");
-            let ran = dir.run("columnar", &format!("{args} --work-dir work --raw-text"));
-            let ran = assert_no_marker(&dir, ran, &args);
-            assert!(!ran.stdout.is_empty() || ran.stderr.ends_with("  None\n"), "{}", ran.stderr);
-        }
+        assert_no_marker_in_batches(&dir, data_set);
     }
     assert_no_marker(&dir, run(&mut dir.mr("describe --catalog catalog.toml")), "describe").ok();
 }

@@ -123,6 +123,17 @@ fn assert_no_marker(dir: &Dir, ran: Ran, args: &str) -> Ran {
     ran
 }
 
+/// Looks in the raw bytes, the schema and the statistics that an app gets of `data_set`.
+#[track_caller]
+fn assert_no_marker_in_batches(dir: &Dir, data_set: &str) {
+    for show in ["bytes", "schema", "statistics"] {
+        let args = format!("--catalog catalog.toml --param input={data_set} --param show={show}");
+        let ran = dir.run("columnar", &format!("{args} --work-dir work --raw-text"));
+        let ran = assert_no_marker(dir, ran, &args);
+        assert!(!ran.stdout.is_empty() || ran.stderr.ends_with("  None\n"), "{}", ran.stderr);
+    }
+}
+
 /// The records that `spy` emitted.
 fn records(ran: &Ran) -> Vec<&str> {
     ran.text().lines().filter_map(|line| line.strip_prefix("record\t")).collect()

@@ -1,6 +1,6 @@
 //! Queries and typed batches on private data.
 
-use super::{DATA_SETS, MARKER, assert_no_marker, lake};
+use super::{DATA_SETS, MARKER, assert_no_marker, assert_no_marker_in_batches, lake};
 use crate::sql::{self, of_phases, ready_dir, rows};
 use crate::support::{Dir, Ran};
 
@@ -45,13 +45,7 @@ fn no_error_of_a_query_shows_more() {
 fn no_byte_of_a_raw_batch_shows_more() {
     let dir = lake();
     for data_set in DATA_SETS {
-        for show in ["bytes", "schema", "statistics"] {
-            let args =
-                format!("--catalog catalog.toml --param input={data_set} --param show={show}");
-            let ran = dir.run("columnar", &format!("{args} --work-dir work --raw-text"));
-            let ran = assert_no_marker(&dir, ran, &args);
-            assert!(!ran.stdout.is_empty() || ran.stderr.ends_with("  None\n"), "{}", ran.stderr);
-        }
+        assert_no_marker_in_batches(&dir, data_set);
     }
 }
 
