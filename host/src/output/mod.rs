@@ -54,12 +54,8 @@ pub struct Part {
 impl Part {
     /// For reading the part back from the work folder.
     pub fn file(&self) -> InputFile {
-        let name = match &self.at {
-            Location::Disk(path) => path.display().to_string(),
-            Location::S3 { bucket, key } => format!("s3://{bucket}/{key}"),
-        };
         let (location, size) = (self.at.clone(), self.receipt.size);
-        InputFile::new(name, location, size, FileVersion::WorkFile)
+        InputFile::new(self.at.to_string(), location, size, FileVersion::WorkFile)
     }
 
     /// Whether `file` holds exactly this part, as it does after a commit that was cut short.

@@ -1,7 +1,7 @@
 //! Errors without the data in them.
 
 use crate::input::advice::PREFER;
-use crate::job::{ErrorKind, FOR_OPERATOR, Fault, InputFile, Location, Policy, printable};
+use crate::job::{ErrorKind, FOR_OPERATOR, Fault, InputFile, Policy, printable};
 
 const FOR_OWNER: &str = "it may lie in data that is not shown, so where and why is withheld; the \
                          data's owner can see that with MR_LOG=warn";
@@ -27,11 +27,7 @@ pub fn concealed(policy: &Policy, fault: Fault, part: &str) -> Fault {
 
 /// Writes the whole fault to the log that `MR_LOG` turns on.
 pub fn log_for_owner(fault: &Fault, file: Option<&InputFile>) {
-    let place = match file.map(|file| &file.location) {
-        Some(Location::Disk(path)) => format!(" (in {})", path.display()),
-        Some(Location::S3 { bucket, key }) => format!(" (in s3://{bucket}/{key})"),
-        None => String::new(),
-    };
+    let place = file.map(|file| format!(" (in {})", file.location)).unwrap_or_default();
     tracing::warn!("{}", printable(&format!("{}{place}", fault.explain(false))));
 }
 
