@@ -8,7 +8,7 @@ pub(super) mod names;
 mod outputs;
 pub(super) mod tables;
 
-pub use delta::{DELTA_BEGUN, DeltaSnapshot, delta_snapshot};
+pub use delta::{DELTA_BEGUN, DeltaFile, DeltaSnapshot, delta_snapshot};
 
 use super::copies::Copies;
 use super::filter::Scopes;

@@ -9,7 +9,7 @@ mod statistics;
 
 use super::{OutputLayout, Part};
 use crate::format::parquet;
-use crate::input::{DELTA_BEGUN, DeltaSnapshot, delta_snapshot, folder_fields};
+use crate::input::{DELTA_BEGUN, DeltaFile, DeltaSnapshot, delta_snapshot, folder_fields};
 use crate::job::limits::DELTA_COMMIT_TRIES;
 use crate::job::{Fault, Files, FolderField, JobConfig, Output, Result, Spec};
 use crate::storage::Storage;
@@ -168,9 +168,8 @@ impl Table {
 
     /// Whether this run has committed, though the answer was lost, or one that it resumes has.
     fn is_done(&self, table: &DeltaSnapshot, files: &[NewFile], token: &str) -> bool {
-        let replaces_only_its_own = || {
-            self.removals(table, files, 0).iter().all(|it| it.to_string().contains(&self.job_mark))
-        };
+        let replaces_only_its_own =
+            || self.replaced(table, files).all(|file| file.uri.contains(&self.job_mark));
         table.files.iter().any(|file| file.path.contains(token))
             || self.resume && table.head.jobs.contains(&self.job_mark) && replaces_only_its_own()
     }
@@ -220,7 +219,7 @@ impl Table {
             json!({"txn": {"appId": self.job_mark, "version": 0, "lastUpdated": now}}),
         ];
         match table {
-            Some(table) => actions.extend(self.removals(table, files, now)),
+            Some(table) => actions.extend(self.replaced(table, files).map(|it| removal(it, now))),
             None => actions.extend(schema.first_actions(token, now)),
         }
         actions.extend(files.iter().map(|file| {
@@ -236,25 +235,30 @@ impl Table {
         actions
     }
 
-    /// The actions that remove what the new `files` replace.
-    fn removals(&self, table: &DeltaSnapshot, files: &[NewFile], now: u64) -> Vec<Value> {
+    /// The table's files that the new `files` replace.
+    fn replaced<'a>(
+        &self,
+        table: &'a DeltaSnapshot,
+        files: &'a [NewFile],
+    ) -> impl Iterator<Item = &'a DeltaFile> {
         let written: HashSet<_> = files.iter().map(|file| &file.partition).collect();
-        let mut actions = Vec::new();
-        for file in &table.files {
-            let partition = values_of(&file.partition);
-            if self.mode == Mode::Overwrite
-                || self.mode == Mode::OverwritePartitions && written.contains(&partition)
-            {
-                let mut remove = json!({"path": file.uri, "deletionTimestamp": now, "dataChange": true,
-                    "extendedFileMetadata": true, "partitionValues": partition, "size": file.size});
-                if let Some(vector) = &file.vector {
-                    remove["deletionVector"] = json!(vector);
-                }
-                actions.push(json!({"remove": remove}));
-            }
-        }
-        actions
+        table.files.iter().filter(move |file| match self.mode {
+            Mode::Create | Mode::Append => false,
+            Mode::Overwrite => true,
+            Mode::OverwritePartitions => written.contains(&values_of(&file.partition)),
+        })
     }
+}
+
+/// The action that removes `file` at the time `now`.
+fn removal(file: &DeltaFile, now: u64) -> Value {
+    let mut remove = json!({"path": file.uri, "deletionTimestamp": now, "dataChange": true,
+        "extendedFileMetadata": true, "partitionValues": values_of(&file.partition),
+        "size": file.size});
+    if let Some(vector) = &file.vector {
+        remove["deletionVector"] = json!(vector);
+    }
+    json!({"remove": remove})
 }
 
 fn schema_of(config: &JobConfig, layout: &OutputLayout) -> Result<Schema> {

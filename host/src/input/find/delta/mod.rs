@@ -8,7 +8,7 @@ mod statistics;
 mod store;
 mod vector;
 
-pub use log::Snapshot as DeltaSnapshot;
+pub use log::{LiveFile as DeltaFile, Snapshot as DeltaSnapshot};
 
 use super::Finder;
 use super::bucket::each;
