@@ -2,7 +2,10 @@
 
 use super::{records, spy};
 use crate::support::{Dir, MR, Ran, app, run};
+use arrow_array::{ArrayRef, BinaryArray, Float64Array, RecordBatch};
+use parquet::arrow::ArrowWriter;
 use serde_json::json;
+use std::sync::Arc;
 
 const WITHHELD: &str = "for the operator: a file of data set `t` has malformed rows";
 
@@ -253,4 +256,24 @@ fn the_operator_gets_the_warnings_of_a_restricted_data_set() {
     }
     dir.write("catalog.toml", "[t]\npath = 'SECRET.csv'\nhide = 'email'");
     assert!(!spy(&dir, "t", "").ok().stderr.contains("warning"));
+}
+
+#[test]
+fn another_tenants_unreadable_value_in_parquet_is_withheld() {
+    let values: Vec<&[u8]> = vec![b"SECRET\xff", b"a", b"SECRET\xff", b"b", b"SECRET\xff"];
+    let batch = RecordBatch::try_from_iter([
+        ("tenant", Arc::new(Float64Array::from(vec![7.0, 1.0, 7.0, 1.0, 7.0])) as ArrayRef),
+        ("v", Arc::new(BinaryArray::from(values))),
+    ])
+    .unwrap();
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+    writer.write(&batch).unwrap();
+    let dir = Dir::new();
+    dir.write("in.parquet", writer.into_inner().unwrap());
+    let ran = read(&dir, "in.parquet", "where = { tenant = 1 }", "").ok().says(WITHHELD);
+    assert_eq!(records(&ran), ["a", "b"]);
+    assert_eq!(dir.report()["skipped_records"], 0);
+    read(&dir, "in.parquet", "where = { tenant = 7 }", "").exits(4).says("cannot be read");
+    read(&dir, "in.parquet", "where = { tenant = 7 }", "--max-bad-records 3").ok();
+    assert_eq!(dir.report()["skipped_records"], 3);
 }

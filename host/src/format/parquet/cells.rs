@@ -5,6 +5,7 @@ use super::decoder::Decoder;
 use super::groups::Chunk;
 use super::schema::Node;
 use crate::format::columns::{Flaw, Values};
+use crate::job::limits::RECORD_BYTES;
 use crate::job::{ColumnSpec, ColumnType, Field};
 use arrow_array::ArrayRef;
 use parquet::errors::Result as Decoded;
@@ -57,7 +58,14 @@ impl Cells {
         values.append(self.left.start..self.left.start + count, self.field.kind, room, to)
     }
 
-    /// The same rows as an array of the field's type. Their size is taken from `room`.
+    /// The cell of the row that was passed last, if it has text. Nothing may be decoded in between.
+    pub fn last(&self) -> Option<Field> {
+        let (row, mut cell) = (self.left.start - 1..self.left.start, Field::default());
+        self.values.as_ref()?.append(row, self.field.kind, RECORD_BYTES, &mut cell).ok()?;
+        Some(cell)
+    }
+
+    /// The next `count` rows as an array of the field's type. Their size is taken from `room`.
     pub fn array(&self, count: usize, of: &ColumnType, room: &mut usize) -> Result<ArrayRef, Flaw> {
         let values = self.values.as_ref().expect("some rows are decoded");
         values.array(self.left.start..self.left.start + count, of, room)

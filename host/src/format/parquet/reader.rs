@@ -169,6 +169,11 @@ impl Reader {
         })
     }
 
+    /// One field of the bad row that `next` has just given, unless that field is at fault.
+    pub fn bad_cell(&self, field: usize) -> Option<Field> {
+        self.cells[field].last()
+    }
+
     /// The share of the piece's bytes that the rows read so far stand for.
     pub fn bytes_read(&self) -> u64 {
         let bytes = self.piece.end - self.piece.start;

@@ -16,7 +16,7 @@ use super::table::{Content, Table};
 use crate::format::parquet;
 use crate::format::read::names::Names;
 use crate::format::read::{Text, csv, jsonl};
-use crate::job::{Batch, Column, ColumnSpec, Fault, Found, Ids, Piece, ReadOptions, Result};
+use crate::job::{Batch, ColumnSpec, Fault, Found, Ids, Piece, ReadOptions, Result};
 use crate::types::NULL_NOTICE;
 use binding::Binding;
 pub use binding::{folders_rule_out, wanted_in_file};
@@ -150,7 +150,17 @@ impl<'a> RowReader<'a> {
         let Some(selection) = &mut self.selection else { return self.parser.next() };
         if selection.is_done() {
             let found = self.parser.next();
-            let is_others = self.parser.take_bad_cells().is_some_and(|it| !selection.may_show(it));
+            let is_others = match (&mut self.parser, &found) {
+                (
+                    Parser::Csv(csv::Reader { bad_cells, .. })
+                    | Parser::Json(jsonl::Reader { bad_cells, .. }),
+                    _,
+                ) => bad_cells.take().is_some_and(|cells| !selection.may_show(cells)),
+                (Parser::Parquet(reader), Ok(Some(Found::Bad { .. }))) => {
+                    selection.hides(|field| reader.bad_cell(field))
+                }
+                (Parser::Parquet(_), _) => false,
+            };
             let (id, fault) = match found {
                 Ok(Some(Found::Batch(batch))) => {
                     selection.start(batch);
@@ -244,15 +254,6 @@ fn late_field(what: &str) -> Fault {
 }
 
 impl Parser {
-    /// In a restricted data set: what may be the cells of the row that was just refused.
-    fn take_bad_cells(&mut self) -> Option<Column> {
-        match self {
-            Parser::Csv(reader) => reader.bad_cells.take(),
-            Parser::Json(reader) => reader.bad_cells.take(),
-            Parser::Parquet(_) => None,
-        }
-    }
-
     fn next(&mut self) -> Result<Option<Found>> {
         match self {
             Parser::Csv(reader) => reader.next(),

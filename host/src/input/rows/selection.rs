@@ -136,6 +136,18 @@ impl<'a> Selection<'a> {
         policy().all(|it| may_hold_among(&it.condition.test, cells.view()))
     }
 
+    /// Whether the policy hides a bad row whose parsed fields can still be had one by one.
+    pub fn hides(&mut self, cell: impl Fn(usize) -> Option<Field>) -> bool {
+        self.parsed = vec![Field::default(); self.binding.parsed.len()];
+        let policy = self.binding.conditions.iter().filter(|it| it.condition.is_policy);
+        let slots = policy.flat_map(|it| it.slots.iter().chain(&it.stored));
+        for index in slots.filter_map(|slot| slot.parsed) {
+            let Some(cell) = cell(index) else { return false };
+            self.parsed[index] = cell;
+        }
+        matches!(self.matches(0, true), Ok(false))
+    }
+
     /// The policy comes first, so that nothing else fails on, or tells of, a row that it withholds.
     fn take(&mut self, row: usize) -> Result<()> {
         if !self.matches(row, true)? {
