@@ -35,7 +35,8 @@ mod worker;
 pub use cli::main;
 pub use job::{
     Attempt, AttemptOutcome, Compression, DateOrder, DecimalMark, Error, ErrorKind, InputFormat,
-    InputPath, OutputFormat, PhaseReport, Prefer, Report, ResultColumn, Status, WorkerLoss,
+    InputPath, OperationReport, OutputFormat, PhaseReport, Prefer, Report, ResultColumn, Status,
+    WorkerLoss,
 };
 #[cfg(not(fuzzing))]
 pub use run::{Job, Stopper, Table};

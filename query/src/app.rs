@@ -21,13 +21,14 @@ pub fn plan(query: &str) -> Result<Vec<Step>> {
     let context = session::running(task::config());
     let (planned, outgrown) = match host::current_revision() {
         Some(Revision { draft, outgrown, .. }) => {
-            let (plan, columns): (ByteBuf, _) = from_bytes(&draft)?;
-            (Planned { plan: codec::decode(&plan, &context)?, columns }, outgrown)
+            let (plan, columns, sources): (ByteBuf, _, _) = from_bytes(&draft)?;
+            (Planned { plan: codec::decode(&plan, &context)?, columns, sources }, outgrown)
         }
         None => (planner::plan(query)?, Vec::new()),
     };
     let layout = Layout {
         demands: host::job_demands(),
+        sources: &planned.sources,
         outgrown: &outgrown,
         first_step: 0,
         unions_keep_order: false,
@@ -36,7 +37,8 @@ pub fn plan(query: &str) -> Result<Vec<Step>> {
     let sink = Sink::Result(planned.columns.iter().map(|column| column.1.clone()).collect());
     let steps = steps::cut(&planned.plan, sink, layout, &context)?;
     if outgrown.is_empty() && steps.iter().any(|step| step.most_bytes.is_some()) {
-        host::keep_draft(&to_bytes(&(codec::encode(planned.plan)?, &planned.columns)));
+        let plan = codec::encode(planned.plan)?;
+        host::keep_draft(&to_bytes(&(plan, &planned.columns, &planned.sources)));
     }
     let mut steps = (0..).zip(steps).map(declare_step).collect::<Result<Vec<_>>>()?;
     steps.last_mut().expect("a plan has a step").output = declare_result(&planned.columns)?;
@@ -55,6 +57,7 @@ pub fn declare(number: u32, step: &steps::Step, is_tentative: bool) {
         leaves_notes: false,
     };
     host::declare_program(number, &program);
+    host::declare_operations(number, &step.operations.0);
     for (index, source) in sources() {
         let Stored::Table(scan) = &source.of else { continue };
         host::declare_batches(

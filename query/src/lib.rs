@@ -7,6 +7,7 @@
 //! | Planning | From that to a physical plan | `planner` |
 //! | Planning | From that to steps, each with a program | `steps`, `program`, `codec` |
 //! | In a task | Running a share of the plan | `task`, `input` |
+//! | Both | Each operation's line, rows and time | `operations` |
 //! | Both | The wall | `app`, `component`, `host`, `batches`, `types` |
 
 pub mod app;
@@ -24,6 +25,7 @@ mod input;
 mod limits;
 #[cfg(target_family = "wasm")]
 mod no_zstd;
+pub mod operations;
 mod planner;
 mod program;
 pub mod script;

@@ -41,3 +41,10 @@ pub const PAIR_BYTES: usize = 4 * BLOCK_BYTES;
 /// The rows, and their bytes, that a map holds back for all its partitions together.
 pub const ROUTED_ROWS: usize = 1 << 18;
 pub const ROUTED_BYTES: usize = 32 * MIB as usize;
+
+/// The nodes of a logical plan whose lines are kept, and the names and constants kept of each.
+/// Finding a node's line compares it with all of them.
+pub const NOTED_NODES: usize = 1_000;
+pub const NODE_WORDS: usize = 128;
+/// Each text about an operation. The host refuses more than 1,024 bytes.
+pub const OPERATION_TEXT_CHARS: usize = 200;

@@ -20,6 +20,16 @@ pub struct Fragment {
     /// A physical plan of one partition, as [`crate::codec`] writes it.
     pub plan: ByteBuf,
     pub sink: Sink,
+    pub operations: Numbering,
+}
+
+/// The numbers of a fragment's operations among those of its step.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Numbering {
+    /// For each node of the plan, after its inputs.
+    pub nodes: Vec<Option<u32>>,
+    pub reads: u32,
+    pub writes: u32,
 }
 
 /// Where a fragment's rows go. A plan may have columns past `columns`, which only serve as keys.

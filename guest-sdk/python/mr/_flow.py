@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +14,7 @@ from ._errors import Error
 from ._exprs import LOOSE_ROW, WHOLE, Call, Constant, Expr, Item, call_of, one_or_tuple
 from ._names import any_is_loose, find
 from ._observed import Observer
+from ._places import Place, current
 from ._plan import Apply, Input, Shuffle, Stage
 from ._relation import Relation
 from ._scalars import constant
@@ -37,6 +39,7 @@ class Given:
 @dataclass(frozen=True, eq=False)
 class Read:
     input: Input
+    place: Place | None = dataclasses.field(default_factory=current)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,7 @@ class Shuffled:
     parent: Node
     shuffle: Shuffle
     name: str
+    place: Place | None = dataclasses.field(default_factory=current)
 
 
 @dataclass(frozen=True, eq=False)

@@ -102,7 +102,7 @@ def _steps(job: Job, facts: Facts, narrows: bool) -> list[Step]:
         known += [Step("", (Map(it, Work()),), is_placeholder=True) for it in plan.inputs]
         all_kept = tuple(Map(step, Work()) for step in known)
         last = Step("", all_kept, output=Pairs(bytes, bytes), is_placeholder=True)
-        return [*known, replace(last, output_name=job._name)]
+        return [*known, replace(last, output_name=job._name, verbs=plan.places())]
     cutter = Cutter(plan.shared, plan.observed.values())
     node = _as_result(plan, flow, output) or flow.node
     is_made = node in cutter.made or (isinstance(node, Queried) and node.ending == "records")

@@ -6,7 +6,7 @@ The native loop reads these classes by their names and those of their fields.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
@@ -14,6 +14,7 @@ from ._cells import Kind
 from ._column_types import JSON, ColumnType
 from ._exprs import Call, Expr
 from ._observed import Observer
+from ._places import Place, current
 from ._relation import Relation
 
 
@@ -52,6 +53,7 @@ class Expand:
     """Calls a function that gives any number of records."""
 
     call: Call
+    place: Place | None = field(default_factory=current, compare=False)
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Keep:
     """Drops the records for which `test` is false."""
 
     test: Expr
+    place: Place | None = field(default_factory=current, compare=False)
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class Apply:
     """Turns each record into exactly one."""
 
     expr: Expr
+    place: Place | None = field(default_factory=current, compare=False)
 
 
 Stage: TypeAlias = Expand | Keep | Apply
@@ -128,6 +132,8 @@ class Map:
     work: Work
     #: A filter that the work begins with.
     prunes: Relation | None = None
+    #: Where its input was named.
+    place: Place | None = None
 
 
 @dataclass(frozen=True)
@@ -168,6 +174,10 @@ class Step:
     observer: Observer | None = None
     #: It never runs, and only shows what a plan that is not yet complete may read.
     is_placeholder: bool = False
+    #: The verb that its shuffle is for.
+    place: Place | None = None
+    #: In the last placeholder: every verb of the job.
+    verbs: tuple[Place, ...] = ()
 
     @property
     def sides(self) -> list[Step]:

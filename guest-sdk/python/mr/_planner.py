@@ -10,6 +10,7 @@ from ._column_types import ColumnType, type_of
 from ._exprs import Call
 from ._flow import Flow, Node, Queried, Stored, Through
 from ._observed import ObservedRows, Observer, read_notes
+from ._places import Place, building
 from ._plan import Apply, Input
 from ._recipes import Names, Recipe, fields_wanted, in_order
 from ._relation import DEEPEST, Relation, described
@@ -58,7 +59,8 @@ class Planner:
         self._wanted = fields_wanted(self._recipes) if narrows else {}
         readers = Counter(it for recipe in self._recipes for it in (*recipe.inputs, *recipe.sides))
         for recipe in sorted(self._recipes, key=lambda it: bool(it.inputs)):
-            flow, is_shared = recipe.build(self), readers[recipe] > 1
+            with building(recipe.place):
+                flow, is_shared = recipe.build(self), readers[recipe] > 1
             if (rows := flow.relation) and (rows.depth > DEEPEST or (is_shared and rows.is_apart)):
                 details = {"columns": described(rows.columns), "holds": "blocks"}
                 blocks = Queried(rows, "blocks")
@@ -68,6 +70,9 @@ class Planner:
                 self.shared.add(flow.node)
             self._flows[recipe] = flow
         return self._flows[self._recipes[-1]]
+
+    def places(self) -> tuple[Place, ...]:
+        return tuple(it.place for it in self._recipes if it.place)
 
     def flow(self, recipe: Recipe) -> Flow:
         return self._flows[recipe]

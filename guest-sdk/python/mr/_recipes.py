@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -10,6 +11,7 @@ from ._aggregate import Aggregate
 from ._exprs import Constant, call_of
 from ._flow import Flow, as_list
 from ._names import loose
+from ._places import Place, of_caller
 from ._reads import fields_read
 
 # Fields, by their loose names. `None` is all that there are.
@@ -34,6 +36,7 @@ class Recipe:
     #: The broadcasts that its function gets.
     sides: tuple[Recipe, ...] = ()
     is_loop: bool = False
+    place: Place | None = dataclasses.field(default_factory=of_caller)
 
 
 def reading(*fields: Any) -> Callable[[], set[str] | None]:

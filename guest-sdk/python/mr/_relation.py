@@ -10,6 +10,7 @@ from . import _scalars as scalars
 from ._checks import checked_text
 from ._column_types import ColumnType, TableColumn
 from ._names import find
+from ._places import Place, current
 from ._scalars import Scalar, as_json
 
 # The runtime's planner recurses on a plan, so the rows of one this deep are stored.
@@ -29,6 +30,7 @@ class Relation:
     is_apart: bool = True
     #: For the operation `Stored`: the node of the graph whose step writes the rows.
     source: Any = None
+    place: Place | None = field(default_factory=current)
     depth: int = field(init=False)
 
     def __post_init__(self) -> None:

@@ -36,7 +36,8 @@ class Cutter:
         if reduce := self.as_reduce(node):
             shuffled, chain = reduce
             maps = self.maps(shuffled.parent, [])
-            return Step(shuffled.name, tuple(maps), shuffled.shuffle, self.work(chain))
+            work = self.work(chain)
+            return Step(shuffled.name, tuple(maps), shuffled.shuffle, work, place=shuffled.place)
         if isinstance(node, Through) and self.is_shared(node):
             maps = self.maps(node.parent, [node])
         else:
@@ -74,7 +75,8 @@ class Cutter:
         if node in self.round_results:
             return [Map(self.made[node], self.work(later))]
         if isinstance(node, Read):
-            return [Map(node.input, self.work(later), later[0].prunes if later else None)]
+            prunes = later[0].prunes if later else None
+            return [Map(node.input, self.work(later), prunes, node.place)]
         if isinstance(node, Merged):
             return [each for parent in node.parents for each in self.maps(parent, later)]
         if isinstance(node, Repeated):

@@ -14,6 +14,7 @@ from ._exprs import Call, Constant, call_of
 from ._flow import Field, Fields, Flow, Through, as_list
 from ._join import How, side_by_side
 from ._names import find
+from ._places import current
 from ._plan import Shuffle
 from ._planner import Planner
 from ._relation import Relation
@@ -66,6 +67,8 @@ class Values:
     def translated(self, made: Translation | None) -> Any:
         if made is None:
             raise NeedsPython
+        if place := current():
+            place.is_translated = True
         value = made.value.values() if isinstance(made.value, dict) else made.value
         parts = [value] if isinstance(value, Scalar) else value
         beyond = [test for it in (*parts, made.raises) for test in _beyond_the_calendar(it)]

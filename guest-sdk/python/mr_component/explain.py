@@ -43,7 +43,7 @@ def explain_load(error: BaseException) -> str:
 def _frames(error: BaseException) -> list[tuple[str, int, str]]:
     """Outermost first, less those of the SDK and of `import`."""
     frames = [
-        (_shorten(frame.f_code.co_filename), line, frame.f_code.co_name)
+        (shorten(frame.f_code.co_filename), line, frame.f_code.co_name)
         for frame, line in traceback.walk_tb(error.__traceback__)
         if not frame.f_code.co_filename.startswith(MACHINERY)
     ]
@@ -72,6 +72,6 @@ def _summary(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
-def _shorten(path: str) -> str:
+def shorten(path: str) -> str:
     """Drops the mount point, which means nothing to the user."""
     return re.sub(r"^/(\d+|python|app|packages)/", "", path)

@@ -23,6 +23,7 @@ from mr._run import Loop, run_map, run_reduce
 from mr._sql import called
 from mr._task import printable, task
 
+from . import operations
 from .explain import explain
 from .plan import describe_plan, own_program
 from .queries import Statistics
@@ -62,6 +63,7 @@ def before_snapshot() -> None:
 class Exports:
     loop: Loop
     serve_calls: Callable[[Callable[[int, str], Any]], None]
+    number_operations: Callable[[list[int]], None]
     #: An instance may serve many calls, and runs the script once.
     made: Job | None = None
 
@@ -79,10 +81,10 @@ class Exports:
         return _guarded(self._plan)
 
     def run_map(self, step: int, source: int) -> None:
-        _guarded(lambda: run_map(self.loop, *self._own_step(step), source))
+        _guarded(lambda: run_map(self.loop, *self._own_step(step, source), source))
 
     def run_reduce(self, step: int) -> None:
-        _guarded(lambda: run_reduce(self.loop, *self._own_step(step)))
+        _guarded(lambda: run_reduce(self.loop, *self._own_step(step, -1)))
 
     def show_key(self, step: int, key: bytes) -> str:
         return printable(str(decode_key(key)))
@@ -102,9 +104,11 @@ class Exports:
         statistics = Statistics(revision and revision.draft)
         return describe_plan(steps(self._job(), facts), facts, statistics)
 
-    def _own_step(self, step: int) -> tuple[dict[Step, int], Step]:
+    def _own_step(self, step: int, source: int) -> tuple[dict[Step, int], Step]:
+        """`source` is -1 in a reduce."""
         facts, earlier = own_program(step)
         plan = steps(self._job(), facts)
+        self.number_operations(operations.numbers(plan[len(earlier)], source))
         return dict(zip(plan, earlier, strict=False)), plan[len(earlier)]
 
     def _serve(self) -> None:

@@ -19,7 +19,7 @@ from mr._plan import Input, Rows, Step
 from mr._planner import Facts
 from mr._task import printable, task
 
-from . import modules
+from . import modules, operations
 from .queries import SMALL_OUTPUT, Statistics, steps_of, table_source
 
 # The digits after the point that a `datetime` has.
@@ -69,11 +69,14 @@ def describe_plan(steps: list[Step], facts: Facts, statistics: Statistics) -> li
             if step.is_placeholder:
                 _ask_for_statistics(step, statistics)
             else:
+                operations.declare(first, step)
                 is_watched = own.can_revise and bool(step in queried or step.observer)
                 program = Program(facts, [*numbers.values()])
                 _declare_program(first, step, program, is_watched, len(steps))
         numbers[step] = len(described) - 1
         spans.append(range(first, len(described)))
+    if last.is_placeholder:
+        operations.declare_unplanned(len(described) - 1, steps)
     for it in last.loops:
         state, next = spans[it.state][-1], spans[it.next][-1]
         pending = None if it.pending is None else spans[it.pending][-1]

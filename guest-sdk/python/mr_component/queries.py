@@ -14,6 +14,8 @@ from mr._planner import Facts
 from mr._relation import Relation, described
 from mr._task import task
 
+from .operations import located
+
 # A step's output is taken to be no larger, until it turns out to be and the plan is revised.
 SMALL_OUTPUT = 4 << 20
 
@@ -46,7 +48,7 @@ def steps_of(
     places = {part: place for place, part in enumerate(parts)}
 
     def node(part: Relation) -> dict[str, Any]:
-        details = dict(part.details)
+        details, place = dict(part.details), part.place
         if part.source:
             details["step"] = numbers[query.stored[part]]
         elif part.operation == "Table":
@@ -55,6 +57,7 @@ def steps_of(
         return {
             "operation": {part.operation: details},
             "inputs": [places[it] for it in part.inputs],
+            "source": place and located(place) | {"is_translated": place.is_translated},
         }
 
     columns = query.rows.columns

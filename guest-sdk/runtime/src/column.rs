@@ -58,6 +58,7 @@ impl Emitter {
 
     pub fn flush(&mut self) {
         if !self.0.keys.ends.is_empty() {
+            crate::operations::emit(self.0.keys.ends.len());
             host::emit(&self.0);
             clear(&mut self.0.keys);
             clear(&mut self.0.values);

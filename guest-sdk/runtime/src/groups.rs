@@ -5,7 +5,7 @@ use crate::fold::{Fold, State};
 use crate::python::{self, Object};
 use crate::stages::Task;
 use crate::value::Decoder;
-use crate::{host, key};
+use crate::{host, key, operations};
 use mr_guest::progress;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
@@ -23,6 +23,7 @@ pub fn read<'py>(shuffle: &Object<'py>, task: &mut Task<'py>) -> PyResult<()> {
 
     while let Some(groups) = host::next_groups() {
         any_came = true;
+        operations::receive(groups.values.ends.len());
         let mut start = 0;
         for (index, &count) in groups.counts.iter().enumerate() {
             let own = start..start + count as usize;
@@ -66,6 +67,7 @@ fn pair<'py>(key: Object<'py>, value: Object<'py>) -> PyResult<Object<'py>> {
 fn next_piece(continues: &mut bool) -> Option<Column> {
     let groups = continues.then(host::next_groups)??;
     *continues = groups.continues;
+    operations::receive(groups.values.ends.len());
     Some(groups.values)
 }
 

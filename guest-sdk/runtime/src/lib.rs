@@ -14,6 +14,7 @@ mod groups;
 mod json;
 mod key;
 mod layout;
+mod operations;
 mod output;
 mod python;
 mod read;
@@ -42,7 +43,7 @@ fn run<'py>(reads: Object<'py>, stages: Object<'py>, writes: Object<'py>) -> PyR
         "Shuffle" => groups::read(&reads, &mut task)?,
         _ => read::earlier_step(reads.py(), &mut task)?,
     }
-    task.finish()
+    task.finish().map(|()| operations::finish())
 }
 
 /// The next batch of an earlier step's records.
@@ -106,6 +107,7 @@ fn _mr_native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(next_side, module)?)?;
     module.add_function(wrap_pyfunction!(emit_to, module)?)?;
     module.add_function(wrap_pyfunction!(serve, module)?)?;
+    module.add_function(wrap_pyfunction!(operations::number_operations, module)?)?;
     let words = wrap_pyfunction!(words, module)?;
     python::WORDS.get_or_init(module.py(), || words.clone().into_any().unbind());
     module.add_function(words)

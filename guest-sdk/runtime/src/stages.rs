@@ -5,7 +5,7 @@ use crate::expr::{Call, Expr};
 use crate::output::Output;
 use crate::python::{self, Object, sdk};
 use crate::shuffle::Shuffle;
-use crate::{host, layout, value};
+use crate::{host, layout, operations, value};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
@@ -43,6 +43,7 @@ impl<'py> Task<'py> {
             "NoneType" => Sink::LaterStep(Emitter::new()),
             _ => Sink::Output(Output::new(writes)?),
         };
+        operations::begin(stages.len());
         Ok(Task { py: writes.py(), stages, sink })
     }
 
@@ -50,20 +51,25 @@ impl<'py> Task<'py> {
     #[inline(always)]
     pub fn take(&mut self, index: usize, record: PyResult<Object<'py>>) -> PyResult<()> {
         let taken = record.and_then(|record| pass(&self.stages, &mut self.sink, record));
+        operations::resume(self.stages.len() + 1);
         taken.or_else(|error| reject(self.py, index, error))
     }
 
     /// Follows each batch, of `size` bytes. What the host refuses is then blamed on that batch.
     pub fn end_batch(&mut self, size: usize) -> PyResult<()> {
+        operations::resume(0);
         match &mut self.sink {
             Sink::Shuffle(shuffle, _) => shuffle.end_batch(size)?,
             Sink::Output(output) => output.flush(),
             Sink::LaterStep(out) => out.flush(),
         }
-        sdk!(self.py, "_task", "task").call_method0("flush_outputs").map(drop)
+        sdk!(self.py, "_task", "task").call_method0("flush_outputs")?;
+        operations::resume(self.stages.len() + 1);
+        Ok(())
     }
 
     pub fn finish(&mut self) -> PyResult<()> {
+        operations::resume(0);
         match &mut self.sink {
             Sink::Shuffle(shuffle, _) => shuffle.flush(),
             _ => self.end_batch(0),
@@ -115,6 +121,7 @@ fn take_pair<'py>(stages: &mut Vec<Stage<'py>>) -> Option<[Expr<'py>; 2]> {
 
 #[inline(always)]
 fn pass<'py>(stages: &[Stage<'py>], sink: &mut Sink<'py>, record: Object<'py>) -> PyResult<()> {
+    operations::arrive(stages.len(), 1);
     match stages.split_first() {
         None => sink
             .take(&record)
@@ -135,7 +142,12 @@ fn through<'py>(
         && let Sink::Shuffle(shuffle, Some([Expr::Whole, Expr::Constant(value)])) = sink
         && let Some(text) = python::as_str(&record)
     {
-        return mr_guest::text::words(text).try_for_each(|word| shuffle.add_text(word, value));
+        let mut count = 0;
+        let mut words = mr_guest::text::words(text).inspect(|_| count += 1);
+        let added = words.try_for_each(|word| shuffle.add_text(word, value));
+        drop(words);
+        operations::arrive(0, count);
+        return added;
     }
     let result = match stage {
         Stage::Keep(test) if test.of(&record)?.is_truthy()? => return pass(later, sink, record),
@@ -167,7 +179,7 @@ fn through<'py>(
     python::for_each(
         &records,
         #[inline(always)]
-        |record| pass(later, sink, record),
+        |record| pass(later, sink, record).map(|()| operations::resume(later.len() + 1)),
     )
 }
 

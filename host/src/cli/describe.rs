@@ -110,7 +110,7 @@ fn shortened(value: &str) -> String {
     }
 }
 
-fn aligned(rows: Vec<Vec<String>>) -> Vec<String> {
+pub fn aligned(rows: Vec<Vec<String>>) -> Vec<String> {
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
     let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).filter_map(width).collect();
     // One very long name must not widen every line.

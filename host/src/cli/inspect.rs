@@ -111,7 +111,7 @@ fn unknown(fault: &Fault) -> Vec<String> {
     format!("not known yet: {fault}").lines().map(Into::into).collect()
 }
 
-fn step((index, step): (usize, &Step)) -> Vec<String> {
+pub fn step((index, step): (usize, &Step)) -> Vec<String> {
     let mut lines = vec![format!("{index} {}", step.name).trim_end().into()];
     lines.extend(step.sources.iter().map(|from| format!("  maps {}", source(from))));
     lines.extend(step.sides.iter().map(|side| format!("  reads all of step {side} in each task")));
@@ -123,7 +123,7 @@ fn step((index, step): (usize, &Step)) -> Vec<String> {
     lines
 }
 
-fn rounds(Loop { steps, state, next, pending, rounds }: &Loop) -> String {
+pub fn rounds(Loop { steps, state, next, pending, rounds }: &Loop) -> String {
     let until = pending.map(|step| format!(", or until step {step} is empty")).unwrap_or_default();
     format!(
         "steps {steps:?} run {rounds} times{until}; step {next} takes the place of step {state}"

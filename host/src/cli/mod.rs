@@ -3,6 +3,7 @@
 mod build;
 mod completions;
 mod describe;
+mod explain;
 mod flags;
 mod inspect;
 mod keygen;
@@ -43,6 +44,7 @@ enum Command {
     Build(build::Args),
     Pack(pack::Args),
     Setup(setup::Args),
+    Explain(Box<explain::Args>),
     Inspect(inspect::Args),
     Describe(describe::Args),
     Mcp(mcp::Args),
@@ -76,6 +78,7 @@ pub fn main() -> ExitCode {
         Command::Build(args) => build::run(args),
         Command::Pack(args) => pack::run(args),
         Command::Setup(args) => setup::run(args),
+        Command::Explain(args) => explain::run(*args),
         Command::Inspect(args) => inspect::run(args),
         Command::Describe(args) => describe::run(args),
         Command::Mcp(args) => mcp::run(args),

@@ -12,6 +12,7 @@ mod journal;
 mod lines;
 mod memory;
 mod notes;
+mod operations;
 mod peer;
 mod reporter;
 mod reruns;
@@ -22,6 +23,7 @@ mod state;
 mod step;
 
 pub use memory::for_reducers as memory_for_reducers;
+pub use operations::planned as planned_operation;
 pub use resume::as_begun;
 pub use revision::JobConfigs;
 

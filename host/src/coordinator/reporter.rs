@@ -1,10 +1,10 @@
 //! The job's accounts: what its winners add up to, its limits, and the report on the monitor.
 
-use super::PlannedJob;
 use super::input_read::InputRead;
 use super::journal::WinEntry;
 use super::reruns::{self, Reruns};
 use super::step::RunningStep;
+use super::{PlannedJob, operations};
 use crate::job::{
     Attempt, AttemptId, AttemptOutcome, ErrorKind, Fault, Notice, Outcome, Phase, PhaseReport,
     Plan, Report, Result, StepId, TaskId, TaskResult, WorkerLoss, limits,
@@ -48,6 +48,7 @@ impl Reporter {
         let (plan, steps) = (&job.config().plan, 0..job.config().plan.known_steps());
         job.monitor.report().phases =
             steps.flat_map(|step| phases(plan, StepId { step, round: 0 })).collect();
+        job.monitor.report().operations = operations::list(&job.spec, plan, 0);
         let input_read = InputRead::after(job.inputs.read_for_keys());
         let mut reporter = Reporter {
             job,
@@ -72,6 +73,8 @@ impl Reporter {
     pub fn list_steps_after(&mut self, done: u32) {
         let (plan, mut report) = (&self.job.config().plan, self.job.monitor.report());
         report.phases.retain(|phase| phase.step <= done);
+        report.operations.retain(|operation| operation.step <= done);
+        report.operations.extend(operations::list(&self.job.spec, plan, done + 1));
         let later = done + 1..plan.known_steps();
         report.phases.extend(later.flat_map(|step| phases(plan, StepId { step, round: 0 })));
     }
@@ -183,6 +186,7 @@ impl Reporter {
         let counted = self.cpu_counted.remove(&attempt).unwrap_or_default();
         report.cpu_seconds += outcome.cpu.saturating_sub(counted).as_secs_f64();
         if let Some(&OpenAttempt { task, index }) = self.open.get(&attempt) {
+            operations::add_time(&mut report, task.step, outcome);
             let entry = &mut report.attempts[index];
             (entry.spills, entry.end) =
                 (outcome.spills, Some(self.job.began.elapsed().as_secs_f64()));
@@ -260,6 +264,7 @@ impl Reporter {
                 reduce.bytes = reduce.bytes.saturating_add(done.bytes_out);
             }
         }
+        operations::add_rows(&mut report, task.step, done);
         self.count(&mut report, done)?;
         self.list_skipped(&mut report, task, done)?;
         let shuffle = job.config().plan.step(task.step).shuffle;

@@ -80,6 +80,7 @@ fn a_loop_repeats_only_its_own_steps_and_keeps_only_what_is_still_read() {
         sides: Vec::new(),
         output: Shape::Pairs { key: Bytes, value: Bytes },
         program: None,
+        operations: Default::default(),
     };
     // Step 2 is the same in every round.
     let mut plan = Plan::new([&[][..], &[0], &[], &[1, 2], &[3], &[3]].map(step).into());

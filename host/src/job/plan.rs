@@ -1,6 +1,6 @@
 //! What an app says about itself, once checked: the host's form of the WIT `description`.
 
-use super::{ColumnKind, ColumnType, Condition, Phase, TaskId};
+use super::{ColumnKind, ColumnType, Condition, Operation, Phase, TaskId};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -121,6 +121,9 @@ pub struct Step {
     pub output: Shape,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub program: Option<Program>,
+    /// Only the coordinator has them.
+    #[serde(skip)]
+    pub operations: Arc<[Operation]>,
 }
 
 /// What an app that is an engine leaves for the tasks of a step, as `wit/programs.wit` describes.

@@ -47,6 +47,9 @@ pub struct Report {
     pub operator_warnings: Vec<String>,
     /// Each phase of each step, in the order in which they run.
     pub phases: Vec<PhaseReport>,
+    /// What each step of a script or a query does, with its rows and its CPU time. Empty with `--redact`.
+    #[serde(default)]
+    pub operations: Vec<OperationReport>,
     /// Every try at a task, in the order in which they began.
     pub attempts: Vec<Attempt>,
     /// The workers that are connected, or were at the end.
@@ -192,6 +195,51 @@ pub struct PhaseReport {
     /// The same for the `cached` tasks.
     #[serde(default)]
     pub bytes_cached: u64,
+}
+
+/// One operation of a step, summed over its tasks and over the rounds of a loop.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct OperationReport {
+    /// The step's index in the plan.
+    pub step: u32,
+    /// `map` or `reduce`. Absent for `start`, which is of both.
+    pub phase: Option<String>,
+    /// A script's verb, or a word such as `read`, `join` or `aggregate`. Each step begins with `start`:
+    /// the time in which its tasks ran no other operation.
+    pub name: String,
+    /// The file and line, such as `job.py:3`.
+    pub source: String,
+    /// That line of a script, or the clause of a query.
+    pub code: String,
+    /// The rows that reached it, each task counted once.
+    pub rows_in: u64,
+    /// The rows that it gave.
+    pub rows_out: u64,
+    /// Its share of the job's `cpu_seconds`, by sampling.
+    pub cpu_seconds: f64,
+    /// If it calls a function: whether that ran as machine code, and not in CPython.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compiled: Option<bool>,
+    /// If it calls a function: the rows on which the compiled form gave way to CPython.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback_rows: Option<u64>,
+    /// Why the function was not compiled, or why rows fell back, with the line that caused it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl OperationReport {
+    /// How its function ran, in words.
+    pub(crate) fn compilation(&self) -> Option<String> {
+        let mut words = String::from(if self.compiled? { "compiled" } else { "not compiled" });
+        match self.fallback_rows {
+            None | Some(0) => {}
+            Some(1) => words += ", but 1 row fell back to CPython",
+            Some(rows) => words += &format!(", but {rows} rows fell back to CPython"),
+        }
+        Some(self.reason.iter().fold(words, |words, reason| format!("{words}: {reason}")))
+    }
 }
 
 /// One try at a task.

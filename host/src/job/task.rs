@@ -1,6 +1,8 @@
 //! One attempt at a task: what it is given, and what it reports.
 
-use super::{AttemptId, Failure, Fault, InputFile, Span, Split, TaskId};
+use super::{
+    AttemptId, Failure, Fault, InputFile, OperationRows, OperationTimes, Span, Split, TaskId,
+};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::collections::BTreeMap;
@@ -98,6 +100,9 @@ pub struct TaskResult {
     /// For the next revision of the plan.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// By the number of the operation.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub operations: BTreeMap<u32, OperationRows>,
 }
 
 /// What a task has made use of, among the things that most tasks do not. Its result can be reused
@@ -125,13 +130,22 @@ pub struct Outcome {
     /// What the app printed: bounded, not yet escaped.
     pub log: String,
     pub cpu: Duration,
+    /// The part of `cpu` that went to the step's operations.
+    pub operation_times: OperationTimes,
     /// Sorted runs that went to disk for want of memory.
     pub spills: u32,
 }
 
 impl Outcome {
     pub fn of(result: Result<TaskResult, Failure>) -> Outcome {
-        Outcome { result, span: None, log: String::new(), cpu: Duration::ZERO, spills: 0 }
+        Outcome {
+            result,
+            span: None,
+            log: String::new(),
+            cpu: Duration::ZERO,
+            operation_times: OperationTimes::default(),
+            spills: 0,
+        }
     }
 }
 

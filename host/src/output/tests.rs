@@ -20,6 +20,7 @@ fn config(format: OutputFormat, compress: Option<Compression>, kinds: &[ColumnKi
         sides: vec![],
         output,
         program: None,
+        operations: Default::default(),
     };
     let steps = vec![
         step(Shape::Pairs { key: ColumnKind::Bytes, value: ColumnKind::Bytes }),

@@ -4,6 +4,7 @@ mod again;
 mod api;
 mod author;
 mod cluster;
+mod explain;
 mod plan;
 mod reading;
 mod repeat;
@@ -11,6 +12,7 @@ mod table;
 
 pub use api::{Job, Stopper};
 pub use author::address_to_author;
+pub use explain::plan;
 pub use repeat::repeat;
 pub use table::Table;
 

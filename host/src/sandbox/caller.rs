@@ -1,5 +1,6 @@
 //! What a caller gives an app, and what it gets back.
 
+use super::operations::Measured;
 use crate::job::{
     Batch, ColumnQuery, ColumnSpec, Fault, Files, Meter, Output, OutputFormat, Pairs, Result,
     Settings, Sink, Spec, Step, TableStatistics, TaskId,
@@ -126,6 +127,7 @@ pub struct Usage {
     pub log: String,
     pub emitted: u64,
     pub note: Option<String>,
+    pub operations: Measured,
     /// What to use instead of the things that it tried and the sandbox withholds.
     pub advice: Vec<&'static str>,
     /// It was stopped at [`GuestLimits::ceiling`].

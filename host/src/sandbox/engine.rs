@@ -11,8 +11,8 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 use wasmtime::{Engine, ProfilingStrategy};
 
-/// How often a running guest is checked for a timeout or a cancellation.
-const TICK: Duration = Duration::from_millis(20);
+/// How often a running guest is checked for a timeout or a cancellation, and its operation is sampled.
+const TICK: Duration = Duration::from_millis(5);
 
 pub fn get() -> &'static Engine {
     static ENGINE: LazyLock<Engine> = LazyLock::new(|| {

@@ -11,6 +11,7 @@ use super::declared_types::DeclaredTypes;
 use super::filesystem::OpenFiles;
 use super::limiter::{Exceeded, MemoryLimiter};
 use super::log::Log;
+use super::operations::Operations;
 use super::progress::RecordCount;
 use super::symbols::Symbols;
 use super::trap::Title;
@@ -75,7 +76,7 @@ type Serve = TypedFunc<(), (Result<(), String>,)>;
 pub struct Host {
     /// wasmtime demands `'static`, so this stays private, and is lent out only through `&self`.
     borrowed: Borrowed<'static>,
-    /// These four, and the place of `records`, stay with their store.
+    /// These four, and the places that `records` and `operations` watch, stay with their store.
     pub is_partner: bool,
     pub wasi: WasiState,
     pub open_files: OpenFiles,
@@ -102,6 +103,7 @@ pub struct Host {
     drained: bool,
     emitted: u64,
     pub records: RecordCount,
+    pub operations: Operations,
     progressed: bool,
     /// This thread's CPU time when the app was last seen to make progress.
     progress_at: Duration,
@@ -143,8 +145,9 @@ impl Host {
         let result = result.map_err(|error| host.explain(&error, &first.symbols));
         let (hit_ceiling, advice) =
             (host.memory.exceeded == Some(Exceeded::Ceiling), host.advice(""));
-        let Host { counters, emitted, log, note, .. } = host;
-        (result, Usage { counters, emitted, note, log: log.into_text(), advice, hit_ceiling })
+        let Host { counters, emitted, log, note, operations, .. } = host;
+        let (log, operations) = (log.into_text(), operations.finish());
+        (result, Usage { counters, emitted, note, operations, log, advice, hit_ceiling })
     }
 
     fn new(borrowed: Borrowed<'static>, of: &Linked, is_partner: bool, wasi: WasiState) -> Host {
@@ -172,6 +175,7 @@ impl Host {
             drained: false,
             emitted: 0,
             records: RecordCount::default(),
+            operations: Operations::default(),
             progressed: true,
             progress_at: Duration::ZERO,
             memory: MemoryLimiter::new(limits.memory, limits.ceiling),
@@ -191,9 +195,15 @@ impl Host {
         store.epoch_deadline_callback(|mut store| {
             let place = store.data().records.place.as_ref();
             let count = place.map_or(0, |place| place.as_le_slice(&store)[0]);
-            store.data_mut().tick(count)
+            let operation = Host::running_operation(&store);
+            store.data_mut().tick(count, operation)
         });
         store
+    }
+
+    pub fn running_operation(cx: &Context) -> Option<u32> {
+        let Operations { running, calling, .. } = &cx.data().operations;
+        calling.or_else(|| running.as_ref().map(|place| place.as_le_slice(cx)[0]))
     }
 
     /// Runs the other component's `serve`. If that fails in any way but by returning an error, so
@@ -227,6 +237,7 @@ impl Host {
         swap(&mut self.open_files, &mut other.open_files);
         swap(&mut self.serve, &mut other.serve);
         self.records.swap_places(&mut other.records);
+        swap(&mut self.operations.running, &mut other.operations.running);
     }
 
     fn serve(store: &mut Store<Host>, linked: &Linked) -> wasmtime::Result<Result<(), String>> {
@@ -436,11 +447,12 @@ impl Host {
     }
 
     /// `count` is the app's [`RecordCount`].
-    fn tick(&mut self, count: u32) -> wasmtime::Result<UpdateDeadline> {
+    fn tick(&mut self, count: u32, operation: Option<u32>) -> wasmtime::Result<UpdateDeadline> {
         let Environment { meter, limits, .. } = self.borrowed.environment;
         meter.beat().map_err(|cancelled| self.stop(cancelled))?;
         let now = thread_cpu_time();
         meter.note_cpu(now);
+        operation.into_iter().for_each(|operation| self.operations.sample(operation, now));
         let has_advanced = self.records.has_advanced(count);
         if std::mem::take(&mut self.progressed) || has_advanced {
             self.progress_at = now;

@@ -22,6 +22,7 @@ mod link;
 mod load;
 mod log;
 mod memory;
+mod operations;
 mod overhead;
 mod partner;
 mod plan;
@@ -169,6 +170,7 @@ impl App {
                 .and_then(|plan| plan::with_outputs(plan, main, named))
                 .and_then(|plan| plan::with_loops(plan, std::mem::take(&mut host.loops)))
                 .and_then(|plan| host.programs.apply(plan, demands))
+                .map(|plan| host.operations.apply(plan))
                 .and_then(|plan| {
                     types.apply(plan, demands.output_format, emits_batches).map_err(Refusal::Rule)
                 })

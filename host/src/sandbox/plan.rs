@@ -87,7 +87,15 @@ fn step(step: wit::Step, index: u32, last: bool) -> Checked<Step> {
             rows(specs)?
         }
     };
-    Ok(Step { name: name(step.name)?, sources, shuffle, sides: step.sides, output, program: None })
+    Ok(Step {
+        name: name(step.name)?,
+        sources,
+        shuffle,
+        sides: step.sides,
+        output,
+        program: None,
+        operations: Default::default(),
+    })
 }
 
 fn rows(specs: Vec<wit::ColumnSpec>) -> Checked<Shape> {

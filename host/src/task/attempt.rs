@@ -19,6 +19,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 /// One attempt at a task, with all that its worker gives it.
 pub struct AttemptContext<'a> {
@@ -47,12 +48,12 @@ impl AttemptContext<'_> {
         let input = MapInput { files, source, split, options, memory: budget.share };
         let data = TaskData::Split(input, meter);
         match &step.shuffle {
-            Some(shuffle) => self.process(data, call, outcome, || {
+            Some(shuffle) => self.process((data, Duration::ZERO), call, outcome, || {
                 let memory = budget.sort_memory(true).kept;
                 let pairs = MapWriter::new(outputs, task, shuffle, reducers, memory)?;
                 TaskWriter::new(self.writing(), Some(pairs))
             }),
-            None => self.process(data, call, outcome, || self.parts()),
+            None => self.process((data, Duration::ZERO), call, outcome, || self.parts()),
         }
     }
 
@@ -63,23 +64,26 @@ impl AttemptContext<'_> {
         outcome: &mut Outcome,
     ) -> Result<TaskResult, Failure> {
         let shuffle = self.step().shuffle.expect("only a step that shuffles has reduces");
-        let memory = self.budget.sort_memory(shuffle.reduces);
+        let (memory, began) = (self.budget.sort_memory(shuffle.reduces), thread_cpu_time());
         let sorted = shuffle::gather(fetch, &shuffle, partition, self.outputs, memory, self.meter)?;
+        let gathering = thread_cpu_time() - began;
         outcome.spills = sorted.spills;
         let call = AppCall { budget: self.budget.beside(sorted.memory()), ..self.call(0) };
         if (1 + call.output_copies()) * sorted.largest_pair > call.budget.guest().ceiling {
             return Err(Fault::records_too_large().into());
         }
         Ok(match shuffle.reduces {
-            true => self.process(TaskData::Sorted(&sorted), call, outcome, || self.parts())?,
+            true => self
+                .process((TaskData::Sorted(&sorted), gathering), call, outcome, || self.parts())?,
             false => self.copy(&sorted)?,
         })
     }
 
-    /// Runs the app from `data` to an output. A healthy task goes through the loop once.
+    /// Runs the app from `data`, which took the CPU time `gathering` to get, to an output. A healthy
+    /// task goes through the loop once.
     fn process<O: TaskOutput>(
         &self,
-        data: TaskData,
+        (data, mut gathering): (TaskData, Duration),
         mut call: AppCall,
         outcome: &mut Outcome,
         create_output: impl Fn() -> Result<O>,
@@ -90,9 +94,15 @@ impl AttemptContext<'_> {
             let (result, usage) = call.run(&mut input, &mut output);
             outcome.log.clone_from(&usage.log);
             outcome.span = input.span();
+            let (times, ends) = (&mut outcome.operation_times, usage.operations.ends);
+            usage.operations.times.0.iter().for_each(|(number, time)| times.add(*number, *time));
+            ends.inspect(|(reads, _)| times.add(*reads, std::mem::take(&mut gathering)));
             match result {
                 Ok(()) if input.is_final() => {
-                    return output.finish(summarize(&call, input, usage, self.store)?);
+                    let began = thread_cpu_time();
+                    let done = output.finish(summarize(&call, input, usage, self.store)?);
+                    ends.inspect(|(_, writes)| times.add(*writes, thread_cpu_time() - began));
+                    return done;
                 }
                 Ok(()) => {}
                 // A search for the record would copy it again.

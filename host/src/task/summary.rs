@@ -16,6 +16,7 @@ pub fn summarize(
         counters: usage.counters,
         bytes_out: usage.emitted,
         note: usage.note,
+        operations: usage.operations.rows,
         ..TaskResult::default()
     };
     done.warnings.extend(usage.advice.into_iter().map(String::from));

@@ -23,6 +23,12 @@ pub fn app_name(spec: &Spec) -> String {
     if spec.query.is_some() { "query".into() } else { script::app_name(&spec.app) }
 }
 
+/// What a line of the app's own is said to be in.
+pub fn app_file(spec: &Spec) -> String {
+    let file = script::main_file(&spec.app).unwrap_or_else(|| spec.app.clone());
+    file.file_name().map_or("query".into(), |name| name.to_string_lossy().into_owned())
+}
+
 /// The script or query of `spec`, with its `runtime`, as one component. `private` gives the canonical
 /// paths at or under which a script's folder must have no file.
 pub fn pack(spec: &Spec, runtime: Runtime, private: impl FnOnce() -> Vec<PathBuf>) -> Result<Wasm> {

@@ -175,7 +175,7 @@ fn to_pairs(pairs: impl Iterator<Item = Pair>) -> Option<Pairs> {
 
 /// With the signatures of the generated bindings.
 pub mod imports {
-    use super::super::{Batch, Node, TypedColumn};
+    use super::super::{Batch, Node, Operation, TypedColumn};
     use super::*;
 
     pub fn param(name: &str) -> Option<String> {
@@ -242,6 +242,12 @@ pub mod imports {
     }
 
     pub fn skip_input() {}
+
+    pub fn declare_operations(_: u32, _: &[Operation]) {}
+
+    pub fn watch_operation(_: &[u32], _: u32, _: u32) {}
+
+    pub fn count_rows(_: u32, _: u64, _: u64) {}
 
     pub fn call(_: &[u8]) -> Result<Vec<u8>, String> {
         Err("a query alone has no partner".into())

@@ -15,6 +15,7 @@ pub mod wit {
 pub use wit::mr::app::{
     batches::{Array, Batch, TypedColumn},
     description,
+    operations::{Compilation, Operation},
     programs::{Demands, Revision, StepProgram},
     scans::{ColumnStatistics, Comparison, Node, Statistics},
     types::{Column, Groups, Pairs},
@@ -27,6 +28,7 @@ pub use wit::mr::app::{
     batches::{declare_batches, emit_batch, next_batch, table_schema},
     column_types::declare_type,
     job::param,
+    operations::{count_rows, declare_operations, watch_operation},
     partner::call,
     programs::{
         current_revision, declare_program, input_names, job_demands, keep_draft, partitions,

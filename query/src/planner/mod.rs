@@ -17,6 +17,7 @@ mod tables;
 pub use tables::{Scan, Table, field};
 
 use crate::input::Plan;
+use crate::operations::Sources;
 use crate::{session, sql, task, types};
 use chrono::{SubsecRound, Utc};
 use datafusion::arrow::datatypes::FieldRef;
@@ -39,12 +40,14 @@ pub struct Planned {
     pub plan: Plan,
     /// The name of each column of the result, and the host's name of its type.
     pub columns: Vec<(String, String)>,
+    pub sources: Sources,
 }
 
 pub fn plan(query: &str) -> Result<Planned> {
-    let planning = Planning::new(Vec::new());
-    let bound = sql::logical_plan(query, &tables::JobCatalog::default(), &planning.state)?;
-    planning.physical(&bound, true)
+    let (planning, mut sources) = (Planning::new(Vec::new()), Sources::default());
+    let catalog = tables::JobCatalog::default();
+    let bound = sql::logical_plan(query, &catalog, &planning.state, &mut sources)?;
+    planning.physical(&bound, sources, true)
 }
 
 type Extensions = Vec<Arc<dyn ExtensionPlanner + Send + Sync>>;
@@ -66,8 +69,14 @@ impl Planning {
         Planning { state, capture, extensions }
     }
 
-    pub fn physical(self, bound: &LogicalPlan, reorders_joins: bool) -> Result<Planned> {
+    pub fn physical(
+        self,
+        bound: &LogicalPlan,
+        sources: Sources,
+        reorders_joins: bool,
+    ) -> Result<Planned> {
         let Planning { state, capture, extensions } = self;
+        let sources = sources.finished();
         let plan = state.optimize(bound)?;
         let pruning = Optimizer::with_rules(vec![Arc::new(OptimizeProjections::new())]);
         let reordered =
@@ -87,7 +96,7 @@ impl Planning {
         };
         let columns =
             bound.schema().fields().iter().zip(plan.schema().fields()).map(column).collect();
-        Ok(Planned { plan, columns })
+        Ok(Planned { plan, columns, sources })
     }
 }
 

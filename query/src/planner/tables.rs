@@ -76,6 +76,11 @@ pub fn field(column: &host::TypedColumn) -> Result<Field> {
 }
 
 impl Table {
+    /// Nothing for the output of a step.
+    pub fn input(&self) -> Option<&str> {
+        self.earlier.is_none().then_some(&self.input)
+    }
+
     pub fn new(
         input: &str,
         columns: Vec<host::TypedColumn>,

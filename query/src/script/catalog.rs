@@ -3,6 +3,7 @@
 use super::functions::{Mark, PythonCall};
 use super::plan::{Column, Sql};
 use super::relations::{Rows, project};
+use crate::operations::Sources;
 use crate::planner::{self, Table};
 use crate::sql::{self, Parameter};
 use crate::types;
@@ -24,7 +25,8 @@ pub fn describe(query: &Sql) -> Result<Value> {
         Ok(provider_as_source(Arc::new(table)))
     };
     let catalog = Catalog::new(query, query.tables.iter().map(table).collect::<Result<_>>()?);
-    let bound = sql::logical_plan(&query.query, &catalog, &planner::Planning::new(vec![]).state);
+    let state = planner::Planning::new(vec![]).state;
+    let bound = sql::logical_plan(&query.query, &catalog, &state, &mut Sources::default());
     if let Some((function, takes)) = catalog.untyped.take() {
         return Ok(json!({"function": function, "takes": takes}));
     }
@@ -38,7 +40,12 @@ pub fn describe(query: &Sql) -> Result<Value> {
 }
 
 /// The query's plan, on top of those of its tables.
-pub fn bind(query: &Sql, inputs: Vec<Rows>, state: &SessionState) -> Result<LogicalPlan> {
+pub fn bind(
+    query: &Sql,
+    inputs: Vec<Rows>,
+    state: &SessionState,
+    sources: &mut Sources,
+) -> Result<LogicalPlan> {
     let view = |(rows, (_, columns)): (Rows, &(String, Vec<Column>))| {
         let named = rows.columns.into_iter().zip(columns).map(|(expr, column)| {
             let metadata = FieldMetadata::from(planner::field(&column.into())?.metadata());
@@ -48,7 +55,7 @@ pub fn bind(query: &Sql, inputs: Vec<Rows>, state: &SessionState) -> Result<Logi
         Ok(provider_as_source(Arc::new(ViewTable::new(plan, None))))
     };
     let tables = inputs.into_iter().zip(&query.tables).map(view).collect::<Result<_>>()?;
-    let plan = sql::logical_plan(&query.query, &Catalog::new(query, tables), state);
+    let plan = sql::logical_plan(&query.query, &Catalog::new(query, tables), state, sources);
     if !query.gives_arguments {
         return plan;
     }

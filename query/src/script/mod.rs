@@ -46,8 +46,8 @@ pub fn serve(request: &[u8]) -> Result<Vec<u8>, String> {
 fn steps(query: &Query) -> Result<Value> {
     let outgrown = host::current_revision().map(|it| it.outgrown).unwrap_or_default();
     let planning = planner::Planning::new(vec![Arc::new(checked::Planner)]);
-    let bound = relations::Builder::new(query, &outgrown, &planning.state).result()?;
-    let planned = planning.physical(&bound, !query.keeps_order)?;
+    let (bound, sources) = relations::Builder::new(query, &outgrown, &planning.state).result()?;
+    let planned = planning.physical(&bound, sources, !query.keeps_order)?;
     let types = query.columns.iter().map(|it| it.column_type.clone()).collect();
     let sink = match query.ending {
         Ending::Blocks => Sink::Stored,
@@ -59,6 +59,7 @@ fn steps(query: &Query) -> Result<Value> {
     };
     let layout = Layout {
         demands: Demands { fixed: query.small_output.is_none(), ..host::job_demands() },
+        sources: &planned.sources,
         outgrown: &outgrown,
         first_step: query.first_step,
         unions_keep_order: true,

@@ -2,6 +2,7 @@
 
 use super::scalars::Scalar;
 use crate::host;
+use crate::operations::Source;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
@@ -64,6 +65,9 @@ pub struct Column {
 pub struct Node {
     pub operation: Operation,
     pub inputs: Vec<usize>,
+    /// The verb's line.
+    #[serde(default)]
+    pub source: Option<Source>,
 }
 
 /// A table's rows, its stored bytes, and each column's bytes and range.

@@ -5,6 +5,7 @@ use super::plan::{self, Ending, How, Node, Operation, Query, SortKey};
 use super::scalars::Scalar;
 use super::{aggregates, catalog, checked};
 use crate::input::Earlier;
+use crate::operations::Sources;
 use crate::planner::Table;
 use crate::types;
 use datafusion::arrow::datatypes::DataType;
@@ -83,18 +84,23 @@ pub struct Builder<'a> {
     pub state: &'a SessionState,
     /// Makes the names in the plan unique.
     serial: usize,
+    sources: Sources,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(query: &'a Query, outgrown: &'a [(u32, u64)], state: &'a SessionState) -> Self {
-        Builder { query, outgrown, state, serial: 0 }
+        Builder { query, outgrown, state, serial: 0, sources: Sources::default() }
     }
 
-    pub fn result(mut self) -> Result<LogicalPlan> {
+    pub fn result(mut self) -> Result<(LogicalPlan, Sources)> {
         let rows = self.rows(self.query.nodes.len() - 1, true)?;
         let rows = if self.query.ending == Ending::Blocks { rows } else { rows.tidied()? };
+        let makes_groups = |it: &&Node| {
+            matches!(it.operation, Operation::Aggregate { .. } | Operation::Top { .. })
+        };
+        self.note(&rows, self.query.nodes.iter().rfind(makes_groups))?;
         let columns = rows.columns.into_iter().map(|it| it.alias(self.fresh())).collect();
-        project(rows.plan, columns)
+        Ok((project(rows.plan, columns)?, self.sources))
     }
 
     pub fn fresh(&mut self) -> String {
@@ -104,7 +110,22 @@ impl<'a> Builder<'a> {
 
     /// `is_last` if nothing after the node depends on the order of its rows.
     fn rows(&mut self, node: usize, is_last: bool) -> Result<Rows> {
-        let Node { operation, inputs } = &self.query.nodes[node];
+        let node = &self.query.nodes[node];
+        let rows = self.rows_of(node, is_last)?;
+        self.note(&rows, Some(node)).map(|()| rows)
+    }
+
+    /// What is new in the plan of `rows` is of the line of `node`.
+    fn note(&mut self, rows: &Rows, node: Option<&Node>) -> Result<()> {
+        let source = node.and_then(|node| node.source.as_ref());
+        source.map_or(Ok(()), |source| self.sources.note(&rows.plan, source))
+    }
+
+    fn rows_of(
+        &mut self,
+        Node { operation, inputs, source }: &Node,
+        is_last: bool,
+    ) -> Result<Rows> {
         let is_by_row = matches!(operation, Operation::Filter { .. } | Operation::Project { .. });
         let inputs = inputs.iter().map(|input| self.rows(*input, is_last && is_by_row));
         let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
@@ -148,7 +169,9 @@ impl<'a> Builder<'a> {
             Operation::Union {} => self.union(inputs),
             Operation::Explode { column } => self.explode(inputs.remove(0), *column),
             Operation::Sql(sql) => {
-                let mut rows = Rows::of(catalog::bind(sql, inputs, self.state)?);
+                self.sources.script.clone_from(source);
+                let mut rows = Rows::of(catalog::bind(sql, inputs, self.state, &mut self.sources)?);
+                self.sources.script = None;
                 let fields = rows.plan.schema().fields().iter().map(|it| types::name_of(it));
                 let columns =
                     rows.columns.iter().zip(fields).map(|(it, to)| {

@@ -111,7 +111,8 @@ impl Binder<'_> {
             }
             _ => unsupported("this kind of table"),
         };
-        relation.at(factor_start(factor))
+        let relation = relation.at(factor_start(factor))?;
+        self.note(&relation.plan, factor_start(factor)).map(|()| relation)
     }
 
     /// A `with` query or a table of the catalog, and its own spelling of its name.

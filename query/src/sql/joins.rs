@@ -78,6 +78,7 @@ impl Binder<'_> {
             };
             for Join { relation, global, join_operator } in &table.joins {
                 joined = self.join(joined, relation, join_operator, *global)?;
+                self.note(&joined.plan, factor_start(relation))?;
             }
             all = Some(match all {
                 Some(left) => {
@@ -90,6 +91,7 @@ impl Binder<'_> {
                 }
                 None => joined,
             });
+            all.iter().try_for_each(|all| self.note(&all.plan, factor_start(&table.relation)))?;
         }
         all.map_or_else(
             || Ok(Relation::new(LogicalPlanBuilder::empty(true).build()?, Vec::new())),

@@ -7,6 +7,7 @@
 mod aggregates;
 mod calls;
 mod casts;
+mod clauses;
 mod comparisons;
 mod correlate;
 mod errors;
@@ -31,11 +32,13 @@ mod value;
 mod windows;
 
 use crate::functions::{INTERVAL, TEXT};
+use crate::operations::Sources;
 use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::common::metadata::FieldMetadata;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{Expr, LogicalPlan, TableSource};
+use datafusion::sql::sqlparser::tokenizer::TokenWithSpan;
 use scope::{Relation, Scope};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -87,11 +90,14 @@ pub fn logical_plan(
     query: &str,
     catalog: &dyn Catalog,
     state: &SessionState,
+    sources: &mut Sources,
 ) -> Result<LogicalPlan> {
     let tokens = parse::tokens(query)?;
     let mut binder = Binder {
         catalog,
         state,
+        sources,
+        tokens: &tokens,
         words: parse::words(&tokens),
         tables: HashMap::new(),
         with: Vec::new(),
@@ -102,7 +108,7 @@ pub fn logical_plan(
         branches: 0,
         operations: 0,
     };
-    let relation = binder.query(&*parse::query(tokens)?)?;
+    let relation = binder.query(&*parse::query(tokens.clone())?)?;
     let plan = binder.result(relation)?;
     query::operations(&plan)?;
     Ok(plan)
@@ -116,6 +122,9 @@ pub fn explain(query: &str, error: &DataFusionError) -> String {
 struct Binder<'a> {
     catalog: &'a dyn Catalog,
     state: &'a SessionState,
+    /// Gets the clause of each node.
+    sources: &'a mut Sources,
+    tokens: &'a [TokenWithSpan],
     words: Vec<String>,
     /// Those that the catalog has given so far.
     tables: HashMap<String, Arc<dyn TableSource>>,

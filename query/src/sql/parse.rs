@@ -41,7 +41,7 @@ fn distinct(tokens: &[TokenWithSpan], text: fn(&Token) -> Option<&str>) -> Vec<S
     texts.into_iter().map(str::to_owned).collect()
 }
 
-fn keyword(token: &TokenWithSpan) -> Keyword {
+pub fn keyword(token: &TokenWithSpan) -> Keyword {
     if let Token::Word(word) = &token.token { word.keyword } else { Keyword::NoKeyword }
 }
 

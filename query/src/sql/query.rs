@@ -72,7 +72,12 @@ impl Binder<'_> {
             .and_then(|()| self.sorted(query))
             .and_then(|relation| self.limit(relation, query));
         self.with.truncate(outer);
-        relation.at(query_start(query))
+        let relation = relation.at(query_start(query))?;
+        let limit = match &query.limit_clause {
+            Some(LimitClause::LimitOffset { limit: Some(limit), .. }) => start(limit),
+            _ => query_start(query),
+        };
+        self.note(&relation.plan, limit).map(|()| relation)
     }
 
     /// A copy of a plan, which counts against the limit.
@@ -134,6 +139,10 @@ impl Binder<'_> {
         if !relation.order.is_empty() {
             relation.plan =
                 LogicalPlanBuilder::from(relation.plan).sort(relation.order.clone())?.build()?;
+            self.note(
+                &relation.plan,
+                terms.first().map_or(query_start(query), |it| start(&it.expr)),
+            )?;
         }
         Ok(relation)
     }
@@ -157,7 +166,8 @@ impl Binder<'_> {
             SetExpr::Table(_) => unsupported("TABLE"),
             _ => plan_err!("a query only reads, so it cannot insert, update, delete or merge"),
         };
-        relation.at(body_start(body))
+        let relation = relation.at(body_start(body))?;
+        self.note(&relation.plan, body_start(body)).map(|()| relation)
     }
 
     fn limit(&mut self, mut relation: Relation, query: &Query) -> Result<Relation> {

@@ -56,9 +56,10 @@ impl Binder<'_> {
         check_supported(select)?;
         let Relation { mut plan, columns, order } = self.from(&select.from)?;
         self.scopes.push(Scope { order, ..Scope::new(columns, Clause::plain("WHERE")) });
-        if let Some(condition) = &select.selection {
-            let condition = self.condition(condition, "WHERE")?;
+        if let Some(written) = &select.selection {
+            let condition = self.condition(written, "WHERE")?;
             plan = self.filter(plan, condition)?;
+            self.note(&plan, start(written))?;
         }
         let mut clauses = self.clauses(select, order_by)?;
         let scope = self.scopes.pop().expect("pushed above");
@@ -66,7 +67,7 @@ impl Binder<'_> {
             !clauses.is_grouped(&scope) && scope.sets.is_empty() && select.distinct.is_none();
         let inherited =
             if keeps_rows && order_by.is_empty() { scope.order.clone() } else { Vec::new() };
-        let plan = self.compute(plan, &mut clauses, scope)?;
+        let plan = self.compute(plan, select, &mut clauses, scope)?;
         for sort in &inherited {
             clauses.outputs.push(Named::new(
                 "order",
@@ -104,6 +105,7 @@ impl Binder<'_> {
             relation.plan = self.filter(plan, number.expr.eq(lit(1_u64)))?;
         }
         relation.columns.truncate(clauses.items);
+        self.note(&relation.plan, select.select_token.0.span.start)?;
         Ok(relation)
     }
 
@@ -157,9 +159,11 @@ impl Binder<'_> {
     fn compute(
         &mut self,
         mut plan: LogicalPlan,
+        select: &Select,
         clauses: &mut Clauses,
         mut scope: Scope,
     ) -> Result<LogicalPlan> {
+        let items = select.select_token.0.span.start;
         let (mut sets, mut windows) =
             (std::mem::take(&mut scope.sets), std::mem::take(&mut scope.windows));
         if clauses.is_grouped(&scope) {
@@ -170,6 +174,11 @@ impl Binder<'_> {
             plan = self.expand(plan, sets.extract_if(.., is_key).collect(), false)?;
             let grouped;
             (plan, grouped) = self.group(plan, grouping, std::mem::take(&mut scope.aggregates))?;
+            let first_key = match &select.group_by {
+                ast::GroupByExpr::Expressions(keys, _) => keys.first().map(start),
+                ast::GroupByExpr::All(_) => None,
+            };
+            self.note(&plan, first_key.filter(|key| key.line > 0).unwrap_or(items))?;
             let outputs = clauses.outputs.iter_mut().map(|output| &mut output.value.expr);
             let calls = windows.iter_mut().chain(&mut sets).map(|call| &mut call.expr);
             for expr in outputs.chain(calls).chain(&mut clauses.having).chain(&mut clauses.qualify)
@@ -182,10 +191,13 @@ impl Binder<'_> {
                 return plan_err!("a window function cannot be in HAVING; use QUALIFY");
             }
             plan = self.filter(plan, having)?;
+            self.note(&plan, select.having.as_ref().map_or(items, start))?;
         }
         plan = self.compute_windows(plan, windows)?;
+        self.note(&plan, items)?;
         if let Some(qualify) = clauses.qualify.take() {
             plan = self.filter(plan, qualify)?;
+            self.note(&plan, select.qualify.as_ref().map_or(items, start))?;
         }
         self.expand(plan, sets, false)
     }

@@ -23,6 +23,7 @@ pub use step::Step;
 use crate::host::Demands;
 use crate::input::{Earlier, InputExec, Origin, Plan, with_inputs};
 use crate::limits::{MERGED_BYTES, SMALL_BYTES, SMALL_STORED_BYTES, TOP_ROWS};
+use crate::operations::Sources;
 use crate::planner::Scan;
 use crate::program::Sink;
 use datafusion::common::tree_node::TreeNode;
@@ -50,6 +51,7 @@ use std::sync::Arc;
 #[derive(Clone)]
 pub struct Layout<'a> {
     pub demands: Demands,
+    pub sources: &'a Sources,
     /// The steps that have outgrown their size so far. Those up to the last of them do not depend on
     /// its size, so a revised plan begins as the one before it did.
     pub outgrown: &'a [(u32, u64)],

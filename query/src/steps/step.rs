@@ -6,6 +6,7 @@ use crate::codec;
 use crate::host::description::Shuffle;
 use crate::input::{InputExec, Origin, Plan, with_inputs};
 use crate::limits::{PARTITION_BYTES, PARTITIONS};
+use crate::operations::{Listing, Share};
 use crate::program::{Arrival, Fragment, Program, Sink};
 use crate::script::functions::Mark;
 use datafusion::common::Result;
@@ -38,6 +39,7 @@ pub struct Step {
     pub sides: BTreeSet<u32>,
     pub shuffle: Option<Shuffle>,
     pub program: Program,
+    pub operations: Listing,
     /// The size of its output that the later steps were planned for.
     pub most_bytes: Option<u64>,
 }
@@ -72,15 +74,21 @@ impl Cutter<'_> {
             sides: BTreeSet::new(),
             shuffle: None,
             program: Program { maps: Vec::new(), reduce: None, least_partitions },
+            operations: Listing::default(),
             most_bytes: None,
         };
         for Map { source, plan, sink } in maps {
-            let fragment = self.fragment(plan, sink, &mut step)?;
+            let table =
+                if let Stored::Table(scan) = &source.of { Some(&*scan.input) } else { None };
+            let share = Share { plan: &plan, sink: &sink, table, is_of_reduce: false };
+            let fragment = self.fragment(share, &mut step)?;
             step.program.maps.push(fragment);
             step.sources.push(source);
         }
         if let Some((plan, arrival)) = last {
-            let fragment = self.fragment(plan, sink, &mut step)?;
+            let share =
+                Share { plan: &plan, sink: &sink, table: None, is_of_reduce: arrival.is_some() };
+            let fragment = self.fragment(share, &mut step)?;
             step.shuffle = arrival.as_ref().map(shuffle);
             match arrival {
                 Some(arrival) => step.program.reduce = Some((arrival, fragment)),
@@ -95,8 +103,8 @@ impl Cutter<'_> {
     }
 
     /// Notes in `step` what the plan reads and does.
-    fn fragment(&self, plan: Plan, sink: Sink, step: &mut Step) -> Result<Fragment> {
-        let plan = self.with_subqueries(plan)?;
+    fn fragment(&self, share: Share, step: &mut Step) -> Result<Fragment> {
+        let (plan, sink) = (self.with_subqueries(share.plan.clone())?, share.sink.clone());
         plan.clone().transform_up(|node| {
             if let Some(InputExec { origin: Origin::Side(side), .. }) = node.downcast_ref() {
                 step.sides.insert(*side);
@@ -106,8 +114,11 @@ impl Cutter<'_> {
         })?;
         // The host keeps its own copy of the steps that have run.
         let has_run = self.layout.outgrown.iter().any(|outgrown| self.next_step() <= outgrown.0);
-        let plan = if has_run { Default::default() } else { codec::encode(self.optimize(plan)?)? };
-        Ok(Fragment { plan, sink })
+        let plan = if has_run { plan } else { self.optimize(plan)? };
+        let operations =
+            step.operations.add(&Share { plan: &plan, ..share }, self.layout.sources)?;
+        let plan = if has_run { Default::default() } else { codec::encode(plan)? };
+        Ok(Fragment { plan, sink, operations })
     }
 
     /// Lets the plan read the scalar subqueries that it names.

@@ -20,6 +20,7 @@ mod sorted_rows;
 pub use inputs::Inputs;
 
 use crate::limits::BATCH_ROWS;
+use crate::operations::Measures;
 use crate::program::{Arrival, Fragment, Program, from_bytes};
 use crate::{codec, host, session};
 use datafusion::common::Result;
@@ -86,6 +87,7 @@ struct Task<'a> {
     partitions: u32,
     /// Made once the plan's schema is known.
     writer: Option<Writer>,
+    measures: Measures<'a>,
 }
 
 impl<'a> Task<'a> {
@@ -95,13 +97,14 @@ impl<'a> Task<'a> {
             RuntimeEnvBuilder::new().with_memory_pool(Arc::new(memory::PartialAggregateLimit));
         let context = Arc::into_inner(session::running(config().with_extension(inputs.clone())));
         let context = Arc::new(context.expect("just made").with_runtime(runtime.build_arc()?));
-        Ok(Task { fragment, inputs, context, partitions, writer: None })
+        let measures = Measures::start(&fragment.operations);
+        Ok(Task { fragment, inputs, context, partitions, writer: None, measures })
     }
 
     /// A plan keeps state, such as a join's table, so each run decodes its own.
     async fn run(&mut self) -> Result<()> {
         let plan = codec::decode(&self.fragment.plan, &self.context)?;
-        let plan = plan.transform_up(running::in_place_of)?.data;
+        let plan = self.measures.of(plan.transform_up(running::in_place_of)?.data)?;
         let writer = match &mut self.writer {
             Some(writer) => writer,
             none => none.insert(Writer::new(&self.fragment.sink, &plan.schema(), self.partitions)?),
@@ -115,6 +118,7 @@ impl<'a> Task<'a> {
 
     fn finish(self) -> Result<()> {
         self.writer.map_or(Ok(()), Writer::finish)?;
+        self.measures.finish();
         // A `limit` may be met, or a join's other side be empty.
         host::skip_input();
         Ok(())

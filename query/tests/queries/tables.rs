@@ -83,7 +83,8 @@ fn state() -> SessionState {
 }
 
 fn plan(query: &str) -> Result<LogicalPlan, String> {
-    sql::logical_plan(query, &Orders, &state()).map_err(|error| sql::explain(query, &error))
+    sql::logical_plan(query, &Orders, &state(), &mut Default::default())
+        .map_err(|error| sql::explain(query, &error))
 }
 
 #[test]

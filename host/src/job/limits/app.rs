@@ -91,6 +91,10 @@ pub const NOTES_BYTES: usize = 16 << 20;
 pub const EXCHANGE_BYTES: usize = 64 << 20;
 /// The partitions among which a program routes its pairs where the reducers are not known.
 pub const PIPE_PARTITIONS: u32 = 200;
+/// The operations of a plan that are measured and listed: ten for each of a thousand steps.
+pub const OPERATIONS: usize = 10_000;
+/// Each text about an operation: about two lines.
+pub const OPERATION_TEXT_BYTES: usize = 200;
 pub const PARAMS: usize = 256;
 pub const COLUMNS: usize = 20_000;
 /// Rounds of one loop. The journal keeps a little for each.

@@ -7,6 +7,7 @@ mod emit;
 mod job;
 mod loops;
 mod next;
+mod operations;
 mod outputs;
 mod partner;
 mod programs;
@@ -28,6 +29,7 @@ pub fn link(linker: &mut Linker<Host>) -> wasmtime::Result<()> {
     loops::link(&mut linker.instance("mr:app/loops@1.0.0")?)?;
     programs::link(&mut linker.instance("mr:app/programs@1.0.0")?)?;
     partner::link(&mut linker.instance("mr:app/partner@1.0.0")?)?;
+    operations::link(&mut linker.instance("mr:app/operations@1.0.0")?)?;
     sizes::link(&mut linker.instance("mr:app/sizes@1.0.0")?)?;
     batches::link(&mut linker.instance(BATCHES)?)?;
     scans::link(&mut linker.instance("mr:app/scans@1.0.0")?)?;

@@ -9,7 +9,10 @@ pub fn link(partner: &mut LinkerInstance<Host>) -> wasmtime::Result<()> {
     partner.func_wrap("call", |mut cx: Context, (request,): (WasmList<u8>,)| {
         let request = copy(&mut cx, &request, "bytes in a request to its partner")?;
         cx.data().environment().meter.depends_on().partner = true;
-        Ok((cx.data_mut().call_other(request)?,))
+        cx.data_mut().operations.calling = Host::running_operation(&cx);
+        let reply = cx.data_mut().call_other(request);
+        cx.data_mut().operations.calling = None;
+        Ok((reply?,))
     })?;
     partner.func_wrap("request", |mut cx: Context, ()| {
         Ok((exchange(cx.data_mut())?.request.clone(),))
