@@ -23,6 +23,12 @@ pub struct Given {
     /// Start the app's clock here, such as 2026-01-31T09:00:00Z [default: a script's with the job, a component's at 2000-01-01]
     #[arg(long, value_name = "TIME", value_parser = instant)]
     now: Option<SystemTime>,
+    /// Compile a script's functions even for a small input
+    #[arg(long, conflicts_with = "no_compile")]
+    compile: bool,
+    /// Run a script's functions in the interpreter, to compare. The result is the same
+    #[arg(long)]
+    no_compile: bool,
 }
 
 impl Given {
@@ -33,6 +39,7 @@ impl Given {
             files: once_each("--file", &self.files)?,
             packages: self.packages.clone(),
             now: self.now,
+            compiles: (self.compile || self.no_compile).then_some(self.compile),
             helper: Some(super::helper()?),
             ..Spec::default()
         })

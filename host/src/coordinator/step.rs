@@ -26,6 +26,7 @@ pub struct RunningStep {
     pub reducers: u32,
     pub notes: Notes,
     has_cache: bool,
+    compiles: bool,
     sides: BTreeMap<u32, Vec<InputFile>>,
     /// For a total order: each map's sample, until they become the ranges.
     samples: Option<HashMap<u32, Vec<KeySample>>>,
@@ -69,6 +70,7 @@ impl RunningStep {
             id,
             splits,
             has_cache: job.spec.cache.is_some(),
+            compiles: job.spec.compiles.unwrap_or(content >= limits::COMPILED_STEP_BYTES),
             reducers: plan
                 .shuffle
                 .map_or(0, |it| shuffle::reducers(&it, &job.spec, rule, stored, content)),
@@ -169,7 +171,8 @@ impl RunningStep {
             (Phase::Reduce, Some(ranges)) => Work::Reduce(ranges[index as usize].clone()),
             (Phase::Reduce, None) => Work::Reduce(Partition::Hashed(index)),
         };
-        Task { id, attempt, work, sides: self.sides.clone(), seed: self.seed(id) }
+        let (sides, compiles) = (self.sides.clone(), self.compiles);
+        Task { id, attempt, work, sides, seed: self.seed(id), compiles }
     }
 }
 

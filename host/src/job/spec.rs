@@ -22,6 +22,8 @@ pub struct Spec {
     pub packages: Option<PathBuf>,
     /// Where the app's wall clock starts.
     pub now: Option<SystemTime>,
+    /// Whether a script's functions are compiled. By default they are in each step that is not small.
+    pub compiles: Option<bool>,
     /// The paths, patterns and URLs of each input, in order. The positional one is named "".
     pub inputs: BTreeMap<String, Vec<String>>,
     /// They only show which columns the real inputs have.

@@ -17,6 +17,8 @@ pub struct Task {
     pub sides: BTreeMap<u32, Vec<InputFile>>,
     /// With `--cache`: what stands for its index wherever that would show, as in random numbers.
     pub seed: Option<u64>,
+    /// Whether a script compiles its functions. The result is the same either way.
+    pub compiles: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

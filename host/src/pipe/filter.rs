@@ -143,6 +143,7 @@ impl<'a> Filter<'a> {
             id: self.id,
             source: position.source,
             reducers: None,
+            compiles: spec.compiles != Some(false),
             files: &**storage,
             sides: Sides::InMemory(&sides),
             budget: Budget::alone(spec.limits),

@@ -72,6 +72,11 @@ impl Job {
         self.with(|spec| spec.now = Some(time.max(SystemTime::UNIX_EPOCH)))
     }
 
+    /// Whether a script's functions are compiled. By default they are unless the input is small.
+    pub fn compile(self, compiles: bool) -> Job {
+        self.with(|spec| spec.compiles = Some(compiles))
+    }
+
     /// Adds a file, folder, pattern or `s3://` prefix to the app's unnamed input.
     pub fn input(self, path: impl Into<String>) -> Job {
         self.named_input("", path)

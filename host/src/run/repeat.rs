@@ -130,6 +130,7 @@ fn replay(mut spec: Spec, saved: SavedRecord, meter: &Meter) -> Result<(Result<(
         seed,
         source,
         reducers: None,
+        compiles: spec.compiles == Some(true),
         files: &**storage,
         sides,
         budget,

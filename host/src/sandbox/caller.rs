@@ -94,6 +94,8 @@ pub struct TaskRole<'a> {
     pub source: u32,
     /// For a map: the reducers of its step, where they are known.
     pub reducers: Option<u32>,
+    /// Whether it may make code of its own.
+    pub compiles: bool,
     pub step: &'a Step,
     pub outputs: &'a [Output],
 }

@@ -1,6 +1,6 @@
 //! Where a [child process](super::child) starts, and which program is run for one.
 
-use super::{child, compile, symbols};
+use super::{child, compile, modules, symbols};
 use crate::platform;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -32,6 +32,7 @@ pub fn serve_if_child() {
         let answer = match request.split_once(' ').unwrap_or((&request, "")) {
             (compile::COMPILE, _) => compile::compile_as_child(&input)?,
             (compile::LOAD, _) => compile::load_as_child(&input).map(|()| Vec::new())?,
+            (modules::COMPILE, _) => modules::compile_as_child(&input)?,
             (symbols::LOOK_UP, offsets) => symbols::look_up_as_child(&input, offsets)?,
             _ => wasmtime::bail!("{} is for mr's own use", child::REQUEST),
         };

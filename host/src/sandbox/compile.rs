@@ -123,6 +123,6 @@ pub fn load_as_child(code: &[u8]) -> wasmtime::Result<()> {
     // SAFETY: the parent has these bytes from our own compiler.
     let component = unsafe { Component::deserialize(engine::get(), code) }?;
     // The parent will meet the same error, and explain it.
-    let _ = link(&component);
+    let _ = link(&component, None);
     Ok(())
 }

@@ -5,6 +5,7 @@ use crate::job::limits;
 use wasmtime::ResourceLimiter;
 
 /// The sum of an instance's memories, tables and overhead, and the host's copies of its records.
+#[derive(Clone)]
 pub struct MemoryLimiter {
     pub limit: u64,
     /// For the instance and the copies together.

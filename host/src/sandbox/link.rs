@@ -2,17 +2,23 @@
 
 use super::bindings::EnginePre;
 use super::host::Host;
-use super::{clip, engine, imports, wasi};
+use super::{clip, engine, imports, modules, wasi};
 use crate::job::{Fault, limits};
+use wasmtime::Module;
 use wasmtime::component::{Component, Linker};
 
 /// Every component that holds the Python SDK of release 0.1 imports this, and no other does.
 const OLD_PYTHON_IMPORT: &str = "mr:app/latin1@1.0.0";
 
-pub fn link(component: &Component) -> wasmtime::Result<EnginePre<Host>> {
+/// `module` is one that the app has made.
+pub fn link(component: &Component, module: Option<&Module>) -> wasmtime::Result<EnginePre<Host>> {
     let mut linker = Linker::new(engine::get());
     imports::link(&mut linker)?;
     wasi::link(&mut linker, component)?;
+    if component.component_type().get_import(engine::get(), modules::IMPORT).is_some() {
+        let module = module.cloned().map_or_else(modules::empty, Ok)?;
+        linker.root().module(modules::IMPORT, &module)?;
+    }
     EnginePre::new(linker.instantiate_pre(component)?)
 }
 

@@ -3,6 +3,7 @@
 use super::bundle::{Bundle, Wasm};
 use super::compile::{self, Compiled};
 use super::host::Linked;
+use super::modules::Modules;
 use super::symbols::Symbols;
 use super::{child_main, link};
 use crate::job::{Fault, Result};
@@ -27,7 +28,9 @@ pub fn load(name: &str, wasm: &Wasm, helper: Option<&Path>, announce: &dyn Fn())
     let program = helper.map(Path::to_owned).or_else(child_main::own_program);
     let Compiled { component, overhead, warning } =
         compile::component(name, &code, &code_digest, program.as_deref(), announce)?;
-    let pre = link::link(&component).map_err(|error| link::refusal(name, &component, &error))?;
-    let linked = Linked { component, overhead, symbols: Symbols::new(code, program), bundle, pre };
+    let pre =
+        link::link(&component, None).map_err(|error| link::refusal(name, &component, &error))?;
+    let (modules, symbols) = (Modules::new(program.clone()), Symbols::new(code, program));
+    let linked = Linked { component, overhead, symbols, bundle, pre, modules };
     Ok(Loaded { linked, digest: digest.to_hex().to_string(), warning })
 }

@@ -9,7 +9,7 @@ const NO_MEMORY: &str = "memory allocation of ";
 const HALF: usize = LOG_BYTES_PER_TASK / 2;
 
 /// The start and the end of all that was printed, and apart from them the last panic.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Log {
     head: Vec<u8>,
     /// The bytes between `head` and `tail`.

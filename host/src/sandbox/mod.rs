@@ -22,6 +22,7 @@ mod link;
 mod load;
 mod log;
 mod memory;
+mod modules;
 mod overhead;
 mod partner;
 mod plan;
@@ -183,7 +184,7 @@ impl App {
     fn ask<T>(
         &self,
         environment: Environment,
-        export: impl FnOnce(&bindings::Engine, &mut Store<Host>) -> wasmtime::Result<T>,
+        export: impl Fn(&bindings::Engine, &mut Store<Host>) -> wasmtime::Result<T>,
     ) -> (Result<T>, Usage) {
         let mut has_tried = false;
         let (mut result, usage) = self.call(false, environment, None, |app, store| {
@@ -230,7 +231,7 @@ impl App {
         of_partner: bool,
         environment: Environment<'a>,
         task: Option<TaskIo<'a>>,
-        export: impl FnOnce(&bindings::Engine, &mut Store<Host>) -> wasmtime::Result<T>,
+        mut export: impl FnMut(&bindings::Engine, &mut Store<Host>) -> wasmtime::Result<T>,
     ) -> (Result<T>, Usage) {
         let Parts { own: Loaded { linked: own, .. }, partner, .. } = &*self.0;
         let (first, other): (_, &dyn Loadable) = match of_partner {
@@ -243,8 +244,8 @@ impl App {
         };
         let components =
             Components { title: self.title(), first, other, first_is_partner: of_partner };
-        Host::with_store(components, environment, task, |store| {
-            export(&first.pre.instantiate(&mut *store)?, store)
+        Host::with_store(components, environment, task, |pre, store| {
+            export(&pre.instantiate(&mut *store)?, store)
         })
     }
 }

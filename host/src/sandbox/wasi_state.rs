@@ -14,6 +14,7 @@ const USE_INPUT: &str =
 const USE_PARAM: &str = "apps have no environment variables: pass a value with --param NAME=VALUE";
 
 /// All of the outside that an app sees. It depends on the task alone.
+#[derive(Clone)]
 pub struct WasiState {
     /// The wall clock's first reading, since 1970.
     start: Duration,

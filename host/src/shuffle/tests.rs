@@ -33,7 +33,8 @@ impl Maps {
         for (&attempt, &size) in iter::zip(&attempts, sizes) {
             let work = Work::Map { source: 0, split: Split::default(), reducers: REDUCERS };
             let id = TaskId::new(0, Phase::Map, attempt.0 as u32);
-            let task = Task { id, attempt, work, sides: Default::default(), seed: None };
+            let task =
+                Task { id, attempt, work, sides: Default::default(), seed: None, compiles: false };
             let mut key = |_| match rng.u32(..keys) {
                 0 => String::new(),
                 key => format!("{key}{}", "-".repeat([0, 9, 14, 20, 300][key as usize % 41 / 10])),

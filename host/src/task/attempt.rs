@@ -139,6 +139,7 @@ impl AttemptContext<'_> {
             } else {
                 None
             },
+            compiles: task.compiles,
             files: &**files,
             sides,
             budget,

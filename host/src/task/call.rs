@@ -21,6 +21,7 @@ pub struct AppCall<'a> {
     pub source: u32,
     /// For a map: the reducers of its step, where they are known.
     pub reducers: Option<u32>,
+    pub compiles: bool,
     pub files: &'a dyn Files,
     pub sides: Sides<'a>,
     pub budget: Budget,
@@ -44,6 +45,7 @@ impl AppCall<'_> {
             seed: self.seed,
             source: self.source,
             reducers: self.reducers,
+            compiles: self.compiles,
             step: self.step(),
             outputs: &self.config.plan.outputs,
         };

@@ -1,6 +1,6 @@
 //! Limits on an app, its sandbox and the memory of its tasks.
 
-use super::{GIB, MIB};
+use super::{GIB, KIB, MIB};
 use std::time::Duration;
 
 /// A component's size. A packed script holds Python, which takes 20 to 40 MiB, its own files, and as
@@ -25,6 +25,17 @@ pub const QUERY_BYTES: u64 = 4 * MIB;
 pub const COMPILE_SECONDS: u64 = 20;
 pub const COMPILE_SECONDS_PER_MIB: u64 = 10;
 pub const COMPILE_SECONDS_MAX: u64 = 300;
+/// A step that reads less leaves a script's functions to the interpreter, which is then done before
+/// the compiler would be.
+pub const COMPILED_STEP_BYTES: u64 = 128 * KIB;
+/// A module that an app makes while it runs: its bytes, its machine code, and the CPU time and the
+/// memory for compiling it. A long script's functions take a tenth of each.
+pub const MODULE_BYTES: usize = 1 << 20;
+pub const MODULE_CODE_BYTES: usize = 8 << 20;
+pub const MODULE_SECONDS: u64 = 5;
+pub const MODULE_MEMORY: u64 = 512 * MIB;
+/// The different modules that one process compiles for an app. A script makes one for each step's phase.
+pub const MODULES: usize = 64;
 /// The compiler's memory, and the code that it may produce.
 pub const COMPILE_MEMORY: u64 = 2 * GIB;
 pub const COMPILED_BYTES: u64 = 512 * MIB;

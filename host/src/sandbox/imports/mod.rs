@@ -6,6 +6,7 @@ mod batches;
 mod emit;
 mod job;
 mod loops;
+mod modules;
 mod next;
 mod outputs;
 mod partner;
@@ -27,6 +28,7 @@ pub fn link(linker: &mut Linker<Host>) -> wasmtime::Result<()> {
     types::link(&mut linker.instance("mr:app/column-types@1.0.0")?)?;
     loops::link(&mut linker.instance("mr:app/loops@1.0.0")?)?;
     programs::link(&mut linker.instance("mr:app/programs@1.0.0")?)?;
+    modules::link(&mut linker.instance("mr:app/modules@1.0.0")?)?;
     partner::link(&mut linker.instance("mr:app/partner@1.0.0")?)?;
     sizes::link(&mut linker.instance("mr:app/sizes@1.0.0")?)?;
     batches::link(&mut linker.instance(BATCHES)?)?;

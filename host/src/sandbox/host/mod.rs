@@ -1,7 +1,9 @@
 //! The state of one call into an app: what it may reach, and how much it has used.
-//!
-//! An app and its partner each have a store. All that they share is in the store that is running,
-//! and moves to the other for the time of a `partner.call`.
+
+mod exchange;
+mod restart;
+
+pub use exchange::Exchange;
 
 use super::bindings::EnginePre;
 use super::bundle::Bundle;
@@ -11,6 +13,7 @@ use super::declared_types::DeclaredTypes;
 use super::filesystem::OpenFiles;
 use super::limiter::{Exceeded, MemoryLimiter};
 use super::log::Log;
+use super::modules::{Joined, Modules};
 use super::progress::RecordCount;
 use super::symbols::Symbols;
 use super::trap::Title;
@@ -21,12 +24,13 @@ use crate::job::{
     thread_cpu_time,
 };
 use bytesize::ByteSize;
+use exchange::Serve;
 use std::collections::BTreeMap;
-use std::mem::swap;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
-use wasmtime::component::{Component, TypedFunc};
+use wasmtime::component::Component;
 use wasmtime::{Store, StoreContextMut, UpdateDeadline};
 
 /// What an import is given.
@@ -39,6 +43,7 @@ pub struct Linked {
     pub symbols: Symbols,
     pub bundle: Bundle,
     pub pre: EnginePre<Host>,
+    pub modules: Modules,
 }
 
 /// A component that may have yet to be loaded.
@@ -63,27 +68,23 @@ pub struct Components<'a> {
     pub first_is_partner: bool,
 }
 
-/// What crosses between the components in one `partner.call`.
-pub struct Exchange {
-    pub request: Vec<u8>,
-    pub reply: Vec<u8>,
-}
-
-type Serve = TypedFunc<(), (Result<(), String>,)>;
-
 /// The data of a store.
 pub struct Host {
     /// wasmtime demands `'static`, so this stays private, and is lent out only through `&self`.
     borrowed: Borrowed<'static>,
-    /// These four, and the place of `records`, stay with their store.
+    /// These five, and the place of `records`, stay with their store.
     pub is_partner: bool,
     pub wasi: WasiState,
     pub open_files: OpenFiles,
     serve: Option<Serve>,
+    module: Option<Arc<Joined>>,
     /// The other component's store, between calls of it.
     other: Option<Store<Host>>,
     /// While `serve` runs.
     pub exchange: Option<Exchange>,
+    /// The instance has read and written nothing yet, so another could take its place.
+    can_restart: bool,
+    wants_restart: bool,
     pub note: Option<String>,
     pub log: Log,
     pub counters: BTreeMap<String, u64>,
@@ -117,28 +118,36 @@ struct Borrowed<'a> {
     components: Components<'a>,
     environment: Environment<'a>,
     task: Option<TaskIo<'a>>,
+    /// Also in the store that is not running, which has no `task`.
+    is_in_task: bool,
+}
+
+impl Borrowed<'static> {
+    /// For a store that is not running.
+    fn idle(&self) -> Self {
+        Borrowed { task: None, ..*self }
+    }
 }
 
 impl Host {
-    /// Runs `body` with a fresh store, and explains its error.
+    /// Runs `body`, which makes an instance, with a fresh store, and explains its error.
     pub fn with_store<'a, T>(
         components: Components<'a>,
         environment: Environment<'a>,
         task: Option<TaskIo<'a>>,
-        body: impl FnOnce(&mut Store<Host>) -> wasmtime::Result<T>,
+        body: impl FnMut(&EnginePre<Host>, &mut Store<Host>) -> wasmtime::Result<T>,
     ) -> (Result<T>, Usage) {
         let Components { first, first_is_partner, .. } = components;
         let role = task.as_ref().map(|task| task.role);
         let has_job_clock = !role.is_some_and(|role| role.step.has_blocks());
         let wasi = WasiState::new(&seed(role), has_job_clock, environment.settings.now);
-        let borrowed = Borrowed { components, environment, task };
+        let borrowed = Borrowed { components, environment, task, is_in_task: role.is_some() };
         // SAFETY: only the lifetime changes. Both stores are dropped before this function ends,
         // and no reference to what they borrow outlives a borrow of one.
         let borrowed = unsafe { std::mem::transmute::<Borrowed<'a>, Borrowed<'static>>(borrowed) };
-        let mut store =
-            Host::new(borrowed, first, first_is_partner, wasi).into_store(role.is_some());
+        let mut store = Host::new(borrowed, first, first_is_partner, wasi).into_store();
         let _ticking = engine::Ticking::start();
-        let result = store.data_mut().memory.grow(first.overhead).and_then(|_| body(&mut store));
+        let result = Host::first_call(&mut store, first, body);
         let mut host = store.into_data();
         let result = result.map_err(|error| host.explain(&error, &first.symbols));
         let (hit_ceiling, advice) =
@@ -155,8 +164,11 @@ impl Host {
             wasi,
             open_files: OpenFiles::new(of.bundle.clone()),
             serve: None,
+            module: None,
             other: None,
             exchange: None,
+            can_restart: false,
+            wants_restart: false,
             note: None,
             log: Log::default(),
             counters: BTreeMap::new(),
@@ -180,8 +192,8 @@ impl Host {
         }
     }
 
-    fn into_store(self, is_in_task: bool) -> Store<Host> {
-        let limit = self.memory.limit;
+    fn into_store(self) -> Store<Host> {
+        let (limit, is_in_task) = (self.memory.limit, self.borrowed.is_in_task);
         let one_call = if is_in_task { 2 * limits::RECORD_BYTES } else { limits::PLAN_BYTES };
         let mut store = Store::new(engine::get(), self);
         store.limiter(|host| &mut host.memory);
@@ -194,60 +206,6 @@ impl Host {
             store.data_mut().tick(count)
         });
         store
-    }
-
-    /// Runs the other component's `serve`. If that fails in any way but by returning an error, so
-    /// does this call.
-    pub fn call_other(&mut self, request: Vec<u8>) -> wasmtime::Result<Result<Vec<u8>, String>> {
-        if self.exchange.is_some() {
-            return Err(self.protocol("it called its partner from `serve`"));
-        }
-        let Borrowed { components, environment, .. } = self.borrowed;
-        let linked = components.other.load(environment.meter).map_err(|fault| self.stop(fault))?;
-        let mut store = self.other.take().unwrap_or_else(|| {
-            let role = self.borrowed.task.as_ref().map(|task| task.role);
-            let wasi = WasiState::new(&seed(role), true, environment.settings.now);
-            let idle = Borrowed { components, environment, task: None };
-            Host::new(idle, linked, !self.is_partner, wasi).into_store(role.is_some())
-        });
-        self.exchange = Some(Exchange { request, reply: Vec::new() });
-        self.swap_shared(store.data_mut());
-        let served = Host::serve(&mut store, linked);
-        let served = served.map_err(|error| store.data_mut().explain(&error, &linked.symbols));
-        self.swap_shared(store.data_mut());
-        (self.other, self.is_explained) = (Some(store), served.is_err());
-        let reply = self.exchange.take().map(|it| it.reply).unwrap_or_default();
-        Ok(served.map_err(|fault| self.stop(fault))?.map(|()| reply))
-    }
-
-    fn swap_shared(&mut self, other: &mut Host) {
-        swap(self, other);
-        swap(&mut self.is_partner, &mut other.is_partner);
-        swap(&mut self.wasi, &mut other.wasi);
-        swap(&mut self.open_files, &mut other.open_files);
-        swap(&mut self.serve, &mut other.serve);
-        self.records.swap_places(&mut other.records);
-    }
-
-    fn serve(store: &mut Store<Host>, linked: &Linked) -> wasmtime::Result<Result<(), String>> {
-        let serve = match store.data().serve {
-            Some(serve) => serve,
-            None => {
-                store.data_mut().memory.grow(linked.overhead)?;
-                let instance = linked.pre.instance_pre().instantiate(&mut *store)?;
-                let found = instance.get_typed_func(&mut *store, "serve");
-                let host = store.data_mut();
-                let serve =
-                    found.map_err(|_| host.protocol("it called a partner with no `serve`"))?;
-                *host.serve.insert(serve)
-            }
-        };
-        Ok(serve.call(store, ())?.0)
-    }
-
-    /// Whether the first component has called the other.
-    pub fn has_called_other(&self) -> bool {
-        self.other.is_some()
     }
 
     /// It goes by what the app tried, since its author did not write the partner.
@@ -359,6 +317,7 @@ impl Host {
         if !self.role()?.step.sides.contains(&step) {
             return Err(self.protocol("it read a step that is not one of its sides"));
         }
+        self.can_restart = false;
         let pairs = (self.task()?.sides)(step).map_err(|fault| self.stop(fault))?;
         if let Some(pairs) = &pairs {
             self.consumed += pairs.size() as u64;
@@ -415,7 +374,7 @@ impl Host {
 
     /// Restarts the timeout.
     pub fn progress(&mut self) {
-        self.progressed = true;
+        (self.progressed, self.can_restart) = (true, false);
         self.records.begin_batch();
     }
 
