@@ -27,6 +27,7 @@ VALUE_FLAGS = (
     "--decimal",
     "--date-order",
     "--sheet",
+    "--record-start",
     "--encoding",
     "--output-format",
     "--separator",
@@ -90,7 +91,7 @@ def parse(argv: Sequence[str]) -> Options:
         flags=flags + [flag for flag in SWITCHES if given[flag]],
         reducers=args.reducers,
         split_size=args.split_size,
-        can_split=not (args.encoding or args.skip_rows or args.format),
+        can_split=not (args.encoding or args.skip_rows or args.format or args.record_start),
     )
 
 

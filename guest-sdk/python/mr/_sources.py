@@ -26,7 +26,10 @@ _OWN_KINDS = (str, bytes, int, float, bool, date)
 
 
 def lines(input: str = "") -> Stream:
-    """Lines of text, without their ends. `input` names an `--input NAME=PATH`."""
+    """Lines of text, without their ends. `input` names an `--input NAME=PATH`.
+
+    With `--record-start`, each record: its lines, joined by newlines.
+    """
     return _plain(Input("lines", checked_input(input)), str)
 
 

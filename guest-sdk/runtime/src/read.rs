@@ -28,9 +28,9 @@ fn lines<'py>(
     task: &mut Task<'py>,
     record: impl Fn(&[u8]) -> PyResult<Object<'py>>,
 ) -> PyResult<()> {
-    while let Some(lines) = host::next_lines() {
+    while let Some((lines, ends)) = host::next_records() {
         let mut start = 0;
-        for (index, end) in memchr::memchr_iter(b'\n', &lines).enumerate() {
+        for (index, end) in mr_guest::text::record_ends(&lines, &ends).enumerate() {
             task.take(index, record(&lines[start..end]))?;
             start = end + 1;
         }

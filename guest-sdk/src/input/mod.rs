@@ -18,7 +18,8 @@ use serde::de::DeserializeOwned;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-/// Each line as `&str`, without its line ending. One that is not UTF-8 is a bad record.
+/// Each line as `&str`, without its line ending. One that is not UTF-8 is a bad record. With
+/// `--record-start`, each record: its lines, joined by `\n`.
 pub fn lines() -> Input<Lines<str>> {
     Input::new(Lines(PhantomData))
 }
@@ -30,6 +31,7 @@ pub fn byte_lines() -> Input<Lines<[u8]>> {
 
 /// Many whole lines at once as `&str`, each ending in `\n`. This is faster than [`lines`] for a
 /// function that need not know where lines end. Its result must not depend on where blocks end.
+/// With `--record-start`, each block is one record: see [`Out::block_is_record`].
 pub fn blocks() -> Input<Blocks<str>> {
     Input::new(Blocks(PhantomData))
 }
@@ -169,41 +171,51 @@ pub trait Records: 'static {
     ) -> Result;
 }
 
-fn each_batch<K: Data, V: Data>(
-    next: fn() -> Option<Vec<u8>>,
+fn in_batch<K: Data, V: Data>(
+    batch: Vec<u8>,
     out: &mut Out<K, V>,
-    mut each: impl FnMut(&[u8], &mut Out<K, V>) -> Result,
+    work: impl FnOnce(&[u8], &mut Out<K, V>) -> Result,
 ) -> Result {
-    while let Some(batch) = next().map(Rc::new) {
-        out.begin_batch(&batch);
-        each(&batch, out)?;
-        out.end_batch();
+    let batch = Rc::new(batch);
+    out.begin_batch(&batch);
+    work(&batch, out)?;
+    out.end_batch();
+    Ok(())
+}
+
+/// Whole lines.
+struct LineBatch<'a, T: ?Sized> {
+    bytes: &'a [u8],
+    /// The same, if all of it is a `T`.
+    checked: Option<&'a T>,
+    /// Where each record ends, unless each line is one.
+    ends: &'a [u32],
+}
+
+fn each_batch_of_lines<T: Content + ?Sized, K: Data, V: Data>(
+    out: &mut Out<K, V>,
+    mut each: impl FnMut(&LineBatch<T>, &mut Out<K, V>) -> Result,
+) -> Result {
+    while let Some((lines, ends)) = host::next_records() {
+        in_batch(lines, out, |bytes, out| {
+            // SAFETY: the host has just given it.
+            each(&LineBatch { bytes, checked: unsafe { T::check_batch(bytes) }, ends: &ends }, out)
+        })?;
     }
     Ok(())
 }
 
-/// Gives each batch of lines as bytes, and as `T` if all of it is one.
-fn each_batch_of_lines<T: Content + ?Sized, K: Data, V: Data>(
-    out: &mut Out<K, V>,
-    mut each: impl FnMut((&[u8], Option<&T>), &mut Out<K, V>) -> Result,
-) -> Result {
-    each_batch(host::next_lines, out, |batch, out| {
-        // SAFETY: the host has just given it.
-        each((batch, unsafe { T::check_batch(batch) }), out)
-    })
-}
-
-/// Calls `map` on each line of `batch`, with `ending` bytes of its newline. Gives the number of
-/// lines that it rejected.
+/// Calls `map` on each record of a batch, with `ending` bytes of its last newline. Gives the number
+/// of records that it rejected.
 #[inline(always)]
-fn each_line<T: Content + ?Sized, K, V>(
-    (batch, checked): (&[u8], Option<&T>),
+fn each_record<T: Content + ?Sized, K, V>(
+    &LineBatch { bytes: batch, checked, ends }: &LineBatch<T>,
     ending: usize,
     out: &mut Out<K, V>,
     mut map: impl FnMut(&T, &mut Out<K, V>) -> Result,
 ) -> Result<usize> {
     let (mut start, mut rejected) = (0, 0);
-    for (index, end) in crate::text::newlines(batch).enumerate() {
+    for (index, end) in crate::text::record_ends(batch, ends).enumerate() {
         let range = std::mem::replace(&mut start, end + 1)..end + ending;
         let line = match checked {
             Some(batch) => Ok(&batch[range]),
@@ -233,7 +245,7 @@ impl<T: Content + ?Sized> Records for Lines<T> {
         out: &mut Out<K, V>,
         mut map: impl FnMut(&T, &mut Out<K, V>) -> Result,
     ) -> Result {
-        each_batch_of_lines(out, |batch, out| each_line(batch, 0, out, &mut map).map(drop))
+        each_batch_of_lines(out, |batch, out| each_record(batch, 0, out, &mut map).map(drop))
     }
 }
 
@@ -253,10 +265,15 @@ impl<T: Content + ?Sized> Records for Blocks<T> {
         mut map: impl FnMut(&T, &mut Out<K, V>) -> Result,
     ) -> Result {
         let map: &mut dyn FnMut(&T, &mut Out<K, V>) -> Result = &mut map;
-        each_batch_of_lines(out, |batch @ (_, checked), out| {
-            match checked.ok_or_else(crate::text::not_utf8).and_then(|block| map(block, out)) {
+        each_batch_of_lines(out, |batch, out| {
+            out.block_is_record = !batch.ends.is_empty();
+            if out.block_is_record {
+                return each_record(batch, 1, out, &mut *map).map(drop);
+            }
+            match batch.checked.ok_or_else(crate::text::not_utf8).and_then(|it| map(it, out)) {
                 // A rejection voids the attempt, so it does no harm to map some lines twice.
-                Err(error) if error.is_bad_record() => match each_line(batch, 1, out, &mut *map)? {
+                Err(error) if error.is_bad_record() => match each_record(batch, 1, out, &mut *map)?
+                {
                     0 => Err(Error::new(error.message())),
                     _ => Ok(()),
                 },
@@ -281,8 +298,8 @@ impl Records for Files {
         out: &mut Out<K, V>,
         mut map: impl FnMut(&[u8], &mut Out<K, V>) -> Result,
     ) -> Result {
-        each_batch(host::next_file, out, |file, out| {
-            map(file, out).or_else(|error| error.reject(0))
+        std::iter::from_fn(host::next_file).try_for_each(|file| {
+            in_batch(file, out, |file, out| map(file, out).or_else(|error| error.reject(0)))
         })
     }
 }

@@ -40,6 +40,7 @@ pub struct Out<K, V = ()> {
     window: Window,
     /// The current record's index in its batch.
     pub(crate) record: usize,
+    pub(crate) block_is_record: bool,
     file_name: OnceCell<Rc<str>>,
     places: OnceCell<(u32, Vec<u64>)>,
     counters: BTreeMap<String, u64>,
@@ -196,6 +197,12 @@ impl<K, V> Out<K, V> {
         (*file, ids[self.record])
     }
 
+    /// Whether the current [block](crate::input::blocks) is one record of `--record-start`, and not
+    /// lines that have nothing to do with each other.
+    pub fn block_is_record(&self) -> bool {
+        self.block_is_record
+    }
+
     fn report_counters(&mut self) {
         std::mem::take(&mut self.counters).iter().for_each(|(name, &by)| host::count(name, by));
     }
@@ -210,6 +217,7 @@ impl<K: Data, V: Data> Out<K, V> {
             scratch: Vec::new(),
             window: Window::new(Rc::default()),
             record: 0,
+            block_is_record: false,
             file_name: OnceCell::new(),
             places: OnceCell::new(),
             counters: BTreeMap::new(),

@@ -115,8 +115,10 @@ next! {
     next_groups Groups Groups;
 }
 
-pub fn next_lines() -> Option<Vec<u8>> {
-    next_file().inspect(|lines| task(|task| task.lines_are_text = str::from_utf8(lines).is_ok()))
+pub fn next_records() -> Option<(Vec<u8>, Vec<u32>)> {
+    let lines = next_file()?;
+    task(|task| task.lines_are_text = str::from_utf8(&lines).is_ok());
+    Some((lines, Vec::new()))
 }
 
 pub fn lines_are_text() -> bool {

@@ -12,7 +12,8 @@ mod number_key;
 mod pattern;
 mod words;
 
-pub(crate) use newlines::newlines;
+#[doc(hidden)]
+pub use newlines::record_ends;
 
 pub use number_key::number_key;
 #[cfg(feature = "pattern")]

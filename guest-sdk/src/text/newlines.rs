@@ -1,17 +1,23 @@
 //! Finds line ends 64 bytes at a time. A search that starts anew for each line spends most of its
 //! time starting.
 
-/// The offset of each `\n` in `bytes`.
+/// The offset of the `\n` that ends each record of a batch from `next-records`: of every one in
+/// `bytes`, if no `ends` are listed.
 #[inline(always)]
-pub(crate) fn newlines(bytes: &[u8]) -> impl Iterator<Item = usize> {
+pub fn record_ends(bytes: &[u8], ends: &[u32]) -> impl Iterator<Item = usize> {
+    // The list is looked at only once the search has ended, so that it costs single lines nothing.
+    let (bytes, mut ends) = (if ends.is_empty() { bytes } else { &[] }, ends.iter());
     let (mut next, mut found) = (0, 0u64);
     std::iter::from_fn(
         #[inline(always)]
         move || {
             while found == 0 {
-                found = match bytes.get(next..)?.first_chunk() {
+                let Some(rest) = bytes.get(next..) else {
+                    return ends.next().map(|&end| end as usize - 1);
+                };
+                found = match rest.first_chunk() {
                     Some(window) => mask(window),
-                    None => mask_tail(&bytes[next..]),
+                    None => mask_tail(rest),
                 };
                 next += 64;
             }
@@ -49,6 +55,6 @@ fn newlines_are_those_of_a_plain_search() {
     let mut rng = fastrand::Rng::with_seed(1);
     for len in 0..400 {
         let bytes: Vec<_> = (0..len).map(|_| b'\n' + rng.u8(..=len as u8 % 90)).collect();
-        assert!(newlines(&bytes).eq(memchr::memchr_iter(b'\n', &bytes)), "{bytes:?}");
+        assert!(record_ends(&bytes, &[]).eq(memchr::memchr_iter(b'\n', &bytes)), "{bytes:?}");
     }
 }

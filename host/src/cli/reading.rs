@@ -66,6 +66,9 @@ pub struct Reading {
     /// The sheet of an Excel workbook [default: the only one with data]
     #[arg(long, help_heading = "Input", value_name = "NAME")]
     sheet: Option<String>,
+    /// A record is a line that matches this, with the lines up to the next that does
+    #[arg(long, help_heading = "Input", value_name = "REGEX", allow_hyphen_values = true)]
+    record_start: Option<String>,
 }
 
 impl Reading {
@@ -86,6 +89,7 @@ impl Reading {
             skip_rows: self.skip_rows,
             encoding: self.encoding.clone(),
             sheet: self.sheet.clone(),
+            record_start: self.record_start.clone(),
             union_by_name: self.union_by_name,
             prefer: self.prefer,
             first: self.first,

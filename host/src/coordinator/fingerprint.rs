@@ -69,6 +69,7 @@ impl Fingerprint {
             flag(PARTNER, &job.config().plan.partner),
             flag("--encoding", &read.encoding),
             flag("--sheet", &read.sheet),
+            flag("--record-start", &read.record_start),
             flag("--quote", &read.quote),
             flag("--escape", &read.escape),
             flag("--comment", &read.comment),

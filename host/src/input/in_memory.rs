@@ -124,6 +124,11 @@ impl Seen {
                 let lines = lines.strip_suffix(b"\n").unwrap().split(|&byte| byte == b'\n');
                 lines.map(|line| vec![Some(line.to_vec())]).collect()
             }
+            Records::Multiline(records) => records
+                .view()
+                .iter()
+                .map(|it| vec![it.strip_suffix(b"\n").map(Vec::from)])
+                .collect(),
             Records::Rows(fields) => (0..fields[0].values.len())
                 .map(|row| {
                     fields.iter().map(|field| field.view().get(row).map(Vec::from)).collect()

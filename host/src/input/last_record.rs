@@ -24,6 +24,7 @@ fn truncate(batch: &mut Batch, count: usize) {
             let last = memchr::memchr_iter(b'\n', lines).take(count).last();
             lines.truncate(last.map_or(0, |end| end + 1));
         }
+        Records::Multiline(records) => records.truncate(count),
         Records::Rows(fields) => fields.iter_mut().for_each(|field| field.truncate(count)),
         Records::Typed(typed) => *typed = typed.slice(0, count),
         _ => {}

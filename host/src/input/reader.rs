@@ -7,12 +7,13 @@ use super::private::{ShownRows, conceal, log_for_owner};
 use super::rows::RowReader;
 use super::typed::Typing;
 use super::{last_record, table};
-use crate::format::read::{Text, is_compressed, lines, whole};
+use crate::format::read::{Text, is_compressed, lines, multiline, whole};
 use crate::format::{pairs, parquet};
 use crate::job::limits::BATCH_BYTES;
 use crate::job::{
     Batch, Fault, Found, InputFile, InputFormat, Piece, Records, Result, Source, Span,
 };
+use regex_automata::meta::Regex;
 use std::collections::BTreeSet;
 
 const AS_TEXT: &str = "turn it into CSV or JSON Lines first, with the `select` app";
@@ -25,6 +26,8 @@ pub struct Reader<'a> {
     piece: usize,
     open: Option<Open<'a>>,
     typing: Typing<'a>,
+    /// `--record-start`, once a piece has needed it.
+    record_start: Option<Regex>,
     /// The piece has given the last record that `--first` lets in.
     is_over: bool,
     /// The stored bytes of the pieces before it.
@@ -44,6 +47,7 @@ pub struct Reader<'a> {
 
 enum Open<'a> {
     Lines(Box<lines::Reader>),
+    Multiline(Box<multiline::Reader>),
     Rows(Box<RowReader<'a>>),
     /// The only way in which a restricted data set is read.
     Shown(Box<ShownRows<'a>>),
@@ -72,6 +76,7 @@ impl<'a> Reader<'a> {
             piece: 0,
             open: None,
             typing: Typing::new(input),
+            record_start: None,
             is_over: false,
             bytes_before: 0,
             span,
@@ -126,6 +131,7 @@ impl<'a> Reader<'a> {
         }
         Ok(match self.open.as_mut().expect("it was just opened") {
             Open::Lines(reader) => reader.next()?,
+            Open::Multiline(reader) => reader.next()?,
             Open::Rows(reader) => {
                 let found = reader.next();
                 let span = reader.csv().and_then(|reader| reader.span());
@@ -153,7 +159,7 @@ impl<'a> Reader<'a> {
             return Ok(reader.map_or(Open::Single(None), |reader| Open::Shown(Box::new(reader))));
         }
         Ok(match self.input.source {
-            Source::Lines(_) => Open::Lines(Box::new(self.open_lines(piece)?)),
+            Source::Lines(_) => self.open_lines(piece)?,
             Source::Files(_) => Open::Single(Some(whole::read(files, file)?)),
             Source::Rows { .. } => {
                 match RowReader::open(self.input, piece, &self.typing.begin(piece)?)? {
@@ -198,7 +204,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn open_lines(&self, piece: &Piece) -> Result<lines::Reader> {
+    fn open_lines(&mut self, piece: &Piece) -> Result<Open<'a>> {
         if let Some(format) = converted_format(&piece.file, self.input.options) {
             return Err(Fault::input(format!("the file is {format}, but the app reads lines"))
                 .help(AS_TEXT));
@@ -214,7 +220,14 @@ impl<'a> Reader<'a> {
             }
             return Err(Fault::input("the file is Parquet, but the app reads lines").help(AS_TEXT));
         }
-        lines::Reader::new(text, self.input.options)
+        let options = self.input.options;
+        if self.record_start.is_none() {
+            self.record_start = multiline::record_start(options)?;
+        }
+        Ok(match self.record_start.clone() {
+            Some(start) => Open::Multiline(Box::new(multiline::Reader::new(text, options, start)?)),
+            None => Open::Lines(Box::new(lines::Reader::new(text, options)?)),
+        })
     }
 
     /// A corrupt archive can yield a stray quote long before its checksum fails.
@@ -247,6 +260,11 @@ impl<'a> Reader<'a> {
                 if reader.has_more() {
                     self.wider_file.get_or_insert_with(|| piece.file.clone());
                 }
+            }
+            Some(Open::Multiline(reader)) if reader.never_matches => {
+                self.misread.get_or_insert_with(|| {
+                    format!("{name} has no line that matches --record-start, so it is one record")
+                });
             }
             _ => {}
         }
@@ -281,7 +299,7 @@ impl<'a> Reader<'a> {
     pub(super) fn ids_are_offsets(&self) -> bool {
         match &self.open {
             Some(Open::Rows(reader)) => !reader.is_parquet(),
-            open => matches!(open, Some(Open::Lines(_))),
+            open => matches!(open, Some(Open::Lines(_) | Open::Multiline(_))),
         }
     }
 
@@ -299,6 +317,7 @@ impl<'a> Reader<'a> {
         self.bytes_before
             + match &self.open {
                 Some(Open::Lines(reader)) => reader.text.bytes_read(piece()),
+                Some(Open::Multiline(reader)) => reader.text.bytes_read(piece()),
                 Some(Open::Rows(reader)) => reader.bytes_read(piece()),
                 Some(Open::Shown(reader)) => reader.bytes_read(),
                 _ => 0,

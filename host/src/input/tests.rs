@@ -54,6 +54,38 @@ fn lines_are_the_same_at_any_split_size() {
     }
 }
 
+#[test]
+fn records_of_several_lines_are_the_same_at_any_split_size() {
+    for seed in 0..200 {
+        let rng = &mut Rng::with_seed(seed);
+        let skip_rows = rng.usize(..2);
+        let mut bytes =
+            ["", "\u{feff}"][rng.usize(..2)].to_owned() + &"> title;\n".repeat(skip_rows);
+        let (mut rows, newline) = (Vec::new(), ["\n", "\r\n"][rng.usize(..2)]);
+        for number in 0..record_count(rng, seed) {
+            let rest = |rng: &mut Rng| text(rng, &["a", "é", " >", "word"], 4);
+            let is_headless = number == 0 && rng.bool();
+            let mut lines = vec![format!("{}{};", if is_headless { "" } else { ">" }, rest(rng))];
+            let is_long = seed.is_multiple_of(100) && number == 7;
+            let more = if is_long { BATCH_BYTES / 2 } else { rng.usize(..4) };
+            lines.extend((0..more).map(|_| ["", ">"][rng.usize(..2)].to_owned() + &rest(rng)));
+            rows.push((bytes.len() as u64, vec![Some(lines.join("\n").into_bytes())]));
+            bytes += &(lines.join(newline) + newline);
+        }
+        if rng.bool() {
+            rows.push((bytes.len() as u64, vec![Some(b">;\nlast".to_vec())]));
+            bytes += ">;\nlast";
+        }
+        let mut case = Case::new("a", bytes.as_bytes(), Source::Lines("".into()), usize::MAX);
+        (case.options.record_start, case.options.skip_rows) =
+            (Some("^>.*;$".into()), skip_rows as u64);
+        let expected = Seen { rows, ..Seen::default() };
+        for size in split_sizes(rng, bytes.len()) {
+            assert!(case.read(size).0 == expected, "seed {seed}, split size {size}");
+        }
+    }
+}
+
 /// A CSV file with the fields `a`, `b` and `c`, and what it holds of `c` and `a`.
 fn csv(rng: &mut Rng, rows: usize) -> (String, Vec<(u64, Row)>) {
     let delimiter = [",", ";", "\t", "|"][rng.usize(..4)];

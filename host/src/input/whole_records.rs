@@ -4,7 +4,7 @@ use super::locate::MapInput;
 use super::reader::Reader;
 use super::rows::wanted_in_file;
 use super::table::{Content, Table};
-use crate::format::read::{Text, csv, jsonl, lines_at};
+use crate::format::read::{Text, csv, jsonl, lines_at, multiline};
 use crate::format::write::json;
 use crate::job::{
     ColumnKind, ColumnSpec, Field, Found, ReadOptions, Records, Result, Source, Split,
@@ -33,7 +33,11 @@ impl MapInput<'_> {
             visit(&string)
         };
         let Source::Rows { fields, .. } = source else {
-            return lines_at(Text::open_lines(files, piece, options)?, ids, &mut text);
+            let from = Text::open_lines(files, piece, options)?;
+            return match multiline::record_start(options)? {
+                Some(start) => multiline::records_at(from, start, ids, &mut text),
+                None => lines_at(from, ids, &mut text),
+            };
         };
         let table =
             Table::open(files, piece, &wanted_in_file(&piece.file, fields, options), options)?;

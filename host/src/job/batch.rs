@@ -79,6 +79,11 @@ impl Column {
         self.ends.len()
     }
 
+    pub fn truncate(&mut self, items: usize) {
+        self.ends.truncate(items);
+        self.data.truncate(self.ends.last().map_or(0, |&end| end as usize));
+    }
+
     pub fn clear(&mut self) {
         self.data.clear();
         self.ends.clear();
@@ -176,8 +181,7 @@ impl Field {
 
     pub fn truncate(&mut self, rows: usize) {
         let Field { values, nulls } = self;
-        values.ends.truncate(rows);
-        values.data.truncate(values.ends.last().map_or(0, |&end| end as usize));
+        values.truncate(rows);
         while nulls.pop_if(|row| *row as usize >= rows).is_some() {}
     }
 
@@ -254,6 +258,8 @@ pub enum Records {
     Typed(TypedRows),
     Pairs(Pairs),
     Groups(Groups),
+    /// For `--record-start`: each item is one or more lines, in the form of [`Records::Lines`].
+    Multiline(Column),
 }
 
 /// A number for each record of a batch, the same at every split size: the offset of its first byte
@@ -291,6 +297,7 @@ impl Records {
     pub fn count(&self) -> usize {
         match self {
             Records::Lines(lines) => memchr::memchr_iter(b'\n', lines).count(),
+            Records::Multiline(records) => records.len(),
             Records::File(_) => 1,
             Records::Rows(fields) => fields[0].values.len(),
             Records::Typed(typed) => typed.rows,
@@ -299,8 +306,12 @@ impl Records {
         }
     }
 
-    /// Whether its rows, if it has rows, keep the rules that the SDKs rely on.
-    pub fn has_sound_rows(&self) -> bool {
+    /// Whether its rows or items, if it has any, keep the rules that the SDKs rely on.
+    pub fn is_sound(&self) -> bool {
+        if let Records::Multiline(Column { data, ends }) = self {
+            let all_end = |items: Items| items.iter().all(|item| item.ends_with(b"\n"));
+            return !ends.is_empty() && Items::checked(data, ends).is_some_and(all_end);
+        }
         let Records::Rows(fields) = self else {
             return !matches!(self, Records::Typed(TypedRows { rows: 0, .. }));
         };
@@ -317,6 +328,7 @@ impl Records {
         let size = |column: &Column| column.data.len() + 4 * column.len();
         match self {
             Records::Lines(bytes) | Records::File(bytes) => bytes.len(),
+            Records::Multiline(records) => size(records),
             Records::Rows(fields) => fields.iter().map(|field| size(&field.values)).sum(),
             Records::Typed(typed) => typed.size(),
             Records::Pairs(pairs) => pairs.size(),

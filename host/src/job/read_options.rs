@@ -68,6 +68,9 @@ pub struct ReadOptions {
     /// The sheet of each workbook. Without one, only one sheet may have data.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sheet: Option<String>,
+    /// A regular expression. A record is a line that matches it, with the lines up to the next one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub record_start: Option<String>,
     /// A field that a file lacks is null there.
     pub union_by_name: bool,
     /// Without it, a row whose value differs from its folder's is an error.

@@ -95,8 +95,15 @@ impl<'a> MapFiles<'a> {
             let what = "the members of an archive would take the --index of other files";
             return Err(Fault::usage(what).help("unpack the archive, or use `mr run`"));
         }
-        if *offset > 0 && input.options.skip_footer.is_some_and(|count| count > 0) {
-            let what = "--skip-footer needs whole files, but this map has only a part of one";
+        let needs_whole = match &input.options {
+            ReadOptions { skip_footer: Some(1..), .. } => Some("--skip-footer"),
+            ReadOptions { record_start: Some(_), .. } if matches!(source, Source::Lines(_)) => {
+                Some("--record-start")
+            }
+            _ => None,
+        };
+        if let Some(flag) = needs_whole.filter(|_| *offset > 0) {
+            let what = format!("{flag} needs whole files, but this map has only a part of one");
             return Err(Fault::usage(what).help("give each map whole files, or use `mr run`"));
         } else if *offset > 0 {
             input.options.skip_rows = 0;

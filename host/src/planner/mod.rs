@@ -14,7 +14,7 @@ use crate::cache::KeptEvidence;
 use crate::input::{self, Extent, Inputs, Planning};
 use crate::job::{
     ColumnQuery, ErrorKind, Fault, Files, InputColumns, JobConfig, Manifest, Meter, Plan, Rejects,
-    Result, Settings, Spec,
+    Result, Settings, Source, Spec,
 };
 use crate::sandbox::{App, ColumnLookup, Environment, on_app_stack};
 use crate::storage::Storage;
@@ -71,6 +71,11 @@ impl Planner<'_> {
             self.ask(&settings, &mut inputs, not_given, |it| app.plan(it));
         *log = printed;
         let plan = plan.map_err(|fault| self.during("plan", "while it set up its job", fault))?;
+        let mut sources = plan.steps.iter().flat_map(|step| &step.sources);
+        if spec.read.record_start.is_some() && !sources.any(|it| matches!(it, Source::Lines(_))) {
+            let what = format!("--record-start joins lines, but {} reads none", app.title());
+            return Err(Fault::usage(what));
+        }
         let mut config = self.config(settings, plan);
         input::note_input_types(&mut config)?;
         Ok((config, inputs))

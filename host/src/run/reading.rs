@@ -81,6 +81,12 @@ impl Job {
         self.with(|spec| spec.read.sheet = Some(name.into()))
     }
 
+    /// For an app that reads lines: a record is a line that matches this regular expression, with
+    /// the lines up to the next that does.
+    pub fn record_start(self, pattern: impl Into<String>) -> Job {
+        self.with(|spec| spec.read.record_start = Some(pattern.into()))
+    }
+
     /// Reads the fields of all files. One that a file lacks is null there.
     pub fn union_by_name(self, union_by_name: bool) -> Job {
         self.with(|spec| spec.read.union_by_name = union_by_name)

@@ -162,6 +162,11 @@ impl Table {
         self.with(|set| set.read.sheet = Some(name.into()))
     }
 
+    /// As [`Job::record_start`].
+    pub fn record_start(self, pattern: impl Into<String>) -> Table {
+        self.with(|set| set.read.record_start = Some(pattern.into()))
+    }
+
     /// As [`Job::union_by_name`].
     pub fn union_by_name(self, union_by_name: bool) -> Table {
         self.with(|set| set.read.union_by_name = union_by_name)

@@ -87,6 +87,7 @@ impl NumberedBatch {
     pub fn preview(&self) -> Option<String> {
         Some(match &self.batch.records {
             Records::Lines(lines) => preview(lines.strip_suffix(b"\n").unwrap_or(lines)),
+            Records::Multiline(records) => preview(records.view().get(0).strip_suffix(b"\n")?),
             Records::File(bytes) => preview(bytes),
             Records::Rows(fields) => preview_row(fields),
             Records::Typed(typed) => preview_row(&first_cells(typed)),
@@ -168,6 +169,7 @@ impl Picker {
             Records::Lines(lines) => {
                 Records::Lines(each().map(|index| &lines[span(index)]).collect::<Vec<_>>().concat())
             }
+            Records::Multiline(records) => Records::Multiline(column(records)),
             Records::Pairs(pairs) => {
                 Records::Pairs(Pairs { keys: column(&pairs.keys), values: column(&pairs.values) })
             }

@@ -121,7 +121,7 @@ impl SavedRecord {
         loop {
             match rmp_serde::from_read(&mut rest).map_err(|_| damaged())? {
                 Item::Side(step, pairs) => saved.sides.entry(step).or_default().push(pairs),
-                Item::Batch(batch) if !batch.records.has_sound_rows() => return Err(damaged()),
+                Item::Batch(batch) if !batch.records.is_sound() => return Err(damaged()),
                 Item::Batch(batch) => saved.batches.push(batch.into_owned()),
                 Item::End => return Ok(saved),
             }

@@ -13,6 +13,7 @@ mod finding;
 mod hive;
 mod jsonl;
 mod lines;
+mod multiline;
 mod parquet_claims;
 mod selecting;
 mod whole;

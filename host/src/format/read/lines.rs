@@ -21,15 +21,7 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(mut text: Text, options: &ReadOptions) -> Result<Reader> {
-        let top = text.bytes();
-        let nuls = |from| top.iter().skip(from).step_by(2).take(16).all(|&byte| byte == 0);
-        if options.encoding.is_none() && top.len() >= 8 && nuls(0) != nuls(1) {
-            let order = if nuls(0) { "be" } else { "le" };
-            return Err(Fault::input("the file looks like UTF-16 without a byte order mark").help(
-                format!("pass --encoding utf-16{order} if it is, or else --encoding utf-8"),
-            ));
-        }
-        text.skip_lines(b'\n', options.skip_rows)?;
+        pass_top(&mut text, options)?;
         Reader::at_share(text)
     }
 
@@ -88,12 +80,27 @@ impl Reader {
     }
 }
 
+/// Checks the top of a file, and moves past `--skip-rows`.
+pub(super) fn pass_top(text: &mut Text, options: &ReadOptions) -> Result<()> {
+    let top = text.bytes();
+    let nuls = |from| top.iter().skip(from).step_by(2).take(16).all(|&byte| byte == 0);
+    if options.encoding.is_none() && top.len() >= 8 && nuls(0) != nuls(1) {
+        let order = if nuls(0) { "be" } else { "le" };
+        return Err(Fault::input("the file looks like UTF-16 without a byte order mark")
+            .help(format!("pass --encoding utf-16{order} if it is, or else --encoding utf-8")));
+    }
+    text.skip_lines(b'\n', options.skip_rows)
+}
+
+pub(super) fn without_returns(line: &[u8]) -> &[u8] {
+    &line[..line.iter().rposition(|&byte| byte != b'\r').map_or(0, |last| last + 1)]
+}
+
 /// Removes each `\r` that ends a line, and gives the offsets that the lines had.
 fn drop_returns(lines: &mut Vec<u8>, offset: u64) -> Vec<u64> {
     let (mut ids, mut from, mut to) = (Vec::new(), 0, 0);
     while let Some(length) = memchr(b'\n', &lines[from..]) {
-        let kept = lines[from..from + length].iter().rposition(|&byte| byte != b'\r');
-        let kept = kept.map_or(0, |last| last + 1);
+        let kept = without_returns(&lines[from..from + length]).len();
         ids.push(offset + from as u64);
         lines.copy_within(from..from + kept, to);
         lines[to + kept] = b'\n';

@@ -7,6 +7,7 @@ mod decode;
 mod foreign;
 pub mod jsonl;
 pub mod lines;
+pub mod multiline;
 pub mod names;
 pub mod rows;
 mod stored;
@@ -28,6 +29,7 @@ use crate::job::{Batch, Fault, Found, Ids, InputFile, Origin, ReadOptions, Recor
 /// Refuses options by which no file could be read.
 pub fn check_options(options: &ReadOptions) -> Result<()> {
     encoding(options)?;
+    multiline::record_start(options)?;
     if options.has_header && options.no_header {
         return Err(Fault::usage("--header and --no-header contradict each other"));
     }

@@ -19,7 +19,7 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-const KEYS: [&str; 27] = [
+const KEYS: [&str; 28] = [
     "path",
     "about",
     "where",
@@ -43,6 +43,7 @@ const KEYS: [&str; 27] = [
     "date-order",
     "encoding",
     "sheet",
+    "record-start",
     "union-by-name",
     "prefer",
     "type",
@@ -210,6 +211,10 @@ impl Parser<'_> {
                 read.spelling.date_order = Some(order.or(Err(takes(key, "dmy, mdy or ymd")))?)
             }
             "sheet" => read.sheet = Some(text(key, value)?.into()),
+            "record-start" => {
+                read.record_start = Some(text(key, value)?.into());
+                crate::format::read::multiline::record_start(read)?;
+            }
             "first" => read.first = Some(count(key, value)?),
             "encoding" => {
                 read.encoding = Some(text(key, value)?.into());

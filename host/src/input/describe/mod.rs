@@ -65,6 +65,7 @@ impl Input {
     pub fn describe(&self, sample: usize, planning: Planning) -> Result<Description> {
         let is_open = self.options.policy.is_none();
         let is_lines = match self.options.format {
+            None if self.options.record_start.is_some() => is_open,
             None => is_open && self.files.iter().all(|file| is_plain_text(&file.name)),
             format => format == Some(InputFormat::Lines),
         };
@@ -143,6 +144,11 @@ impl Survey<'_> {
         let to_show = count.min(self.sample - sample.len());
         *rows += count as u64;
         let raw = |json: Vec<u8>| RawValue::from_string(String::from_utf8(json).ok()?).ok();
+        let string = |text: &[u8]| {
+            let mut json = Vec::new();
+            add_cell(text, ColumnKind::Bytes, &mut json);
+            raw(json)
+        };
         match &batch.records {
             Records::Rows(fields) => {
                 for (field, nested) in fields.iter().zip(&mut self.nested) {
@@ -155,11 +161,11 @@ impl Survey<'_> {
                 }));
             }
             Records::Lines(lines) => {
-                sample.extend(lines.split(|&byte| byte == b'\n').take(to_show).filter_map(|line| {
-                    let mut json = Vec::new();
-                    add_cell(line, ColumnKind::Bytes, &mut json);
-                    raw(json)
-                }))
+                sample.extend(lines.split(|&byte| byte == b'\n').take(to_show).filter_map(string))
+            }
+            Records::Multiline(records) => {
+                let records = records.view().iter().take(to_show);
+                sample.extend(records.filter_map(|it| string(it.strip_suffix(b"\n")?)))
             }
             _ => {}
         }

@@ -99,6 +99,10 @@ pub const JSON_LAYOUT_BYTES: usize = 64 << 10;
 /// Lines end in CR if this much of a file has several, and no LF.
 pub const LINE_ENDING_BYTES: usize = 64 << 10;
 
+/// The text of `--record-start`, and the automaton that each task makes of it.
+pub const RECORD_START_BYTES: usize = 4 << 10;
+pub const RECORD_START_AUTOMATON_BYTES: usize = 4 << 20;
+
 /// Field names in one error message.
 pub const LISTED_FIELDS: usize = 200;
 

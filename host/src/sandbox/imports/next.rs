@@ -1,7 +1,7 @@
 //! Batches on their way into the app.
 
 use super::Context;
-use crate::job::{self, Origin, Phase, Records, Source};
+use crate::job::{self, Fault, Origin, Phase, Records, Source};
 use crate::sandbox::host::Host;
 use wasmtime::component::{ComponentType, LinkerInstance, Lower};
 
@@ -46,6 +46,11 @@ pub fn link(task: &mut LinkerInstance<Host>) -> wasmtime::Result<()> {
         Records::Lines(lines) => Some(&lines[..]),
         _ => None,
     })?;
+    define(task, "next-records", |records| match records {
+        Records::Lines(lines) => Some((&lines[..], &[][..])),
+        Records::Multiline(records) => Some((&records.data[..], &records.ends[..])),
+        _ => None,
+    })?;
     define(task, "next-file", |records| match records {
         Records::File(bytes) => Some(&bytes[..]),
         _ => None,
@@ -72,9 +77,12 @@ pub fn link(task: &mut LinkerInstance<Host>) -> wasmtime::Result<()> {
         Ok((pairs.map(|pairs| Pairs { keys: own(pairs.keys), values: own(pairs.values) }),))
     })?;
     task.func_wrap("lines-are-text", |cx: Context, ()| {
-        let records = cx.data().batch.as_ref().map(|batch| &batch.records);
-        let is_text = |lines| simdutf8::basic::from_utf8(lines).is_ok();
-        Ok((matches!(records, Some(Records::Lines(lines)) if is_text(lines)),))
+        Ok((match cx.data().batch.as_ref().map(|batch| &batch.records) {
+            Some(Records::Lines(data) | Records::Multiline(job::Column { data, .. })) => {
+                simdutf8::basic::from_utf8(data).is_ok()
+            }
+            _ => false,
+        },))
     })?;
     task.func_wrap("rows-are-csv", |cx: Context, ()| {
         Ok((origin(cx.data()).is_some_and(|origin| origin.is_csv),))
@@ -109,10 +117,20 @@ fn define<T: Lower + 'static>(
         // into the guest before this call returns to it, and until then it can call no import.
         let records = unsafe { &*std::ptr::from_ref(&batch.records) };
         host.consumed += records.size() as u64;
-        let lent =
-            view(records).ok_or_else(|| host.protocol("its plan does not fit its records"))?;
+        let lent = view(records).ok_or_else(|| match records {
+            Records::Multiline(_) => host.stop(takes_single_lines(host)),
+            _ => host.protocol("its plan does not fit its records"),
+        })?;
         Ok((Some(lent),))
     })
+}
+
+fn takes_single_lines(host: &Host) -> Fault {
+    Fault::usage(format!(
+        "{} takes only single lines, so it cannot use --record-start",
+        host.title()
+    ))
+    .help("build it again with this release's SDK, which calls `next-records`")
 }
 
 /// Stops an app that has `called` a `next-*` function other than its task's.
@@ -120,6 +138,7 @@ pub fn expect(host: &mut Host, called: &str) -> wasmtime::Result<()> {
     let role = host.role()?;
     let expected = match (role.id.phase, role.step.sources.get(role.source as usize)) {
         (Phase::Map, Some(source)) if source.takes_batches() => "next-batch",
+        (Phase::Map, Some(Source::Lines(_))) if called == "next-records" => called,
         (Phase::Map, Some(Source::Lines(_))) => "next-lines",
         (Phase::Map, Some(Source::Files(_))) => "next-file",
         (Phase::Map, Some(Source::Rows { .. })) => "next-rows",
