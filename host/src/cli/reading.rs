@@ -14,7 +14,7 @@ pub struct Reading {
     format: Option<InputFormat>,
     /// Read only the rows that meet this condition in SQL, such as "day >= '2026-01-31'"
     #[arg(long = "where", help_heading = "Input", value_name = "EXPR", allow_hyphen_values = true)]
-    filters: Vec<String>,
+    pub filters: Vec<String>,
     /// For a trial: read only the first N records of each input, after --where
     #[arg(long, help_heading = "Input", value_name = "N")]
     first: Option<u64>,

@@ -8,10 +8,8 @@ use crate::toolchain;
 
 /// The operations of the steps from `first` on, before any task has run.
 pub fn list(spec: &Spec, plan: &Plan, first: u32) -> Vec<OperationReport> {
-    // They are the app's text.
-    let steps = if spec.redact { 0..0 } else { first..plan.known_steps() };
     let (app_file, mut listed) = (toolchain::app_file(spec), Vec::new());
-    for step in steps {
+    for step in first..plan.known_steps() {
         let operations = &plan.step(step).operations;
         listed.extend(operations.first().map(|it| OperationReport {
             step,
@@ -20,6 +18,9 @@ pub fn list(spec: &Spec, plan: &Plan, first: u32) -> Vec<OperationReport> {
             ..OperationReport::default()
         }));
         listed.extend(operations.iter().map(|it| planned(step, it, &app_file)));
+    }
+    if spec.redact {
+        listed.iter_mut().for_each(|it| (it.code, it.reason) = Default::default());
     }
     listed
 }
@@ -60,8 +61,8 @@ pub fn add_time(report: &mut Report, step: u32, Outcome { cpu, operation_times, 
     }
 }
 
-/// For a task's first win.
-pub fn add_rows(report: &mut Report, step: u32, done: &TaskResult) {
+/// For a task's first win. A reason is the app's text, so it is left out if the job is to `redact`.
+pub fn add_rows(report: &mut Report, step: u32, done: &TaskResult, redact: bool) {
     let Some((_, operations)) = of_step(report, step) else { return };
     for (number, rows) in &done.operations {
         let Some(total) = operations.get_mut(*number as usize) else { continue };
@@ -72,8 +73,9 @@ pub fn add_rows(report: &mut Report, step: u32, done: &TaskResult) {
             total.compiled = Some(*is_compiled);
             total.fallback_rows =
                 Some(total.fallback_rows.unwrap_or(0).saturating_add(*fallback_rows));
+            let reason = reason.clone().filter(|_| !redact);
             // The least, so that the order in which tasks end does not show.
-            total.reason = total.reason.take().into_iter().chain(reason.clone()).min();
+            total.reason = total.reason.take().into_iter().chain(reason).min();
         }
     }
 }

@@ -252,8 +252,8 @@ impl Reporter {
         let job = self.job.clone();
         let mut report = job.monitor.report();
         if let Some(source) = source {
-            // A map that read nothing says nothing of the fields.
-            if done.bytes_in > 0 {
+            // A map that read nothing says nothing of the fields, unless it skipped files that may have them.
+            if done.bytes_in > 0 || done.absent_fields.is_empty() {
                 let absent =
                     self.absent.entry(source).or_insert_with(|| done.absent_fields.clone());
                 absent.retain(|field| done.absent_fields.binary_search(field).is_ok());
@@ -261,10 +261,11 @@ impl Reporter {
             if let Some(reduce) =
                 report.phases.get_mut(self.phase + 1).filter(|it| it.step == task.step)
             {
-                reduce.bytes = reduce.bytes.saturating_add(done.bytes_out);
+                reduce.bytes =
+                    reduce.bytes.saturating_add(done.bytes_shuffled.unwrap_or(done.bytes_out));
             }
         }
-        operations::add_rows(&mut report, task.step, done);
+        operations::add_rows(&mut report, task.step, done, job.spec.redact);
         self.count(&mut report, done)?;
         self.list_skipped(&mut report, task, done)?;
         let shuffle = job.config().plan.step(task.step).shuffle;

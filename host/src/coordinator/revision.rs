@@ -12,7 +12,7 @@ use crate::job::{
 use crate::sandbox::{ColumnLookup, Demands, Environment, InputFacts, Revision, on_app_stack};
 use crate::task::Budget;
 use bytesize::ByteSize;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 /// A job's config, and after it that of each revision. None is ever dropped, so all can be borrowed.
@@ -89,7 +89,7 @@ impl PlannedJob {
         self.destination.suits(config)
     }
 
-    /// Puts the main output's columns in the report, if they are known.
+    /// Puts in the report what the plan reads, and the main output's columns if they are known.
     pub fn report_columns(&self) {
         let plan = &self.config().plan;
         let column =
@@ -97,7 +97,10 @@ impl PlannedJob {
         let known = plan.open_after.is_none().then(|| plan.outputs[Output::MAIN].shape.columns());
         let mut report = self.monitor.report();
         report.columns = known.into_iter().flatten().map(column).collect();
-        for source in plan.steps.iter().flat_map(|step| &step.sources) {
+        let sources = || plan.steps.iter().flat_map(|step| &step.sources);
+        let data_sets = sources().filter_map(|it| Some(self.spec.data_set_for(it.input()?)?.0));
+        report.data_sets = BTreeSet::from_iter(data_sets).into_iter().cloned().collect();
+        for source in sources() {
             let Source::Rows { input, fields, .. } = source else { continue };
             let name = self.spec.data_set_for(input).map_or(input, |(name, _)| name);
             let read = report.fields_read.entry(name.clone()).or_default();

@@ -32,6 +32,10 @@ pub struct Reader<'a> {
     is_over: bool,
     /// The stored bytes of the pieces before it.
     bytes_before: u64,
+    /// Of those, the ones that were not skipped.
+    used_before: u64,
+    /// The piece's folders show that it has nothing to give.
+    is_skipped: bool,
     span: Option<Span>,
     /// For each field of the app and then of the filter, whether a row had it.
     seen: Vec<bool>,
@@ -79,6 +83,8 @@ impl<'a> Reader<'a> {
             record_start: None,
             is_over: false,
             bytes_before: 0,
+            used_before: 0,
+            is_skipped: false,
             span,
             seen: vec![false; input.source.fields().len() + tested],
             may_leave: false,
@@ -150,7 +156,9 @@ impl<'a> Reader<'a> {
         let (files, file) = (self.input.files.as_ref(), &piece.file);
         if self.is_ruled_out(file)? {
             self.seen.fill(true);
-            return Ok(self.open_to_check(piece).map_or(Open::Single(None), Open::Rows));
+            let checked = self.open_to_check(piece);
+            self.is_skipped = checked.is_none();
+            return Ok(checked.map_or(Open::Single(None), Open::Rows));
         }
         if let Some(policy) = &self.input.options.policy {
             let Source::Rows { .. } = self.input.source else { return Err(policy.only_rows()) };
@@ -240,10 +248,12 @@ impl<'a> Reader<'a> {
 
     fn next_piece(&mut self) {
         let piece = &self.input.split.pieces[self.piece];
-        self.bytes_before = match self.is_over {
-            true => self.bytes_read(),
-            false => self.bytes_before + piece.end - piece.start,
+        let passed = match self.is_over {
+            true => self.bytes_read() - self.bytes_before,
+            false => piece.end - piece.start,
         };
+        self.used_before += self.used_of(passed);
+        (self.bytes_before, self.is_skipped) = (self.bytes_before + passed, false);
         let name = &piece.file.name;
         match self.open.take() {
             Some(Open::Rows(reader)) => {
@@ -322,6 +332,21 @@ impl<'a> Reader<'a> {
                 Some(Open::Shown(reader)) => reader.bytes_read(),
                 _ => 0,
             }
+    }
+
+    /// As [`Reader::bytes_read`], less the files and row groups that were skipped.
+    pub fn bytes_used(&self) -> u64 {
+        self.used_before + self.used_of(self.bytes_read() - self.bytes_before)
+    }
+
+    /// How many of the bytes that it has `passed` in the current piece were not skipped.
+    fn used_of(&self, passed: u64) -> u64 {
+        match &self.open {
+            _ if self.is_skipped => 0,
+            Some(Open::Rows(reader)) => reader.parquet_bytes_used().unwrap_or(passed),
+            Some(Open::Shown(reader)) => reader.parquet_bytes_used().unwrap_or(passed),
+            _ => passed,
+        }
     }
 
     /// For a cut CSV file; `start` is right from the first call of `next` on, even if that failed.

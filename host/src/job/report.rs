@@ -47,7 +47,7 @@ pub struct Report {
     pub operator_warnings: Vec<String>,
     /// Each phase of each step, in the order in which they run.
     pub phases: Vec<PhaseReport>,
-    /// What each step of a script or a query does, with its rows and its CPU time. Empty with `--redact`.
+    /// What each step of a script or a query does, with its rows and its CPU time.
     #[serde(default)]
     pub operations: Vec<OperationReport>,
     /// Every try at a task, in the order in which they began.
@@ -60,6 +60,15 @@ pub struct Report {
     /// The inputs, as they were given.
     #[serde(default)]
     pub inputs: Vec<InputPath>,
+    /// The catalog's data sets that the job reads, once it is planned.
+    #[serde(default)]
+    pub data_sets: Vec<String>,
+    /// Each `--where`, as it was given. Empty with `--redact` or `--for-author`.
+    #[serde(default)]
+    pub conditions: Vec<String>,
+    /// Each `--param`. Empty with `--redact`.
+    #[serde(default)]
+    pub params: BTreeMap<String, String>,
     /// The output, as it was given; absent for standard output.
     #[serde(default)]
     pub output: Option<String>,
@@ -67,7 +76,8 @@ pub struct Report {
     #[serde(default)]
     pub listen: Option<String>,
     /// The bytes of the inputs that this run has read, as they are stored. An input counts once,
-    /// however many steps and attempts read it; what one step writes for another does not count.
+    /// however many steps and attempts read it. Files and row groups that were skipped do not count,
+    /// nor does what one step writes for another.
     #[serde(default)]
     pub bytes_read: u64,
     /// For each input or data set that the app reads as rows, the fields that it asked for.
@@ -210,7 +220,7 @@ pub struct OperationReport {
     pub name: String,
     /// The file and line, such as `job.py:3`.
     pub source: String,
-    /// That line of a script, or the clause of a query.
+    /// That line of a script, or the clause of a query. Empty with `--redact`.
     pub code: String,
     /// The rows that reached it, each task counted once.
     pub rows_in: u64,

@@ -36,6 +36,8 @@ pub struct Spec {
     /// `--file NAME=PATH`.
     pub files: BTreeMap<String, String>,
     pub read: ReadOptions,
+    /// The text of each `--where`, for the report.
+    pub conditions: Vec<String>,
     pub catalog: Catalog,
     /// A folder or an `s3://` prefix. Without one: standard output.
     pub output: Option<String>,

@@ -97,6 +97,9 @@ pub struct TaskResult {
     /// Bytes read, and bytes that the app emitted.
     pub bytes_in: u64,
     pub bytes_out: u64,
+    /// For a map that shuffles: what its pairs take as reducers read them.
+    #[serde(default)]
+    pub bytes_shuffled: Option<u64>,
     #[serde(default)]
     pub depends_on: Dependencies,
     /// For the next revision of the plan.

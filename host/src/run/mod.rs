@@ -59,6 +59,13 @@ pub fn monitor(spec: &Spec) -> Arc<Monitor> {
         inputs: inputs.collect(),
         output: spec.output.clone(),
         first: spec.read.first,
+        // Both may hold data. A condition may also choose an author's share of it.
+        conditions: if spec.redact || spec.for_author {
+            Vec::new()
+        } else {
+            spec.conditions.clone()
+        },
+        params: if spec.redact { Default::default() } else { spec.params.clone() },
         ..Report::default()
     };
     monitor

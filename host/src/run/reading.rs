@@ -108,7 +108,10 @@ impl Job {
     /// `--where`: reads only the rows that meet this condition in SQL, and any given before. The job
     /// fails if it cannot be parsed.
     pub fn filter(self, condition: &str) -> Job {
-        self.try_with(|spec| parse_filter(condition).map(|it| spec.read.filter.extend(it)))
+        self.try_with(|spec| {
+            spec.conditions.push(condition.into());
+            parse_filter(condition).map(|it| spec.read.filter.extend(it))
+        })
     }
 
     /// For a trial: reads only the first `count` records of each input that pass the filter.

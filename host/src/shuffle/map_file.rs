@@ -27,6 +27,8 @@ pub struct MapFile<'a> {
     pairs: u32,
     index: PagedIndex,
     digest: XxHash3_64,
+    /// Of the pairs in its blocks so far.
+    pub payload_bytes: u64,
 }
 
 impl<'a> MapFile<'a> {
@@ -43,6 +45,7 @@ impl<'a> MapFile<'a> {
             pairs: 0,
             index: PagedIndex::default(),
             digest: XxHash3_64::new(),
+            payload_bytes: 0,
         })
     }
 
@@ -117,6 +120,7 @@ impl<'a> MapFile<'a> {
     }
 
     fn seal(&mut self, header: Header) {
+        self.payload_bytes += u64::from(header.len);
         self.staged[self.open..][..Header::SIZE].copy_from_slice(&header.to_bytes());
         self.digest.write(&header.to_bytes());
     }

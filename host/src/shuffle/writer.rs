@@ -48,7 +48,8 @@ impl TaskOutput for MapWriter<'_> {
                 Run::Hashed(mut run) => run.flush(&mut file).map(|()| Vec::new())?,
                 Run::Ordered(mut run) => run.flush(&mut file).map(|()| run.into_sample())?,
             };
-            Ok(TaskResult { digest: file.publish()?, sample, ..done })
+            let bytes_shuffled = Some(file.payload_bytes);
+            Ok(TaskResult { digest: file.publish()?, sample, bytes_shuffled, ..done })
         };
         finish().during(|| format!("write map output in {}", dir.display()))
     }

@@ -131,7 +131,7 @@ fn read_well_formed(
 ) -> Result<Option<Batch>> {
     loop {
         let found = reader.next();
-        meter.bytes_in.fetch_max(reader.bytes_read(), Relaxed);
+        meter.bytes_in.fetch_max(reader.bytes_used(), Relaxed);
         let piece = reader.piece();
         match found {
             Ok(None) => return Ok(None),

@@ -171,6 +171,7 @@ impl JobArgs {
         Ok(Spec {
             inputs,
             read: self.read.get()?,
+            conditions: self.read.filters.clone(),
             catalog: self.catalog.as_deref().map(load_catalog).transpose()?.unwrap_or_default(),
             output: self.output.clone(),
             overwrite: self.overwrite,

@@ -48,6 +48,8 @@ pub struct Reader {
     groups: Groups,
     /// The first row of each group of the piece that no wanted row is in.
     skipped: HashSet<u64>,
+    /// How much of the piece lies in such groups, whichever piece they start in.
+    skipped_bytes: u64,
     deleted: Option<DeletedRows>,
     /// One for each field.
     cells: Vec<Cells>,
@@ -80,6 +82,7 @@ impl Reader {
             piece: piece.start..piece.end,
             groups: Groups::default(),
             skipped: HashSet::new(),
+            skipped_bytes: 0,
             deleted: None,
             cells: Vec::new(),
             left: 0..0,
@@ -130,13 +133,24 @@ impl Reader {
     pub fn keep_groups(&mut self, keep: impl Fn(&dyn Fn(usize) -> Option<Bounds>) -> bool) {
         let mut groups = self.groups.clone();
         // Reading reports any damage.
-        while let Ok(Some(group)) = groups.next() {
-            let Some(Ok(chunks)) = self.has(&group).then(|| group.chunks()) else { continue };
+        let mut next = groups.next();
+        while let Ok(Some(group)) = next {
+            next = groups.next();
+            let end = if let Ok(Some(next)) = &next { next.start } else { u64::MAX };
+            let overlap = end.min(self.piece.end).saturating_sub(group.start.max(self.piece.start));
+            let is_own = self.has(&group);
+            let Some(Ok(chunks)) = (is_own || overlap > 0).then(|| group.chunks()) else {
+                continue;
+            };
             let bounds = |field: usize| {
                 let Cells { field, column, .. } = self.cells.get(field)?;
                 statistics::bounds(column, field.kind, &chunks, group.row_count())
             };
-            if !keep(&bounds) {
+            if keep(&bounds) {
+                continue;
+            }
+            self.skipped_bytes = self.skipped_bytes.saturating_add(overlap);
+            if is_own {
                 self.skipped.insert(group.rows.start);
                 self.piece_rows -= group.row_count();
             }
@@ -176,7 +190,15 @@ impl Reader {
 
     /// The share of the piece's bytes that the rows read so far stand for.
     pub fn bytes_read(&self) -> u64 {
-        let bytes = self.piece.end - self.piece.start;
+        self.share_read(self.piece.end - self.piece.start)
+    }
+
+    /// The same, less the row groups that are skipped.
+    pub fn bytes_used(&self) -> u64 {
+        self.share_read((self.piece.end - self.piece.start).saturating_sub(self.skipped_bytes))
+    }
+
+    fn share_read(&self, bytes: u64) -> u64 {
         let share = u128::from(bytes) * u128::from(self.rows_read);
         share.checked_div(self.piece_rows.into()).map_or(bytes, |bytes| bytes as u64)
     }

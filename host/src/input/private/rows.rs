@@ -191,6 +191,10 @@ impl<'a> ShownRows<'a> {
     pub fn bytes_read(&self) -> u64 {
         self.rows.bytes_read(self.piece)
     }
+
+    pub fn parquet_bytes_used(&self) -> Option<u64> {
+        self.rows.parquet_bytes_used()
+    }
 }
 
 /// What the operator should know of a file that has been read: that rows were withheld, or why it

@@ -233,6 +233,11 @@ impl<'a> RowReader<'a> {
         };
         text.bytes_read(piece)
     }
+
+    /// Of Parquet: the bytes read, less the row groups that are skipped.
+    pub fn parquet_bytes_used(&self) -> Option<u64> {
+        if let Parser::Parquet(reader) = &self.parser { Some(reader.bytes_used()) } else { None }
+    }
 }
 
 /// `others` are the file's columns that the app does not read.

@@ -54,8 +54,13 @@ pub const PAGE_COLUMNS: usize = 120;
 /// Steps whose partitions are drawn. A loop may have hundreds, all alike.
 pub const PAGE_SHUFFLES: usize = 8;
 
-/// Inputs that the page names; a shell's pattern may have given thousands.
+/// Inputs, tables, conditions or parameters that the page names; a shell's pattern may have given
+/// thousands of inputs.
 pub const PAGE_INPUTS: usize = 8;
+/// One condition, or the value of one parameter: about two lines.
+pub const PAGE_FACT_BYTES: usize = 300;
+/// The lines of a script or a query that stand beside a step's name.
+pub const PAGE_STEP_LINES: usize = 3;
 
 /// Rows in each of the page's lists; the report has the rest.
 pub const PAGE_LISTED: usize = 100;

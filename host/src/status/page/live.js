@@ -2,6 +2,7 @@
 
 const main = document.querySelector("main");
 const REFRESH_MS = 1000;
+const GIVE_UP_MS = 60_000;
 
 // The job's clock in the last answer, when that clock last moved, and how long the move took.
 let clock = document.getElementById("status").dataset.seconds;
@@ -40,6 +41,15 @@ function checkForSilence() {
     `No news from the coordinator since ${since}. This page shows the job as it was then.`;
 }
 
+// A later job may serve its own page here, and may end before this one could ask. So this page stays
+// with the job that it has, and says so.
+function stop() {
+  clearInterval(silence);
+  const notice = document.getElementById("notice");
+  const state = clock === undefined ? `This job had ended by ${new Date().toLocaleTimeString()}.` : notice.textContent;
+  notice.textContent = `${state} The page no longer updates: reload it to see a later job.`;
+}
+
 async function refresh() {
   const began = Date.now();
   try {
@@ -61,11 +71,13 @@ async function refresh() {
     reachable = false;
   }
   checkForSilence();
+  if (clock === undefined || (!reachable && Date.now() - movedAt > GIVE_UP_MS)) return stop();
   // A browser delays the timers of a hidden tab by up to a minute, so none is used without need.
   const rest = REFRESH_MS - (Date.now() - began);
   if (rest > 0) setTimeout(refresh, rest);
   else refresh();
 }
 
-setInterval(checkForSilence, 250);
-refresh();
+const silence = setInterval(checkForSilence, 250);
+if (clock === undefined) stop();
+else refresh();

@@ -2,10 +2,12 @@
 
 mod charts;
 mod markup;
+mod operations;
 mod overview;
 mod partitions;
 mod run;
 mod setbacks;
+mod steps;
 mod timeline;
 mod trouble;
 
@@ -29,11 +31,12 @@ pub fn live(report: &Report, id: PageId) -> String {
 /// What stands in the page's `main`: always the same elements, some of them empty.
 pub fn sections(report: &Report) -> String {
     type Section = fn(&mut String, &Run);
-    let sections: [(&str, Section); 11] = [
+    let sections: [(&str, Section); 12] = [
         ("job", overview::job),
         ("error", trouble::error),
         ("warnings", trouble::warnings),
-        ("steps", overview::steps),
+        ("operations", operations::operations),
+        ("steps", steps::steps),
         ("timeline", timeline::timeline),
         ("throughput", charts::throughput),
         ("partitions", partitions::partitions),

@@ -12,6 +12,8 @@ use std::collections::BTreeMap;
 /// A partition of more than this many times the mean of the others is marked. The median would not
 /// do: a hot key leaves most ranges of a sort empty.
 const SKEWED: f64 = 3.0;
+/// A smaller partition takes no time, whatever the others hold.
+const SKEWED_BYTES: u64 = 64 << 10;
 
 struct Shuffle<'a> {
     report: &'a PhaseReport,
@@ -38,12 +40,13 @@ impl<'a> Shuffle<'a> {
 
     fn is_skewed(&self, attempt: &Attempt) -> bool {
         let others = (self.total - attempt.bytes_in) as f64 / f64::from(self.report.tasks - 1);
-        attempt.bytes_in as f64 > others * SKEWED
+        attempt.bytes_in >= SKEWED_BYTES && attempt.bytes_in as f64 > others * SKEWED
     }
 }
 
 pub fn partitions(out: &mut String, run: &Run) {
-    let mut shuffles: Vec<_> = run.phases.iter().filter_map(Shuffle::of).collect();
+    let mut shuffles: Vec<_> =
+        run.phases.iter().filter_map(|rounds| Shuffle::of(rounds.last()?)).collect();
     let hidden = shuffles.len().saturating_sub(PAGE_SHUFFLES);
     shuffles.sort_by_key(|it| (it.report.done < it.report.tasks, it.largest.bytes_in));
     shuffles[hidden..].sort_by_key(|it| it.report.step);

@@ -7,7 +7,8 @@ pub struct Run<'a> {
     pub report: &'a Report,
     /// The end of every time axis.
     pub seconds: f64,
-    pub phases: Vec<PhaseRun<'a>>,
+    /// Each phase of each step, with its rounds in order. Outside a loop it has one.
+    pub phases: Vec<Vec<PhaseRun<'a>>>,
 }
 
 pub struct PhaseRun<'a> {
@@ -28,12 +29,14 @@ impl<'a> Run<'a> {
                 by_phase.entry(phase).or_default().push((index, attempt));
             }
         }
-        let phases = report.latest_phases().map(|report| {
+        let mut phases = BTreeMap::<_, Vec<_>>::new();
+        for report in &report.phases {
             let step = StepId { step: report.step, round: report.round.unwrap_or(0) };
             let attempts = by_phase.remove(&*format!("{}-{step}", report.phase));
-            PhaseRun { report, attempts: attempts.unwrap_or_default() }
-        });
-        Run { report, seconds, phases: phases.collect() }
+            let round = PhaseRun { report, attempts: attempts.unwrap_or_default() };
+            phases.entry((report.step, &report.phase)).or_default().push(round);
+        }
+        Run { report, seconds, phases: phases.into_values().collect() }
     }
 
     pub fn end(&self, attempt: &Attempt) -> f64 {

@@ -24,7 +24,7 @@ pub fn lost_workers(out: &mut String, run: &Run) {
     for loss in report.losses.iter().rev().take(PAGE_LISTED) {
         html!(
             out,
-            "<tr><td class='whole'>{}<td class='n' data-label='Lost at'>{}"
+            "<tr><td class='whole name'>{}<td class='n' data-label='Lost at'>{}"
             "<td class='n' data-label='Running attempts'>{}"
             "<td class='n' data-label='Finished maps'>{}<td class='text' data-label='Reason'>{}</tr>",
             loss.worker,
@@ -100,7 +100,7 @@ fn row(out: &mut String, run: &Run, &Setback { task, attempt, next }: &Setback) 
             tags(out, attempt);
             html!(
                 out,
-                "<td class='whole'>{}<td class='n' data-label='Began'>{}"
+                "<td class='whole name'>{}<td class='n' data-label='Began'>{}"
                 "<td class='n' data-label='Ran for'>{}",
                 attempt.worker,
                 time(attempt.start),

@@ -1,5 +1,7 @@
 use super::*;
-use crate::job::{Attempt, AttemptOutcome, Fault, InputPath, PhaseReport, Status, WorkerLoss};
+use crate::job::{
+    Attempt, AttemptOutcome, Fault, InputPath, OperationReport, PhaseReport, Status, WorkerLoss,
+};
 
 /// A job whose `tasks`, four fifths of them maps, ran one after another on each of `workers`.
 fn job(tasks: u32, workers: u32) -> Report {
@@ -46,6 +48,13 @@ fn every_text_in_a_report_stays_text() {
         ..Default::default()
     });
     report.lost_workers = 1;
+    (report.conditions, report.data_sets) = (vec![text.into()], vec![text.into()]);
+    report.params.insert(text.into(), text.into());
+    let [name, source, code] = [text; 3].map(String::from);
+    let (phase, reason, compiled) = (Some("map".into()), Some(text.into()), Some(false));
+    let operation =
+        OperationReport { name, source, code, phase, reason, compiled, ..Default::default() };
+    report.operations.push(OperationReport { cpu_seconds: 1.0, ..operation });
     let page = page(&report);
     assert!(!page.contains("<img") && !page.contains("<script"));
     assert!(!page.contains(['\u{202e}', '\x1b']));
@@ -107,14 +116,14 @@ fn a_job_that_took_no_time_or_has_not_begun_is_drawn() {
     }
 }
 
-/// The partitions that are marked, in a shuffle of which `sizes` have been reduced.
+/// The partitions that are marked, in a shuffle of which `sizes`, in KiB, have been reduced.
 fn skewed(sizes: &[u64], partitions: u32, estimate: u64) -> Vec<usize> {
     let mut report = job(5 * partitions, 1);
     report.attempts.truncate(4 * partitions as usize + sizes.len());
     for (attempt, size) in report.attempts[4 * partitions as usize..].iter_mut().zip(sizes) {
-        attempt.bytes_in = *size;
+        attempt.bytes_in = *size << 10;
     }
-    report.phases[1].bytes = estimate;
+    report.phases[1].bytes = estimate << 10;
     let page = page(&report);
     let titles = page.split("<rect class='skewed").skip(1);
     let index = |rest: &str| rest.split_once("reduce-0-")?.1.split_once(':')?.0.parse().ok();
@@ -123,11 +132,12 @@ fn skewed(sizes: &[u64], partitions: u32, estimate: u64) -> Vec<usize> {
 
 #[test]
 fn only_a_hot_partition_is_marked_however_many_are_empty() {
-    assert_eq!(skewed(&[10, 1, 0, 0, 0, 0, 0, 0, 78, 11], 10, 0), [8]);
-    assert_eq!(skewed(&[10, 0, 0, 0], 10, 100), [0; 0], "the hot one has not begun");
-    assert_eq!(skewed(&[0, 9, 0], 3, 0), [1]);
+    assert_eq!(skewed(&[100, 10, 0, 0, 0, 0, 0, 0, 780, 110], 10, 0), [8]);
+    assert_eq!(skewed(&[100, 0, 0, 0], 10, 1_000), [0; 0], "the hot one has not begun");
+    assert_eq!(skewed(&[0, 90, 0], 3, 0), [1]);
+    assert_eq!(skewed(&[0, 9, 0], 3, 0), [0; 0], "it is too small to matter");
     assert_eq!(skewed(&[95, 5], 2, 0), [0]);
-    assert_eq!(skewed(&[45, 2, 45, 3, 3, 2], 6, 0), [0, 2]);
+    assert_eq!(skewed(&[450, 20, 450, 30, 30, 20], 6, 0), [0, 2]);
     assert_eq!(skewed(&[0, 0], 2, 0), [0; 0]);
 }
 
@@ -177,4 +187,34 @@ fn a_cancelled_attempt_is_listed_only_if_its_task_ran_again() {
     let page = page(&report);
     assert!(page.contains("<td>map-0-1<") && !page.contains("<td>map-0-0<"), "{page}");
     assert!(page.contains("1 task ran again") && page.contains(">a wrong guess<"));
+}
+
+#[test]
+fn the_figures_of_a_loop_are_summed_over_its_rounds() {
+    let mut report = Report::default();
+    for round in 0..3 {
+        let mut one = job(5, 1);
+        one.phases.iter_mut().for_each(|it| (it.round, it.done) = (Some(round), it.tasks));
+        for attempt in one.attempts.iter_mut().filter(|_| round > 0) {
+            attempt.task = attempt.task.replacen("-0-", &format!("-0.{round}-"), 1);
+        }
+        report.phases.extend(one.phases);
+        report.attempts.extend(one.attempts);
+    }
+    let whole = page(&report);
+    assert!(whole.contains(", 3 rounds<") && whole.contains("'Tasks'>12 / 12"), "{whole}");
+    assert!(whole.contains("'Time'>12.0 s"), "{whole}");
+    report.drop_attempts(5);
+    assert!(page(&report).contains(", the last 2 of 3 rounds<"));
+}
+
+#[test]
+fn a_total_of_tasks_shows_only_once_it_is_final() {
+    let mut report = job(20, 1);
+    report.columns.push(Default::default());
+    (report.phases[0].done, report.phases[1].done, report.phases[1].bytes) = (16, 2, 1 << 30);
+    let shown = page(&report);
+    assert!(shown.contains("<dd>18 / 20<") && shown.contains("'reduce' value='0.500'"), "{shown}");
+    report.phases.push(PhaseReport { step: 1, phase: "map".into(), ..Default::default() });
+    assert!(page(&report).contains("<dd>18<"));
 }
