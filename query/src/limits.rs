@@ -46,5 +46,7 @@ pub const ROUTED_BYTES: usize = 32 * MIB as usize;
 /// Finding a node's line compares it with all of them.
 pub const NOTED_NODES: usize = 1_000;
 pub const NODE_WORDS: usize = 128;
+/// The conditions of one filter whose lines are looked for.
+pub const FILTER_PARTS: usize = 16;
 /// Each text about an operation. The host refuses more than 1,024 bytes.
 pub const OPERATION_TEXT_CHARS: usize = 200;

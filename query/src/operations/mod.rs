@@ -13,14 +13,18 @@ pub use sources::{Source, Sources};
 
 use crate::host::{Compilation, Operation};
 use crate::input::{InputExec, Origin, Plan};
-use crate::limits::OPERATION_TEXT_CHARS;
+use crate::limits::{FILTER_PARTS, OPERATION_TEXT_CHARS};
 use crate::program::{Numbering, Sink};
 use crate::script::functions::Mark;
+use crate::steps::Stored;
 use datafusion::common::Result;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::physical_expr::{PhysicalExprRef, ScalarFunctionExpr, split_conjunction};
 use datafusion::physical_plan::ExecutionPlanProperties;
+use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::projection::ProjectionExec;
 use sources::{Kind, Sought};
+use std::collections::BTreeSet;
 
 /// The operations of one step.
 #[derive(Default)]
@@ -30,8 +34,10 @@ pub struct Listing(pub Vec<Operation>);
 pub struct Share<'a> {
     pub plan: &'a Plan,
     pub sink: &'a Sink,
-    /// The input that it reads, if it reads one.
-    pub table: Option<&'a str>,
+    /// What a map reads.
+    pub reads: Option<&'a Stored>,
+    /// The operation that wrote that, if it is of this query.
+    pub follows: Option<&'a Operation>,
     pub is_of_reduce: bool,
 }
 
@@ -40,7 +46,7 @@ impl Listing {
     pub fn add(&mut self, share: &Share, sources: &Sources) -> Result<Numbering> {
         let (first, mut nodes, mut reads) = (self.0.len(), Vec::new(), None);
         for node in in_order(share.plan) {
-            let Some((name, sought)) = described(node, share.table)? else {
+            let Some((name, sought)) = described(node, share.reads)? else {
                 nodes.push(None);
                 continue;
             };
@@ -52,8 +58,11 @@ impl Listing {
             {
                 reads.get_or_insert(number);
             }
-            let source = sought.and_then(|sought| sources.find(&sought));
-            self.push(share, name, source, compilation(node, source)?);
+            let source = match node.downcast_ref::<FilterExec>() {
+                Some(filter) => source_of_filter(filter, sources)?,
+                None => sought.and_then(|sought| sources.find(&sought)).cloned(),
+            };
+            self.push(share, name, source.as_ref(), compilation(node, source.as_ref())?);
         }
         let (writes, schema) = (self.0.len() as u32, share.plan.schema());
         let keyed = |kind, keys: &mut dyn Iterator<Item = usize>| {
@@ -68,7 +77,9 @@ impl Listing {
             _ => ("write", None),
         };
         self.push(share, name.into(), source, None);
-        self.inherit_sources(first, sources.last());
+        let follows = share.follows.map(|it| (it.file.clone(), it.line));
+        let last = || sources.last().map(|it| (it.file.clone(), it.line));
+        self.inherit_sources(first, follows.or_else(last).unwrap_or_default());
         Ok(Numbering { nodes, reads: reads.unwrap_or(first as u32), writes })
     }
 
@@ -91,10 +102,10 @@ impl Listing {
     }
 
     /// An operation that only moves rows goes with the next that has a line, or else with the last.
-    fn inherit_sources(&mut self, first: usize, fallback: Option<&Source>) {
+    fn inherit_sources(&mut self, first: usize, fallback: (String, u32)) {
         let own = &mut self.0[first..];
         let last = own.iter().rfind(|it| it.line > 0).map(|it| (it.file.clone(), it.line));
-        let mut next = last.or(fallback.map(|it| (it.file.clone(), it.line))).unwrap_or_default();
+        let mut next = last.unwrap_or(fallback);
         for operation in own.iter_mut().rev() {
             match operation.line {
                 0 => (operation.file, operation.line) = next.clone(),
@@ -116,15 +127,21 @@ fn in_order(plan: &Plan) -> Vec<&Plan> {
 }
 
 /// The name of a node's operation, and what to find its source by. Nothing if it only passes rows on.
-fn described(node: &Plan, table: Option<&str>) -> Result<Option<(String, Option<Sought>)>> {
+fn described(node: &Plan, reads: Option<&Stored>) -> Result<Option<(String, Option<Sought>)>> {
     if let Some(InputExec { origin, .. }) = node.downcast_ref() {
-        return Ok(Some(match origin {
-            Origin::Side(step) => (format!("read step {step}"), None),
-            Origin::Sorted => {
+        return Ok(Some(match (origin, reads) {
+            (Origin::Side(step), _)
+            | (Origin::Stored | Origin::Records, Some(Stored::Step(step))) => {
+                (format!("read step {step}"), Some(Sought::named(Kind::Read, [step.to_string()])))
+            }
+            (Origin::Table, Some(Stored::Table(scan))) => {
+                ("read".into(), Some(Sought::named(Kind::Read, [&scan.input])))
+            }
+            (Origin::Sorted, _) => {
                 let keys = node.output_ordering().into_iter().flatten().map(|it| &it.expr);
                 ("sort".into(), Some(Sought::of_exprs(Kind::Sort, keys)?))
             }
-            _ => ("read".into(), table.map(|name| Sought::named(Kind::Read, [name]))),
+            _ => ("receive".into(), None),
         }));
     }
     let Some(kind) = Kind::of(node) else { return Ok(None) };
@@ -133,6 +150,28 @@ fn described(node: &Plan, table: Option<&str>) -> Result<Option<(String, Option<
     }
     let name = if marks(node)?.contains(&Mark::Check) { "check" } else { kind.name() };
     Ok(Some((name.into(), Some(Sought::of_node(kind, node)?))))
+}
+
+/// A filter may hold the conditions of several lines. It goes with the one that calls the most
+/// functions, which is likeliest to take its time, and its code names the others.
+fn source_of_filter(filter: &FilterExec, sources: &Sources) -> Result<Option<Source>> {
+    let mut found = Vec::new();
+    for part in split_conjunction(filter.predicate()).into_iter().take(FILTER_PARTS) {
+        let source = sources.find(&Sought::of_exprs(Kind::Filter, [part].into_iter())?);
+        found.extend(source.map(|source| (calls(part), source)));
+    }
+    found.sort_by_key(|(calls, _)| std::cmp::Reverse(*calls));
+    let Some((_, main)) = found.first() else { return Ok(None) };
+    let others =
+        BTreeSet::from_iter(found.iter().map(|it| it.1.line).filter(|it| *it != main.line));
+    let code =
+        others.iter().fold(main.code.clone(), |code, line| format!("{code}, and line {line}"));
+    Ok(Some(Source { code: clipped(&code), ..Source::clone(main) }))
+}
+
+fn calls(expr: &PhysicalExprRef) -> usize {
+    let own = usize::from(expr.downcast_ref::<ScalarFunctionExpr>().is_some());
+    own + expr.children().into_iter().map(calls).sum::<usize>()
 }
 
 fn marks(node: &Plan) -> Result<Vec<Mark>> {

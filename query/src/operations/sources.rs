@@ -262,7 +262,7 @@ impl Sources {
             LogicalPlan::TableScan(scan) => {
                 let provider = source_as_provider(&scan.source).ok();
                 let table = provider.as_ref().and_then(|it| it.downcast_ref::<Table>());
-                words = Words::of(table.and_then(Table::input));
+                words = Words::of(table.map(Table::label));
             }
             LogicalPlan::Projection(projection) => {
                 for (expr, field) in projection.expr.iter().zip(projection.schema.fields()) {

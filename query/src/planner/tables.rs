@@ -76,9 +76,9 @@ pub fn field(column: &host::TypedColumn) -> Result<Field> {
 }
 
 impl Table {
-    /// Nothing for the output of a step.
-    pub fn input(&self) -> Option<&str> {
-        self.earlier.is_none().then_some(&self.input)
+    /// Its input's name, or the number of the step that wrote it.
+    pub fn label(&self) -> String {
+        self.earlier.map_or_else(|| self.input.clone(), |earlier| earlier.step.to_string())
     }
 
     pub fn new(

@@ -78,16 +78,30 @@ impl Cutter<'_> {
             most_bytes: None,
         };
         for Map { source, plan, sink } in maps {
-            let table =
-                if let Stored::Table(scan) = &source.of { Some(&*scan.input) } else { None };
-            let share = Share { plan: &plan, sink: &sink, table, is_of_reduce: false };
+            let earlier = match source.of {
+                Stored::Step(earlier) => earlier.checked_sub(self.layout.first_step),
+                Stored::Table(_) => None,
+            };
+            let follows = earlier.and_then(|it| self.steps[it as usize].operations.0.last());
+            let share = Share {
+                plan: &plan,
+                sink: &sink,
+                reads: Some(&source.of),
+                follows,
+                is_of_reduce: false,
+            };
             let fragment = self.fragment(share, &mut step)?;
             step.program.maps.push(fragment);
             step.sources.push(source);
         }
         if let Some((plan, arrival)) = last {
-            let share =
-                Share { plan: &plan, sink: &sink, table: None, is_of_reduce: arrival.is_some() };
+            let share = Share {
+                plan: &plan,
+                sink: &sink,
+                reads: None,
+                follows: None,
+                is_of_reduce: arrival.is_some(),
+            };
             let fragment = self.fragment(share, &mut step)?;
             step.shuffle = arrival.as_ref().map(shuffle);
             match arrival {

@@ -72,3 +72,17 @@ fn statistics_come_from_footers_or_from_a_sample() {
     let rows = ran.stderr.split("rows: ").nth(1).and_then(|it| it.split(',').next()).unwrap();
     assert!((800_000..1_200_000).contains(&rows.parse::<u64>().unwrap()), "{rows}");
 }
+
+#[test]
+fn what_a_condition_skips_does_not_count_as_read() {
+    let dir = lake();
+    let size = 2 * std::fs::metadata(dir.path("t/month=09/a.parquet")).unwrap().len();
+    for flags in ["t", "t --split-size 100"] {
+        let read = |condition: &str| {
+            rows(&dir, flags, condition);
+            dir.report()["bytes_read"].as_u64().unwrap()
+        };
+        assert_eq!((read("0 value"), read("1 = 9")), (size, size / 2), "{flags}");
+        assert!((1..size / 10).contains(&read("0 = 55")), "{flags}");
+    }
+}

@@ -1,7 +1,8 @@
 //! The page in a real browser.
 
+use super::operations::{JOINS, TABLES, shop};
 use super::{HTML, Stalled, count};
-use crate::support::{Dir, Process, prose, root, wait_for};
+use crate::support::{Dir, Process, app, prose, root, run, wait_for};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Read, Write};
@@ -40,6 +41,12 @@ impl Browser {
         wait_for(&what, || self.texts(selector).into_iter().find(|shown| shown.contains(text)));
     }
 
+    /// Runs `mr run` with `args`, and opens the page that it saved.
+    fn open_saved(&mut self, dir: &Dir, args: &str) {
+        run(&mut dir.mr(&format!("run --report page.html {args}"))).ok();
+        self.ask("open", &format!("file://{}", dir.path("page.html").display()));
+    }
+
     /// For a person to look at, under `target/tmp`.
     fn shoot(&mut self, name: &str) {
         self.ask("shoot", &format!("{}/{name}.png", env!("CARGO_TARGET_TMPDIR")));
@@ -50,7 +57,9 @@ impl Browser {
     fn assert_readable(&mut self, name: &str) {
         for (width, scheme) in [
             ("1240", "dark"),
-            ("760", "light"),
+            ("1050", "light"),
+            ("890", "dark"),
+            ("710", "light"),
             ("390", "dark"),
             ("390", "light"),
             ("1240", "light"),
@@ -103,10 +112,8 @@ fn the_page_follows_a_job_that_loses_a_worker() {
     browser.wait_for("#losses td", "it fell silent");
     browser.assert_readable("status-lost");
 
-    // A refresh leaves a table where the reader scrolled it, as one must in a window of this width.
-    browser.ask("width", "710");
-    let scrolled = browser.ask("evaluate", "attempts.scrollLeft = 30; attempts.scrollLeft");
-    assert_eq!(scrolled, 30);
+    // A refresh keeps the page's nodes, and so any text that the reader has selected.
+    browser.ask("evaluate", "getSelection().selectAllChildren(document.querySelector('h1 small'))");
     let requests = browser.ask("requests", "");
     let requests = requests.as_array().unwrap();
     assert_eq!(requests[0], url);
@@ -114,7 +121,7 @@ fn the_page_follows_a_job_that_loses_a_worker() {
 
     let _workers = [job.worker(), job.worker()];
     browser.wait_for("#attempts .legend", "3 tasks ran again");
-    assert_eq!(browser.ask("evaluate", "attempts.scrollLeft"), scrolled);
+    assert_eq!(browser.ask("evaluate", "getSelection().toString()"), "mr");
     let dir = job.interrupt();
     browser.wait_for("#status", "failed");
     browser.ask("open", &format!("file://{}", dir.path("page.html").display()));
@@ -130,10 +137,7 @@ fn a_saved_page_shows_three_tasks_or_five_thousand() {
     let mut browser = Browser::start(&dir);
     for (tasks, args) in [("3", "4990kB --reducers 1"), ("5,000", "2kB --reducers 10 --workers 2")]
     {
-        let wasm = crate::support::app("wc");
-        let mut command = dir.mr(&format!("run in --report page.html --split-size {args}"));
-        crate::support::run(command.args(["--app", &wasm])).ok();
-        browser.ask("open", &format!("file://{}", dir.path("page.html").display()));
+        browser.open_saved(&dir, &format!("--app '{}' in --split-size {args}", app("wc")));
         assert_eq!(browser.texts("dd")[1], format!("{tasks} / {tasks}"));
         assert!(browser.texts("#timeline rect").len() >= 3);
         browser.assert_readable(&format!("status-{tasks}"));
@@ -191,4 +195,76 @@ fn a_distant_page_shows_a_frozen_coordinator_and_does_not_miss_the_end() {
     browser.ask("open", &format!("http://{}/", job.address));
     job.signal(Signal::KILL);
     browser.wait_for("#status", "ended or out of reach");
+}
+
+#[test]
+#[ignore = "needs Chromium and Playwright"]
+fn the_page_names_the_slow_line_of_a_script_with_two_joins() {
+    let dir = shop();
+    let mut browser = Browser::start(dir.write("job.py", JOINS));
+    browser.open_saved(&dir, &format!("--app job.py {TABLES}"));
+    browser.wait_for("#slowest", "Slowest line: job.py:5, with ");
+    browser.wait_for("#operations tr", "filterjob.py:5kept = orders.filter(slow)not compiled");
+    let rows = browser.texts("#operations tr:has-text('filter(slow)') td.n");
+    assert_eq!(rows[..2], ["3,000", "1,000"]);
+    for line in ["joinjob.py:6", "joinjob.py:7"] {
+        browser.wait_for("#operations tr", line);
+    }
+    browser.assert_readable("status-operations");
+}
+
+#[test]
+#[ignore = "needs Chromium and Playwright"]
+fn the_page_says_what_a_job_was_given_and_what_it_really_did() {
+    let dir = shop();
+    let mut browser = Browser::start(&dir);
+    dir.write("t/day=1/a.csv", "n\n1\n")
+        .write("t/day=2/a.csv", "n\n".to_owned() + &"2\n".repeat(500));
+    dir.write("catalog.toml", "[days]\npath = 't'\n[unused]\npath = 'orders.csv'");
+    dir.write("q.sql", "select n, count(*) from days where day = $day group by n");
+    let query = "--app q.sql --catalog catalog.toml --param day=1 --reducers 3";
+    browser.open_saved(&dir, query);
+    assert_eq!(browser.texts("dd")[2], "4 B", "the other day is skipped");
+    assert_eq!(browser.texts("#trial, .skewed"), [""; 0]);
+    assert_eq!(browser.texts("#partitions rect").len(), 1);
+    browser.open_saved(&dir, &format!("{query} --first 5 --where 'n > 0'"));
+    assert_eq!(browser.texts("#trial"), ["trial: the first 5 records"]);
+    assert_eq!(
+        browser.texts(".facts > span")[..3],
+        ["Tables days", "Where n > 0", "Parameters day=1"]
+    );
+
+    dir.write("numbers", "12\n");
+    browser.open_saved(&dir, &format!("--app '{}' numbers", app("countdown")));
+    browser.wait_for("#steps td", "12 rounds");
+    let count = |tasks: &String| tasks.split(' ').next().unwrap().parse::<u32>().unwrap();
+    let of_steps: u32 = browser.texts("#steps [data-label=Tasks]").iter().map(count).sum();
+    assert_eq!(of_steps, count(&browser.texts("dd")[1]));
+}
+
+#[test]
+#[ignore = "needs Chromium and Playwright"]
+fn a_live_page_shows_true_progress_and_stops_with_its_job() {
+    let (home, dir) = (Dir::new(), Dir::new());
+    let mut browser = Browser::start(&home);
+    dir.write("in", "hot ".to_owned() + &prose(1, 2_000, 300));
+    let fault = "--param fault=loop --param phase=reduce --param on=hot";
+    let job = Stalled::watch(dir, "faulty", &format!("{fault} --reducers 2"));
+    let _workers = [job.worker(), job.worker()];
+    browser.ask("open", &format!("http://{}/", job.address));
+    browser.wait_for("#steps td", "1 / 2");
+    assert_eq!(browser.ask("evaluate", "document.querySelector('progress.reduce').value"), 0.5);
+    assert_eq!(browser.texts("dd")[1], "2 / 3");
+
+    job.interrupt();
+    browser.wait_for("#notice", "The page no longer updates");
+    assert_eq!(browser.texts("#status"), ["failed"]);
+
+    let dir = Dir::new();
+    dir.write("in", "5\n");
+    let job = Stalled::watch(dir, "countdown", "--param stall=2");
+    let _worker = job.worker();
+    browser.ask("open", &format!("http://{}/", job.address));
+    browser.wait_for("#steps td", "3 rounds");
+    assert!(!browser.texts("dd")[1].contains('/'), "the total is not known yet");
 }

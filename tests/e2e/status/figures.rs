@@ -53,6 +53,8 @@ fn the_hot_partition_shows_while_it_runs() {
         report["phases"][1]["done"] == 3
             && bytes_in(report, "reduce").iter().any(|it| *it > 120_000)
     });
+    let report = job.report();
+    assert_eq!(report["phases"][1]["bytes"], bytes_in(&report, "reduce").iter().sum::<u64>());
     let live = job.get("/");
     let saved = fs::read_to_string(job.interrupt().path("page.html")).unwrap();
     for page in [live, saved] {

@@ -6,6 +6,9 @@
     [...within.querySelectorAll(selector)].filter((element) => box(element).height > 0);
 
   if (document.documentElement.scrollWidth > innerWidth) flaws.push("the page scrolls sideways");
+  for (const section of shown("section")) {
+    if (section.scrollWidth > section.clientWidth) flaws.push(`${section.id} is cut off`);
+  }
   for (const cell of shown("td.text")) {
     if (box(cell).width < 150) flaws.push(`a narrow cell: ${cell.textContent}`);
   }

@@ -4,6 +4,7 @@ mod browser;
 mod console;
 mod figures;
 mod losses;
+mod operations;
 mod server;
 
 use crate::support::{Dir, Process, app, free_address, run, wait_for};
