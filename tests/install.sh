@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the committed tree in three ways, removes the source, and uses each `mr` as a newcomer
-# would. Needs maturin and python3 on PATH. Every build shares $CARGO_TARGET_DIR.
+# would. Needs python3 and maturin on PATH, with the `ziglang` of pyproject.toml.
+# Every build shares $CARGO_TARGET_DIR.
 set -euo pipefail
 
 root=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
@@ -17,7 +18,7 @@ remove_sources() {
 trap 'remove_sources; rm -rf "$work"' EXIT
 
 # The subject is packaging, so `mr` itself, which each way compiles again, goes unoptimised.
-quick=(--config 'profile.release.package.mr.opt-level=0')
+quick=(--config 'profile.release.package.mr-engine.opt-level=0')
 
 git clone --quiet "$root" "$checkout"
 cd "$work"
@@ -31,23 +32,23 @@ echo "== as the README says"
 )
 
 echo "== from git"
-cargo install --locked --git "file://$checkout" mr --root git "${quick[@]}"
+cargo install --locked --git "file://$checkout" mr-engine --root git "${quick[@]}"
 
 echo "== from the archives"
 rm -f "$CARGO_TARGET_DIR"/package/*.crate
-(cd "$checkout" && cargo package --locked --no-verify -p mr -p mr-guest)
+(cd "$checkout" && cargo package --locked --no-verify -p mr-engine -p mr-guest)
 mkdir archives
 for crate in "$CARGO_TARGET_DIR"/package/*.crate; do
     # Archives carry a fixed old date, which cargo would take to mean that nothing has changed.
     tar -xzmf "$crate" -C archives
 done
-cargo install --locked --path archives/mr-[0-9]* --root package "${quick[@]}"
+cargo install --locked --path archives/mr-engine-* --root package "${quick[@]}"
 mv archives/mr-guest-* packaged-sdk
 
 echo "== from the wheel"
 (cd "$checkout" && maturin build --release --out "$work/wheels" "${quick[@]}")
 python3 -m venv wheel
-wheel/bin/pip install --quiet wheels/*.whl
+wheel/bin/pip install --quiet wheels/mr_engine-*-manylinux_2_17_*.whl
 
 remove_sources
 
@@ -80,18 +81,25 @@ MR_CACHE_DIR=$work/empty PATH=$work/wheel/bin mr run --app python-app/app.py in.
 PATH=$work/wheel/bin mr pack python-app -o packed.wasm
 wheel/bin/mr run --app packed.wasm in.txt | are_the_counts
 
-echo "== a query with only the wheel on PATH"
-time MR_CACHE_DIR=$work/empty PATH=$work/wheel/bin mr sql 'select 6 * 7 as n' | diff - <(printf 'n\n42\n')
+answers_a_query() {
+    PATH=$work/$1/bin mr sql 'select sum(n) as n from input' numbers.csv | diff - <(printf 'n\n42\n')
+}
+printf 'n\n40\n2\n' >numbers.csv
+printf 'import mr\njob = mr.table().sum("n")\n' >total.py
 
-echo "== a query with mr from: package"
-package/bin/mr sql 'select 6 * 7 as n' | diff - <(printf 'n\n42\n')
+echo "== a query, and a script on a table, with only the wheel on PATH"
+time MR_CACHE_DIR=$work/empty answers_a_query wheel
+MR_CACHE_DIR=$work/empty PATH=$work/wheel/bin mr run --app total.py numbers.csv | diff - <(echo 42)
 
 for way in git package; do
-    echo "== a script with mr from: $way"
+    echo "== a query and a script with mr from: $way"
     "$way/bin/mr" new "$way-python" --lang python
     diff -r --exclude __pycache__ python-app "$way-python"
-    rm -f "$MR_CACHE_DIR"/python-*.wasm
-    "$way/bin/mr" setup python
+    # Each builds both runtimes from the source that it carries.
+    rm -f "$MR_CACHE_DIR"/{python,sql}-*.wasm
+    "$way/bin/mr" setup
+    answers_a_query "$way"
     PATH=$work/$way/bin mr run --app "$way-python" in.txt | are_the_counts
+    PATH=$work/$way/bin mr run --app total.py numbers.csv | diff - <(echo 42)
 done
 echo "All three installs work."

@@ -1,4 +1,4 @@
-//! Benchmarks of the scheduler and of the shuffle's transfers. Both are private to the `mr` crate,
+//! Benchmarks of the scheduler and of the shuffle's transfers. Both are private to the `mr` library,
 //! so their sources are compiled in.
 #![allow(unused, reason = "only part of each module is measured")]
 
