@@ -20,10 +20,10 @@ from mr._params import App, Param, declared, make_job
 from mr._plan import Step
 from mr._planner import Facts
 from mr._run import Loop, run_map, run_reduce
-from mr._sql import called
+from mr._sql import called, functions
 from mr._task import printable, task
 
-from . import operations
+from . import compiling, operations
 from .explain import explain
 from .plan import describe_plan, own_program
 from .queries import Statistics
@@ -108,11 +108,14 @@ class Exports:
         """`source` is -1 in a reduce."""
         facts, earlier = own_program(step)
         plan = steps(self._job(), facts)
+        operations.compile_task(plan[len(earlier)], source)
         self.number_operations(operations.numbers(plan[len(earlier)], source))
         return dict(zip(plan, earlier, strict=False)), plan[len(earlier)]
 
     def _serve(self) -> None:
-        self._job()
+        if Exports.made is None:
+            self._job()
+            compiling.compile_all([called, *functions])
         self.serve_calls(called)
         task.flush_outputs()
         task.flush_counters()

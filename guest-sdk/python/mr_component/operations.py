@@ -12,6 +12,7 @@ from mr._places import Place
 from mr._plan import Expand, Keep, Stage, Step, Work
 from mr._task import printable
 
+from . import compiling
 from .explain import shorten
 
 # The host refuses a text of more than 1,024 bytes.
@@ -64,20 +65,37 @@ def _text(text: str) -> str:
     return printable(text)[:_TEXT_LENGTH]
 
 
-def _compilation(stages: Sequence[Stage]) -> Any:
-    """Whether the functions of an operation's stages are compiled, and if not why."""
-    return wit.Compilation(False, None)
+def compile_task(step: Step, task: int) -> None:
+    """Compiles the functions of a map, or for -1 the reduce, and tells the host how that went."""
+    stages = (step.reduce if task < 0 else step.maps[task].work).stages
+    functions = [it for stage in stages for it in _functions(_expr(stage))]
+    # What follows a fold in the SDK has a record for each key, and mostly few.
+    if task < 0 and step.shuffle and step.shuffle.finishes and not any(map(_is_authors, functions)):
+        return
+    why_not = compiling.compile_all(functions)
+    operations, numbers = _operations(step)
+    for number in dict.fromkeys(numbers[task]):
+        if compilation := _compilation(operations[number], why_not):
+            wit.note_compilation(number, compilation, 0)
+
+
+def _compilation(operation: _Operation, why_not: str | None = None) -> Any:
+    """Whether its functions are compiled, and if not why. Nothing if it has none."""
+    if not (functions := [function for it in operation.points for function in it.functions]):
+        return None
+    if any(it.functions and not it.stage for it in operation.points):
+        why_not = "a function that combines values is interpreted"
+    reason = compiling.refusal(functions) or why_not
+    return wit.Compilation(reason is None, reason and _text(reason))
 
 
 def _described(operation: _Operation) -> Any:
     name, place, *_ = operation.points[0]
-    stages = [it.stage for it in operation.points if it.stage and it.functions]
-    calls = any(it.functions for it in operation.points)
     return wit.Operation(
         name=_text(name),
         is_of_reduce=operation.is_of_reduce,
         **(located(place) if place else {"file": "", "line": 0, "code": ""}),
-        compilation=_compilation(stages) if calls else None,
+        compilation=_compilation(operation),
     )
 
 

@@ -25,7 +25,7 @@ from .stand_ins import StandIns
 _COMMON = """
     _strptime base64 bisect calendar collections copy csv encodings.ascii encodings.latin_1
     encodings.utf_8_sig fractions hashlib heapq ipaddress json math operator re statistics string
-    textwrap urllib.parse zoneinfo mr.testing
+    textwrap urllib.parse zoneinfo mr.testing mr_component.instructions mr_component.patterns
 """
 
 

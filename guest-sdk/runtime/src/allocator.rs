@@ -63,6 +63,7 @@ pub fn install() {
 #[inline(always)]
 pub extern "C" fn allocate(_: *mut c_void, size: usize) -> *mut c_void {
     if size > LARGEST {
+        weigh(size);
         // SAFETY: any size will do.
         return unsafe { malloc(size) };
     }
@@ -78,6 +79,11 @@ pub extern "C" fn allocate(_: *mut c_void, size: usize) -> *mut c_void {
     block
 }
 
+/// Objects that compiled code has dropped are freed by a collection, so they must bring one on.
+fn weigh(size: usize) {
+    crate::values::heap::HEAP.get().weight += size as u64;
+}
+
 #[cold]
 fn add_page(steps: usize) -> bool {
     let (mut page, mut end) = HEAP.unused.get();
@@ -88,6 +94,7 @@ fn add_page(steps: usize) -> bool {
         }
         end = page + PAGES_AT_ONCE;
     }
+    weigh(PAGE);
     HEAP.unused.set((page + 1, end));
     HEAP.sizes[page].set(steps as u8);
     let size = steps * STEP;
@@ -99,6 +106,7 @@ fn add_page(steps: usize) -> bool {
 
 extern "C" fn allocate_zeroed(context: *mut c_void, count: usize, size: usize) -> *mut c_void {
     let Some(total) = count.checked_mul(size).filter(|&total| total <= LARGEST) else {
+        weigh(count.saturating_mul(size));
         // SAFETY: any sizes will do.
         return unsafe { calloc(count, size) };
     };
@@ -116,6 +124,7 @@ extern "C" fn resize(context: *mut c_void, block: *mut c_void, size: usize) -> *
     }
     let held = steps_of(block) * STEP;
     if held == 0 {
+        weigh(size);
         // SAFETY: a block that is not ours came from `malloc`.
         return unsafe { realloc(block, size.max(1)) };
     }

@@ -1,19 +1,20 @@
 //! From the arrays of a typed batch to a field's values. `wit/batches.wit` has their layout.
 
 use crate::cell::CellReader;
-use crate::python::{self, Object, Time, each, sdk};
-use mr_guest::chrono::{DateTime, Datelike, Timelike};
+use crate::instructions::items;
+use crate::python::{Object, each, sdk};
+use crate::values::time::{SECOND, Time, UNIX_DAY};
+use crate::values::{Decimal, Dict, DictClass, Kind, List, Value, constants, fetched, heap, py};
 use mr_guest::wit::mr::app::batches as wit;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDate, PyDict, PyList, PyString};
-use std::cell::OnceCell;
+use pyo3::types::{PyDict, PyList};
 
 const DAY_SECONDS: i64 = 86_400;
 
 /// `FieldReader` of `_records.py`.
 pub struct FieldReader<'py> {
-    pub name: Object<'py>,
+    pub name: Value,
     of: Type<'py>,
     /// Gives the error for a date that Python cannot hold.
     out_of_range: Object<'py>,
@@ -43,20 +44,21 @@ enum Type<'py> {
     Cells(CellReader<'py>),
     List(Box<Type<'py>>),
     Map(Box<[Type<'py>; 2]>),
-    Struct(Vec<Object<'py>>, Vec<Type<'py>>),
+    /// With the block of its names.
+    Struct(Value, Vec<Type<'py>>),
     /// Two columns: typed values, and the JSON that they were made from.
     WithJson(Box<[Type<'py>; 2]>),
 }
 
 /// An array, and those within it.
-pub struct Array<'py> {
+pub struct Array {
     own: wit::Array,
     /// It is of the type `null`, which has no validity.
     is_all_null: bool,
     /// For a dictionary: its entries.
-    parts: Vec<Array<'py>>,
-    /// For the entries of a dictionary: the value of each, once a row has had it.
-    values: Vec<OnceCell<Object<'py>>>,
+    parts: Vec<Array>,
+    /// For text: all its cells are ASCII.
+    is_ascii: bool,
 }
 
 impl<'py> FieldReader<'py> {
@@ -66,93 +68,95 @@ impl<'py> FieldReader<'py> {
             (typed, Some(json)) => Type::WithJson([typed, json].into()),
             (only, None) => only,
         };
-        let name = interned(reader.getattr("name")?)?;
+        let name = constants::of(&reader.getattr("name")?);
         Ok(FieldReader { name, of, out_of_range: reader.getattr("out_of_range")? })
     }
 
     /// Takes this field's arrays from those of a batch.
-    pub fn take(&self, arrays: &mut impl Iterator<Item = wit::Array>) -> Array<'py> {
+    pub fn take(&self, arrays: &mut impl Iterator<Item = wit::Array>) -> Array {
         self.of.take(arrays)
     }
 
+    /// Its text may point into `array`.
     #[inline(always)]
-    pub fn read(&self, array: &Array<'py>, row: usize) -> PyResult<Object<'py>> {
+    pub fn read(&self, array: &Array, row: usize) -> PyResult<Value> {
         self.value(&self.of, array, row)
     }
 
     #[inline(always)]
-    fn value(&self, of: &Type<'py>, array: &Array<'py>, row: usize) -> PyResult<Object<'py>> {
-        let py = self.name.py();
+    fn value(&self, of: &Type<'py>, array: &Array, row: usize) -> PyResult<Value> {
         match of {
-            _ if array.is_null(row) => Ok(python::none(py)),
-            Type::Int64 => Ok(python::int(py, i64::from_le_bytes(array.value(row)))),
-            Type::Float64 => Ok(python::float(py, f64::from_le_bytes(array.value(row)))),
-            Type::Cells(reader) if !array.own.has_dictionary => reader.read(array.cell(row)),
+            _ if array.is_null(row) => Ok(Value::NONE),
+            Type::Int64 => Ok(Value::int(i64::from_le_bytes(array.value(row)))),
+            Type::Float64 => Ok(Value::float(f64::from_le_bytes(array.value(row)))),
             Type::Cells(reader) => {
-                array.parts[0].entry(u32::from_le_bytes(array.value(row)), reader)
+                let (array, row) = match array.own.has_dictionary {
+                    true => (&array.parts[0], u32::from_le_bytes(array.value(row)) as usize),
+                    false => (array, row),
+                };
+                reader.read(array.cell(row), array.is_ascii)
             }
             _ => self.other_value(of, array, row),
         }
     }
 
     #[inline(never)]
-    fn other_value(&self, of: &Type<'py>, array: &Array<'py>, row: usize) -> PyResult<Object<'py>> {
-        let py = self.name.py();
+    fn other_value(&self, of: &Type<'py>, array: &Array, row: usize) -> PyResult<Value> {
         Ok(match *of {
-            Type::Null => python::none(py),
-            Type::Boolean => PyBool::new(py, bit(&array.own.values, row)).to_owned().into_any(),
+            Type::Null => Value::NONE,
+            Type::Boolean => Value::bool(bit(&array.own.values, row)),
             Type::Integer { bytes, signed } => {
                 let digits = array.own.values[row * bytes..][..bytes].iter().rev();
                 let number = digits.fold(0, |number, &byte| number << 8 | u64::from(byte));
                 let unused = 64 - 8 * bytes;
                 match signed {
-                    true => python::int(py, (number << unused) as i64 >> unused),
-                    false => number.into_pyobject(py)?.into_any(),
+                    true => Value::int((number << unused) as i64 >> unused),
+                    false => Value::big(number.into()),
                 }
             }
             // The float with the same digits, so that a stored 0.1 equals `0.1`.
             Type::Float32 => {
                 let mut buffer = zmij::Buffer::new();
                 let digits = buffer.format(f32::from_le_bytes(array.value(row)));
-                python::float(py, digits.parse().expect("a float's text is a float"))
+                Value::float(digits.parse().expect("a float's text is a float"))
             }
             Type::Decimal { is_wide: false, scale } => {
-                decimal(py, i128::from_le_bytes(array.value(row)), scale)?
+                Decimal { units: i128::from_le_bytes(array.value(row)), exponent: -(scale as i32) }
+                    .value()
             }
-            Type::Decimal { is_wide: true, scale } => {
-                sdk!(py, "_records", "wide_decimal").call1((&array.value::<32>(row)[..], scale))?
-            }
-            Type::Date => {
-                let days = i64::from(i32::from_le_bytes(array.value(row)));
-                let (year, month, day) = self.time(days * DAY_SECONDS, 0, false)?.date;
-                PyDate::new(py, year, month, day)?.into_any()
-            }
+            Type::Decimal { is_wide: true, scale } => Value::of(
+                sdk!(py(), "_records", "wide_decimal")
+                    .call1((&array.value::<32>(row)[..], scale))?,
+            ),
+            Type::Date => self.in_range(Value::date(
+                UNIX_DAY + i64::from(i32::from_le_bytes(array.value(row))),
+            ))?,
             Type::Timestamp { digits, utc } => {
                 self.timestamp(i64::from_le_bytes(array.value(row)), digits, utc)?
             }
             Type::List(ref item) => {
-                let items = array.range(row).map(|at| self.value(item, &array.parts[0], at));
-                PyList::new(py, items.collect::<PyResult<Vec<_>>>()?)?.into_any()
+                let list = List::with_capacity(&[], array.range(row).len());
+                for at in array.range(row) {
+                    list.push(self.value(item, &array.parts[0], at)?);
+                }
+                list.0
             }
             Type::Map(ref halves) => {
-                let dict = PyDict::new(py);
+                let dict = Dict::new(DictClass::Plain, array.range(row).len()).0;
                 for at in array.range(row) {
                     let half = |half: usize| self.value(&halves[half], &array.parts[half], at);
-                    dict.set_item(half(0)?, half(1)?)?;
+                    fetched(items::set(dict, half(0)?, half(1)?))?;
                 }
-                dict.into_any()
+                dict
             }
-            Type::Struct(ref names, ref fields) => {
-                let dict = PyDict::new(py);
-                for ((name, of), part) in names.iter().zip(fields).zip(&array.parts) {
-                    dict.set_item(name, self.value(of, part, row)?)?;
-                }
-                dict.into_any()
-            }
+            Type::Struct(names, ref fields) => row_of(
+                names,
+                fields.iter().zip(&array.parts).map(|(of, part)| self.value(of, part, row)),
+            )?,
             Type::WithJson(ref both) => {
                 let part = |part: usize| self.value(&both[part], &array.parts[part], row);
                 match array.parts[0].has_inner_nulls() {
-                    true => with_keys_of(&part(1)?, part(0)?)?,
+                    true => Value::of(with_keys_of(&part(1)?.to_object()?, part(0)?.to_object()?)?),
                     false => part(0)?,
                 }
             }
@@ -160,33 +164,41 @@ impl<'py> FieldReader<'py> {
         })
     }
 
-    fn timestamp(&self, ticks: i64, digits: u32, utc: bool) -> PyResult<Object<'py>> {
-        let (py, unit) = (self.name.py(), 10i64.pow(digits));
-        let nanos = (ticks.rem_euclid(unit) * (1_000_000_000 / unit)) as u32;
+    fn timestamp(&self, ticks: i64, digits: u32, utc: bool) -> PyResult<Value> {
+        let (seconds, nanos) = match digits {
+            6 => (ticks.div_euclid(SECOND), ticks.rem_euclid(SECOND) * 1_000),
+            _ => (
+                ticks.div_euclid(10i64.pow(digits)),
+                ticks.rem_euclid(10i64.pow(digits)) * 10i64.pow(9 - digits),
+            ),
+        };
+        let (day, second) = (seconds.div_euclid(DAY_SECONDS), seconds.rem_euclid(DAY_SECONDS));
+        let time = Time::new(UNIX_DAY + day, second * SECOND + nanos / 1_000, utc.then_some(0));
         // DuckDB and PostgreSQL mean infinity by the greatest number, in any unit.
-        let seconds =
-            if ticks.unsigned_abs() == i64::MAX as u64 { ticks } else { ticks.div_euclid(unit) };
-        let time = self.time(seconds, nanos / 1_000, utc)?.to_object(py)?;
+        let time = self
+            .in_range(time.filter(|_| ticks.unsigned_abs() != i64::MAX as u64).map(Time::value))?;
         match nanos % 1_000 {
             0 => Ok(time),
-            nanos => sdk!(py, "_times", "with_nanoseconds").call1((time, nanos)),
+            nanos => sdk!(py(), "_times", "with_nanoseconds")
+                .call1((time.to_object()?, nanos))
+                .map(Value::of),
         }
     }
 
-    fn time(&self, seconds: i64, micros: u32, utc: bool) -> PyResult<Time> {
-        let time = DateTime::from_timestamp(seconds, 0).map(|time| time.naive_utc());
-        let Some(time) = time.filter(|time| (1..=9999).contains(&time.year())) else {
-            return Err(PyErr::from_value(self.out_of_range.call0()?));
-        };
-        let date = (time.year(), time.month() as u8, time.day() as u8);
-        let clock = [time.hour(), time.minute(), time.second()].map(|part| part as u8);
-        Ok(Time { date, clock, micros, utc })
+    #[inline(always)]
+    fn in_range(&self, time: Option<Value>) -> PyResult<Value> {
+        time.map_or_else(|| Err(PyErr::from_value(self.out_of_range.call0()?)), Ok)
     }
 }
 
-/// A script's own `row["name"]` then finds the key by its address.
-fn interned(name: Object<'_>) -> PyResult<Object<'_>> {
-    Ok(PyString::intern(name.py(), name.extract()?).into_any())
+/// A dict with the `names` that [`constants::row_keys`] gave.
+#[inline(always)]
+pub fn row_of(names: Value, values: impl Iterator<Item = PyResult<Value>>) -> PyResult<Value> {
+    let block = heap::block(Kind::Block, &[], names.slots().len());
+    for (slot, value) in block.slots().iter_mut().zip(values) {
+        *slot = value?;
+    }
+    Ok(Dict::of_blocks(names, block).0)
 }
 
 /// `typed`, whose dicts have only the keys that they have in `written`.
@@ -205,15 +217,6 @@ fn with_keys_of<'py>(written: &Object<'py>, typed: Object<'py>) -> PyResult<Obje
         }
     }
     Ok(typed)
-}
-
-/// `Decimal` has no quicker way in than its digits.
-fn decimal(py: Python<'_>, units: i128, scale: u32) -> PyResult<Object<'_>> {
-    let mut text = Vec::with_capacity(48);
-    text.extend_from_slice(itoa::Buffer::new().format(units).as_bytes());
-    text.extend_from_slice(b"E-");
-    text.extend_from_slice(itoa::Buffer::new().format(scale).as_bytes());
-    sdk!(py, "_codec", "Decimal").call1((python::decode(py, &text)?,))
 }
 
 #[inline(always)]
@@ -244,12 +247,15 @@ impl<'py> Type<'py> {
             "text" | "bytes" | "json" => Type::Cells(CellReader::new(&word, reader)?),
             "list" => Type::List(parts.remove(0).into()),
             "map" => Type::Map([parts.remove(0), parts.remove(0)].into()),
-            "struct" => Type::Struct(each(of, "names", interned)?, parts),
+            "struct" => Type::Struct(
+                constants::row_keys(&each(of, "names", |it| Ok(constants::of(&it)))?)?,
+                parts,
+            ),
             _ => return Err(PyValueError::new_err(format!("no field can be read as {word}"))),
         })
     }
 
-    fn take(&self, arrays: &mut impl Iterator<Item = wit::Array>) -> Array<'py> {
+    fn take(&self, arrays: &mut impl Iterator<Item = wit::Array>) -> Array {
         let own = match self {
             Type::WithJson(_) => wit::Array {
                 rows: 0,
@@ -261,11 +267,7 @@ impl<'py> Type<'py> {
             _ => arrays.next().expect("a batch has the arrays of its types"),
         };
         let parts = match self {
-            Type::Cells(reader) if own.has_dictionary => {
-                let entries = self.take(arrays);
-                let count = if reader.can_share() { entries.own.rows as usize } else { 0 };
-                vec![Array { values: vec![OnceCell::new(); count], ..entries }]
-            }
+            Type::Cells(_) if own.has_dictionary => vec![self.take(arrays)],
             Type::List(item) => vec![item.take(arrays)],
             Type::Map(halves) | Type::WithJson(halves) => {
                 halves.iter().map(|half| half.take(arrays)).collect()
@@ -273,11 +275,13 @@ impl<'py> Type<'py> {
             Type::Struct(_, fields) => fields.iter().map(|field| field.take(arrays)).collect(),
             _ => Vec::new(),
         };
-        Array { own, is_all_null: matches!(self, Type::Null), parts, values: Vec::new() }
+        let is_ascii =
+            matches!(self, Type::Cells(_)) && !own.has_dictionary && own.values.is_ascii();
+        Array { own, is_all_null: matches!(self, Type::Null), parts, is_ascii }
     }
 }
 
-impl<'py> Array<'py> {
+impl Array {
     #[inline(always)]
     fn is_null(&self, row: usize) -> bool {
         !self.own.validity.is_empty() && !bit(&self.own.validity, row)
@@ -301,19 +305,5 @@ impl<'py> Array<'py> {
     #[inline(always)]
     fn cell(&self, row: usize) -> &[u8] {
         &self.own.values[self.range(row)]
-    }
-
-    /// For the entries of a dictionary.
-    #[inline]
-    fn entry(&self, index: u32, reader: &CellReader<'py>) -> PyResult<Object<'py>> {
-        let shared = self.values.get(index as usize);
-        if let Some(value) = shared.and_then(OnceCell::get) {
-            return Ok(value.clone());
-        }
-        let value = reader.read(self.cell(index as usize))?;
-        Ok(match shared {
-            Some(shared) => shared.get_or_init(|| value).clone(),
-            None => value,
-        })
     }
 }

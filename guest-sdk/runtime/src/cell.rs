@@ -1,7 +1,8 @@
 //! From a cell's text to a field's value.
 
-use crate::json;
-use crate::python::{self, Object};
+use crate::library::json;
+use crate::python::Object;
+use crate::values::{Value, text};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString};
 use std::str::FromStr;
@@ -49,34 +50,30 @@ impl<'py> CellReader<'py> {
         Ok(CellReader { kind, read: reader.getattr("read")? })
     }
 
-    /// Whether equal cells can be one object: it never changes, and reading it has no effects.
-    pub fn can_share(&self) -> bool {
-        !matches!(self.kind, Kind::Json | Kind::Other)
+    /// `cell` stays where it is until its batch ends.
+    #[inline(always)]
+    pub fn read(&self, cell: &[u8], is_known_ascii: bool) -> PyResult<Value> {
+        let value = match self.kind {
+            Kind::Text => text::decode(cell, is_known_ascii),
+            _ => self.read_plain(cell),
+        };
+        value.map_or_else(|| self.read.call1((cell,)).map(Value::of), Ok)
     }
 
-    #[inline(always)]
-    pub fn read(&self, cell: &[u8]) -> PyResult<Object<'py>> {
-        match self.read_plain(cell) {
-            Some(value) => Ok(value),
-            None => self.read.call1((cell,)),
-        }
-    }
-
-    #[inline(always)]
-    fn read_plain(&self, cell: &[u8]) -> Option<Object<'py>> {
-        let py = self.read.py();
-        let text = || python::decode(py, cell).ok();
+    #[inline(never)]
+    fn read_plain(&self, cell: &[u8]) -> Option<Value> {
+        let call = |function: &Object| function.call1((text::utf8(cell)?,)).ok().map(Value::of);
         match &self.kind {
-            Kind::Text => text(),
-            Kind::Doubted(class) => class.call1((text()?,)).ok(),
-            Kind::Bytes => Some(PyBytes::new(py, cell).into_any()),
-            _ if cell.is_empty() => Some(python::none(py)),
-            Kind::Bool => parse(cell).map(|truth| PyBool::new(py, truth).to_owned().into_any()),
-            Kind::Int => parse(cell).map(|number| python::int(py, number)),
-            Kind::Float => parse(cell).map(|number| python::float(py, number)),
-            Kind::Json => json::parse(py, cell),
+            Kind::Doubted(class) => call(class),
+            Kind::Bytes => Some(Value::foreign(PyBytes::new(self.read.py(), cell).into_any())),
+            Kind::Text => None,
+            _ if cell.is_empty() => Some(Value::NONE),
+            Kind::Bool => parse(cell).map(Value::bool),
+            Kind::Int => parse(cell).map(Value::int),
+            Kind::Float => parse(cell).map(Value::float),
+            Kind::Json => json::parse(text::utf8(cell)?),
             Kind::Quick(_) if may_have_nanoseconds(cell) => None,
-            Kind::Quick(parse) => parse.call1((text()?,)).ok(),
+            Kind::Quick(parse) => call(parse),
             Kind::Other => None,
         }
     }
@@ -91,6 +88,5 @@ fn may_have_nanoseconds(cell: &[u8]) -> bool {
 /// Rust reads fewer spellings than Python does, and those in the same way.
 #[inline(always)]
 fn parse<T: FromStr>(cell: &[u8]) -> Option<T> {
-    // SAFETY: ASCII is UTF-8.
-    cell.is_ascii().then(|| unsafe { str::from_utf8_unchecked(cell) })?.parse().ok()
+    text::utf8(cell)?.parse().ok()
 }

@@ -2,11 +2,11 @@
 
 use crate::column::{self, Column};
 use crate::fold::{Fold, State};
-use crate::python::Object;
+use crate::instructions::iterators::items_of;
 use crate::table::{Key, Slot, Table};
+use crate::values::{Value, fetched};
 use mr_guest::progress;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
 
 /// What the keys and states outside the table's slots may take.
 const BYTES: usize = 16 << 20;
@@ -54,7 +54,7 @@ impl<'py> Combiner<'py> {
 
     /// As [`add`](Combiner::add) for a plain key, if that is short and the value a whole number.
     #[inline(always)]
-    pub fn queue(&mut self, key: &[u8], value: &Object<'py>) -> Option<PyResult<bool>> {
+    pub fn queue(&mut self, key: &[u8], value: Value) -> Option<PyResult<bool>> {
         let [fold] = &self.spill.folds[..] else { return None };
         self.waiting.push((Key::short(key)?, fold.start_with_number(value)?));
         progress::note();
@@ -66,7 +66,7 @@ impl<'py> Combiner<'py> {
     pub fn add(
         &mut self,
         key: &[u8],
-        value: &Object<'py>,
+        value: Value,
         spell: Option<impl FnOnce(&mut Vec<u8>) -> PyResult<()>>,
     ) -> PyResult<bool> {
         if let Some(is_full) = spell.is_none().then(|| self.queue(key, value)).flatten() {
@@ -157,16 +157,17 @@ impl<'py> Spill<'py> {
     }
 
     #[inline(never)]
-    fn add(&mut self, slot: &mut Slot, value: &Object<'py>, is_new: bool) -> PyResult<()> {
+    fn add(&mut self, slot: &mut Slot, value: Value, is_new: bool) -> PyResult<()> {
         let values = match &self.folds[..] {
             [fold] => match fold.start_with_number(value) {
                 Some(number) => return self.add_number(slot, number),
-                None => std::slice::from_ref(value),
+                None => &[value],
             },
-            _ => value.cast::<PyTuple>()?.as_slice(),
+            _ => fetched(items_of(value))?,
         };
         let first = self.take_over(slot);
-        for ((fold, state), value) in self.folds.iter().zip(&mut self.states[first..]).zip(values) {
+        for ((fold, state), &value) in self.folds.iter().zip(&mut self.states[first..]).zip(values)
+        {
             fold.merge(self.py, state, fold.start(value)?)?;
             if is_new && matches!(state, State::Other(_)) {
                 // This also refuses a bad value now, while its record can still be blamed.

@@ -1,95 +1,155 @@
-//! The expressions of `_exprs.py`.
+//! The expressions of `_exprs.py`. `None` is that one has raised.
 
-use crate::python::{self, Object, each};
+use crate::array::row_of;
+use crate::compiler::IS_ACTIVE;
+use crate::instructions::{calls, items, iterators};
+use crate::library::sorting;
+use crate::python::{self, Object, class, each, sdk};
+use crate::values::{Kind, List, Raise, Value, constants, fetched, heap};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
 
-pub enum Expr<'py> {
+pub enum Expr {
     Whole,
-    Constant(Object<'py>),
-    Item(Object<'py>, Box<Expr<'py>>),
-    Tuple(Vec<Expr<'py>>),
-    Row(Vec<(Object<'py>, Expr<'py>)>),
-    Call(Box<Call<'py>>),
+    Constant(Value),
+    Item(Value, Box<Expr>),
+    Tuple(Vec<Expr>),
+    /// With the block of its names.
+    Row(Value, Vec<Expr>),
+    Call(Box<Call>),
+    /// `in_memory` of `_order.py`: the records that the second gives, in the order of the first.
+    InOrder(Box<[Expr; 2]>),
 }
 
-pub struct Call<'py> {
-    function: Object<'py>,
-    of: Expr<'py>,
+pub struct Call {
+    function: Value,
+    of: Expr,
     /// If the function takes the parts of a record: the method that takes one apart.
-    arguments: Option<Object<'py>>,
+    arguments: Option<Value>,
+    parameters: Vec<Value>,
 }
 
-impl<'py> Expr<'py> {
-    pub fn new(expr: &Object<'py>) -> PyResult<Self> {
+/// In a task that has compiled nothing, only CPython runs a script's function, even a builtin.
+#[inline(always)]
+pub fn call(function: Value, arguments: &[Value]) -> Option<Value> {
+    match *IS_ACTIVE.get() {
+        true => calls::call(function, arguments),
+        false => calls::in_python(function, arguments, &[]),
+    }
+}
+
+impl Expr {
+    pub fn new(expr: &Object) -> PyResult<Self> {
+        let part = |name: &str| Expr::new(&expr.getattr(name)?);
         Ok(match &*python::class_name(expr)? {
             "Whole" => Expr::Whole,
-            "Constant" => Expr::Constant(expr.getattr("value")?),
-            "Item" => Expr::Item(expr.getattr("key")?, Expr::new(&expr.getattr("of")?)?.into()),
+            "Constant" => Expr::Constant(constants::of(&expr.getattr("value")?)),
+            "Item" => Expr::Item(constants::of(&expr.getattr("key")?), part("of")?.into()),
             "TupleOf" => Expr::Tuple(each(expr, "items", |item| Expr::new(&item))?),
-            "RowOf" => Expr::Row(each(expr, "fields", |field| {
-                Ok((field.get_item(0)?, Expr::new(&field.get_item(1)?)?))
-            })?),
-            _ => Expr::Call(Call::new(expr)?.into()),
+            "RowOf" => Expr::Row(
+                constants::row_keys(&each(expr, "fields", |it| {
+                    Ok(constants::of(&it.get_item(0)?))
+                })?)?,
+                each(expr, "fields", |it| Expr::new(&it.get_item(1)?))?,
+            ),
+            _ => {
+                let function = expr.getattr("function")?;
+                let is_order = function.is_exact_instance(class!("functools", "partial"))
+                    && function.getattr("func")?.is(sdk!(expr.py(), "_order", "in_memory"));
+                match is_order {
+                    true => Expr::InOrder(
+                        [Expr::new(&function.getattr("args")?.get_item(0)?)?, part("of")?].into(),
+                    ),
+                    false => Expr::Call(Call::new(expr)?.into()),
+                }
+            }
         })
     }
 
     #[inline(always)]
-    pub fn of(&self, record: &Object<'py>) -> PyResult<Object<'py>> {
+    pub fn of(&self, record: Value) -> Option<Value> {
         match self {
-            Expr::Whole => Ok(record.clone()),
-            Expr::Constant(value) => Ok(value.clone()),
+            Expr::Whole => Some(record),
+            Expr::Constant(value) => Some(*value),
             _ => self.work_out(record),
         }
     }
 
-    fn work_out(&self, record: &Object<'py>) -> PyResult<Object<'py>> {
-        let py = record.py();
+    fn work_out(&self, record: Value) -> Option<Value> {
         match self {
             Expr::Whole | Expr::Constant(_) => self.of(record),
-            Expr::Item(key, of) => of.of(record)?.get_item(key),
-            Expr::Tuple(items) => Ok(match &items[..] {
-                [a, b] => (a.of(record)?, b.of(record)?).into_pyobject(py)?.into_any(),
-                _ => {
-                    let items = items.iter().map(|item| item.of(record));
-                    PyTuple::new(py, items.collect::<PyResult<Vec<_>>>()?)?.into_any()
+            Expr::Item(key, of) => items::get(of.of(record)?, *key),
+            Expr::Tuple(items) => {
+                let tuple = heap::block(Kind::Tuple, &[], items.len());
+                for (place, item) in items.iter().enumerate() {
+                    tuple.set_slot(place, item.of(record)?);
                 }
-            }),
-            Expr::Row(fields) => {
-                let row = PyDict::new(py);
-                for (name, field) in fields {
-                    row.set_item(name, field.of(record)?)?;
-                }
-                Ok(row.into_any())
+                Some(tuple)
+            }
+            Expr::Row(names, fields) => {
+                row_of(*names, fields.iter().map(|it| fetched(it.of(record)))).or_raise()
             }
             Expr::Call(call) => call.of(record),
+            Expr::InOrder(parts) => in_order(iterators::collect(parts[1].of(record)?)?, &parts[0]),
         }
     }
 }
 
-impl<'py> Call<'py> {
-    pub fn new(call: &Object<'py>) -> PyResult<Self> {
+fn in_order(records: List, by: &Expr) -> Option<Value> {
+    let mut keys = List::with_capacity(&[], records.length());
+    for &record in &*records.items() {
+        keys.push(by.of(record)?);
+    }
+    if !sorting::are_alike(keys.items()) {
+        let ordered = Value::of_borrowed(class!("mr._codec", "order_keys"));
+        keys = iterators::collect(calls::in_python(ordered, &[keys.0], &[])?)?;
+    }
+    sorting::in_order(records, keys, false)
+}
+
+impl Call {
+    pub fn new(call: &Object) -> PyResult<Self> {
         let takes_parts = !call.getattr("parameters")?.is_none();
+        let constant = |name: &str| call.getattr(name).map(|it| constants::of(&it));
         Ok(Call {
-            function: call.getattr("function")?,
+            function: constant("function")?,
             of: Expr::new(&call.getattr("of")?)?,
-            arguments: takes_parts.then(|| call.getattr("arguments")).transpose()?,
+            parameters: takes_parts
+                .then(|| each(call, "parameters", |it| Ok(constants::of(&it))))
+                .transpose()?
+                .unwrap_or_default(),
+            arguments: takes_parts.then(|| constant("arguments")).transpose()?,
         })
     }
 
     /// Whether it is `mr.words` of the whole record.
     pub fn is_words(&self) -> bool {
-        let is_words = python::WORDS.get(self.function.py()).is_some_and(|it| self.function.is(it));
+        let words = python::WORDS.get(crate::values::py());
+        let is_words =
+            self.function.as_foreign().zip(words).is_some_and(|(own, words)| own.is(words));
         is_words && matches!(self.of, Expr::Whole) && self.arguments.is_none()
     }
 
     #[inline(always)]
-    pub fn of(&self, record: &Object<'py>) -> PyResult<Object<'py>> {
+    pub fn of(&self, record: Value) -> Option<Value> {
         let value = self.of.of(record)?;
-        let Some(arguments) = &self.arguments else { return self.function.call1((value,)) };
-        match value.cast_exact::<PyTuple>() {
-            Ok(parts) => self.function.call1(parts),
-            Err(_) => self.function.call1(arguments.call1((value,))?.cast_into::<PyTuple>()?),
+        match (self.arguments, value.as_tuple()) {
+            (None, _) => call(self.function, &[value]),
+            (Some(_), Some(parts)) => call(self.function, parts),
+            (Some(arguments), None) => call(self.function, self.parts(arguments, value)?),
         }
+    }
+
+    /// A row's fields go by name, which `arguments` explains if it cannot.
+    #[inline(never)]
+    fn parts(&self, arguments: Value, record: Value) -> Option<&'static [Value]> {
+        let of_row = || {
+            let (row, parts) =
+                (record.as_dict().filter(|_| !self.parameters.is_empty())?, List::empty());
+            for &name in &self.parameters {
+                parts.push(row.get(name)?.given()?);
+            }
+            Some(&*parts.items())
+        };
+        of_row().or_else(|| iterators::items_of(calls::in_python(arguments, &[record], &[])?))
     }
 }

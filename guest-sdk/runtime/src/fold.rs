@@ -1,8 +1,9 @@
 //! The folds of `_folds.py`. Plain numbers are folded without making a Python object.
 
+use crate::encoding;
 use crate::python::{self, Object, Time, sdk};
 use crate::snapshot;
-use crate::value::{self, Decoder};
+use crate::values::Value;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDateTime, PyFloat, PyTuple};
 
@@ -54,12 +55,12 @@ impl<'py> Fold<'py> {
 
     /// The state for one value, if that is a whole number.
     #[inline(always)]
-    pub fn start_with_number(&self, value: &Object<'py>) -> Option<i64> {
+    pub fn start_with_number(&self, value: Value) -> Option<i64> {
         match self {
             Fold::Count => Some(1),
-            Fold::CountPresent => Some((!value.is_none()).into()),
+            Fold::CountPresent => Some((value != Value::NONE).into()),
             Fold::Function(_) => None,
-            _ => python::as_int(value),
+            _ => value.as_int(),
         }
     }
 
@@ -77,16 +78,16 @@ impl<'py> Fold<'py> {
 
     /// The state for one value.
     #[inline(always)]
-    pub fn start(&self, value: &Object<'py>) -> PyResult<State<'py>> {
+    pub fn start(&self, value: Value) -> PyResult<State<'py>> {
         if let Some(number) = self.start_with_number(value) {
             return Ok(State::Int(number));
         }
         if let Fold::Function(_) = self {
-            return Ok(State::Other(value.clone()));
+            return Ok(State::Other(value.to_object()?));
         }
-        match python::as_float(value) {
-            Some(number) if !number.is_nan() => Ok(State::Float(number, 0.0)),
-            _ => self.start_other(value),
+        match value.as_float() {
+            Some(number) => Ok(State::Float(number, 0.0)),
+            _ => self.start_other(&value.to_object()?),
         }
     }
 
@@ -155,28 +156,28 @@ impl<'py> Fold<'py> {
         })
     }
 
-    pub fn finish(&self, py: Python<'py>, state: State<'py>) -> Object<'py> {
+    pub fn finish(&self, state: State<'py>) -> Value {
         match (self, state) {
-            (Fold::Count | Fold::CountPresent | Fold::Sum, State::Empty) => python::int(py, 0),
+            (Fold::Count | Fold::CountPresent | Fold::Sum, State::Empty) => Value::int(0),
             (_, State::Float(sum, lost)) if lost != 0.0 && lost.is_finite() => {
-                python::float(py, sum + lost)
+                Value::float(sum + lost)
             }
-            (_, state) => state.object(py),
+            (_, state) => state.value(),
         }
     }
 
     /// Takes a state that [`State::write`] wrote off the front of `bytes`.
     #[inline(always)]
-    pub fn read(&self, bytes: &mut &[u8], decoder: &mut Decoder<'py>) -> PyResult<State<'py>> {
+    pub fn read(&self, bytes: &mut &[u8]) -> PyResult<State<'py>> {
         let (tag, mut rest) = bytes.split_first().map_or((0, *bytes), |(tag, rest)| (*tag, rest));
         let state = match tag {
-            value::NONE if self.skips_none() => State::Empty,
-            value::INT => State::Int(value::read_int(&mut rest)?),
-            value::FLOAT => State::Float(value::read_float(&mut rest)?, 0.0),
-            value::PARTIAL_SUM => {
-                State::Float(value::read_float(&mut rest)?, value::read_float(&mut rest)?)
+            encoding::NONE if self.skips_none() => State::Empty,
+            encoding::INT => State::Int(encoding::read_int(&mut rest)?),
+            encoding::FLOAT => State::Float(encoding::read_float(&mut rest)?, 0.0),
+            encoding::PARTIAL_SUM => {
+                State::Float(encoding::read_float(&mut rest)?, encoding::read_float(&mut rest)?)
             }
-            _ => return decoder.read(bytes).map(State::Other),
+            _ => return encoding::read_object(bytes).map(State::Other),
         };
         *bytes = rest;
         Ok(state)
@@ -204,7 +205,7 @@ fn add_exactly<'py>(a: &Object<'py>, b: &Object<'py>) -> PyResult<Object<'py>> {
 
 /// Neumaier's summation, as Python's own `sum` has it.
 #[inline(always)]
-fn add_floats(sum: &mut f64, lost: &mut f64, other: f64, also_lost: f64) {
+pub fn add_floats(sum: &mut f64, lost: &mut f64, other: f64, also_lost: f64) {
     let (large, small) = if sum.abs() >= other.abs() { (*sum, other) } else { (other, *sum) };
     *sum += other;
     *lost = (*lost + also_lost) + ((large - *sum) + small);
@@ -220,7 +221,16 @@ impl<'py> State<'py> {
         if let State::Float(_, lost) = self { *lost } else { 0.0 }
     }
 
-    pub fn object(&self, py: Python<'py>) -> Object<'py> {
+    pub fn value(&self) -> Value {
+        match self {
+            State::Empty => Value::NONE,
+            State::Int(number) => Value::int(*number),
+            State::Float(number, _) => Value::float(*number),
+            State::Other(object) => Value::of(object.clone()),
+        }
+    }
+
+    fn object(&self, py: Python<'py>) -> Object<'py> {
         match self {
             State::Empty => python::none(py),
             State::Int(number) => python::int(py, *number),
@@ -233,11 +243,13 @@ impl<'py> State<'py> {
     #[inline(always)]
     pub fn write(&self, out: &mut Vec<u8>) -> PyResult<()> {
         match *self {
-            State::Empty => out.push(value::NONE),
-            State::Int(number) => value::write_int(number, out),
-            State::Float(number, 0.0) => value::write_floats(value::FLOAT, &[number], out),
-            State::Float(sum, lost) => value::write_floats(value::PARTIAL_SUM, &[sum, lost], out),
-            State::Other(ref object) => value::write(object, out)?,
+            State::Empty => out.push(encoding::NONE),
+            State::Int(number) => encoding::write_int(number, out),
+            State::Float(number, 0.0) => encoding::write_floats(encoding::FLOAT, &[number], out),
+            State::Float(sum, lost) => {
+                encoding::write_floats(encoding::PARTIAL_SUM, &[sum, lost], out)
+            }
+            State::Other(ref object) => encoding::write_object(object, out)?,
         }
         Ok(())
     }

@@ -1,9 +1,10 @@
 //! Keys as bytes. They are those of `_codec.py`, which also encodes the keys that this does not.
 
-use crate::python::{self, Object, Time, sdk};
-use crate::value;
+use crate::encoding;
+use crate::python::{self, Time, sdk};
+use crate::values::{Value, py, text, time};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyTuple};
+use pyo3::types::PyBytes;
 
 const NONE: u8 = 247;
 const NUMBER: u8 = 249;
@@ -29,80 +30,80 @@ pub enum Spelling {
     Unknown,
 }
 
-pub fn write(key: &Object, out: &mut Vec<u8>) -> PyResult<Spelling> {
+pub fn write(key: Value, out: &mut Vec<u8>) -> PyResult<Spelling> {
     let start = out.len();
     if let Some(spelling) = write_common(key, out, DEPTH) {
         return Ok(spelling);
     }
     out.truncate(start);
-    out.extend(sdk!(key.py(), "_codec", "encode_key").call1((key,))?.extract::<&[u8]>()?);
+    out.extend(sdk!(py(), "_codec", "encode_key").call1((key.to_object()?,))?.extract::<&[u8]>()?);
     Ok(Spelling::Unknown)
 }
 
 /// Writes what must go before a value, for the reducer to get `key` as it is.
 #[inline(always)]
-pub fn write_spelling(key: &Object, spelling: Spelling, out: &mut Vec<u8>) -> PyResult<()> {
+pub fn write_spelling(key: Value, spelling: Spelling, out: &mut Vec<u8>) -> PyResult<()> {
     match spelling {
         Spelling::Plain => Ok(()),
         _ => write_odd_spelling(key, spelling, out),
     }
 }
 
-fn write_odd_spelling(key: &Object, spelling: Spelling, out: &mut Vec<u8>) -> PyResult<()> {
+fn write_odd_spelling(key: Value, spelling: Spelling, out: &mut Vec<u8>) -> PyResult<()> {
     if spelling == Spelling::Other {
-        out.push(value::SPELLING);
-        return value::write(key, out);
+        out.push(encoding::SPELLING);
+        return encoding::write(key, out);
     }
-    let encoded = sdk!(key.py(), "_codec", "encode_spelling").call1((key,))?;
+    let encoded = sdk!(py(), "_codec", "encode_spelling").call1((key.to_object()?,))?;
     if !encoded.is_none() {
-        out.push(value::SPELLING);
-        value::write_encoded(encoded.extract()?, out);
+        out.push(encoding::SPELLING);
+        encoding::write_encoded(encoded.extract()?, out);
     }
     Ok(())
 }
 
 /// Writes what goes before a value for the host to sort by.
-pub fn write_sort_prefix(value: &Object, out: &mut Vec<u8>) -> PyResult<()> {
-    write(PyTuple::new(value.py(), [value])?.as_any(), out).map(drop)
+pub fn write_sort_prefix(value: Value, out: &mut Vec<u8>) -> PyResult<()> {
+    write(Value::tuple(&[value]), out).map(drop)
 }
 
 pub fn skip_sort_prefix(value: &[u8]) -> &[u8] {
     memchr::memmem::find(value, &END).map_or(value, |end| &value[end + END.len()..])
 }
 
-fn write_common(key: &Object, out: &mut Vec<u8>, depth: usize) -> Option<Spelling> {
-    if let Some(text) = python::as_str(key) {
-        out.extend_from_slice(text.as_bytes());
-    } else if let Some(number) = python::as_int(key) {
+fn write_common(key: Value, out: &mut Vec<u8>, depth: usize) -> Option<Spelling> {
+    if let Some(text) = key.as_text() {
+        python::append(text.as_bytes(), out);
+    } else if let Some(number) = key.as_int() {
         write_int(number, out);
-    } else if let Ok(items) = key.cast_exact::<PyTuple>() {
-        return write_tuple(items.as_slice(), out, depth.checked_sub(1)?);
-    } else if key.is_none() {
+    } else if let Some(items) = key.as_tuple() {
+        return write_tuple(items, out, depth.checked_sub(1)?);
+    } else if key == Value::NONE {
         out.push(NONE);
-    } else if let Some(number) = python::as_float(key) {
+    } else if let Some(number) = key.as_float() {
         return write_float(number, out);
-    } else if let Ok(truth) = key.cast_exact::<PyBool>() {
-        write_int(truth.is_true().into(), out);
+    } else if let Some(truth) = key.as_index() {
+        write_int(truth, out);
         return Some(Spelling::Other);
-    } else if let Ok(bytes) = key.cast_exact::<PyBytes>() {
+    } else if let Some(day) = key.as_date() {
+        out.push(DATE);
+        write_date(time::date_of(day), out);
+    } else if let Some(time) = key.as_time() {
+        write_time(&time.parts()?, out);
+    } else if let Some(bytes) = key.as_exactly::<PyBytes>() {
         out.push(BYTES);
         out.extend_from_slice(bytes.as_bytes());
-    } else if let Some(date) = python::as_date(key) {
-        out.push(DATE);
-        write_date(date, out);
-    } else if let Some(text) = python::as_doubted(key) {
-        out.extend_from_slice(text.as_bytes());
-        return Some(Spelling::Other);
     } else {
-        write_time(&Time::of(key)?, out);
+        out.extend_from_slice(python::as_doubted(&*key.as_foreign()?)?.as_bytes());
+        return Some(Spelling::Other);
     }
     Some(Spelling::Plain)
 }
 
-fn write_tuple(items: &[Object], out: &mut Vec<u8>, depth: usize) -> Option<Spelling> {
+fn write_tuple(items: &[Value], out: &mut Vec<u8>, depth: usize) -> Option<Spelling> {
     let mut spelling = Spelling::Plain;
     out.push(TUPLE);
-    for item in items {
+    for &item in items {
         let start = out.len();
         spelling = spelling.max(write_common(item, out, depth)?);
         if out[start..].contains(&0) {
@@ -119,7 +120,7 @@ fn write_tuple(items: &[Object], out: &mut Vec<u8>, depth: usize) -> Option<Spel
 fn write_int(number: i64, out: &mut Vec<u8>) {
     let size = (64 - number.unsigned_abs().leading_zeros()).div_ceil(8) as u8;
     out.extend_from_slice(&[NUMBER, if number < 0 { 128 - size } else { 128 + size }]);
-    out.extend_from_slice(&number.to_be_bytes()[usize::from(8 - size)..]);
+    python::append(&number.to_be_bytes()[usize::from(8 - size)..], out);
 }
 
 fn write_float(number: f64, out: &mut Vec<u8>) -> Option<Spelling> {
@@ -158,33 +159,33 @@ fn write_digits<const COUNT: u32>(number: u32, out: &mut Vec<u8>) {
     out.extend((0..COUNT).rev().map(|place| b'0' + (number / 10u32.pow(place) % 10) as u8));
 }
 
-pub fn read<'py>(py: Python<'py>, key: &[u8]) -> PyResult<Object<'py>> {
-    match *key {
-        [] | [..NONE, ..] => python::decode(py, key),
-        [NONE] => Ok(python::none(py)),
-        [BYTES, ref bytes @ ..] => Ok(PyBytes::new(py, bytes).into_any()),
+pub fn read(key: &[u8]) -> PyResult<Value> {
+    Ok(match *key {
+        [] | [..NONE, ..] if let Some(text) = text::utf8(key) => text::new(text),
+        [NONE] => Value::NONE,
+        [BYTES, ref bytes @ ..] => Value::foreign(PyBytes::new(py(), bytes).into_any()),
         [NUMBER, head @ 121..=135, ref digits @ ..]
             if digits.len() == usize::from(head.abs_diff(128)) =>
         {
             let start = if head < 128 { -1 } else { 0 };
-            Ok(python::int(py, digits.iter().fold(start, |n, &digit| n << 8 | i64::from(digit))))
+            Value::int(digits.iter().fold(start, |n, &digit| n << 8 | i64::from(digit)))
         }
-        [TUPLE, ref items @ ..] => read_tuple(py, items),
-        _ => sdk!(py, "_codec", "decode_key").call1((key,)),
-    }
+        [TUPLE, ref items @ ..] => read_tuple(items)?,
+        _ => Value::of(sdk!(py(), "_codec", "decode_key").call1((key,))?),
+    })
 }
 
-fn read_tuple<'py>(py: Python<'py>, mut bytes: &[u8]) -> PyResult<Object<'py>> {
+fn read_tuple(mut bytes: &[u8]) -> PyResult<Value> {
     let (mut items, mut item) = (Vec::new(), Vec::new());
     while let Some(zero) = bytes.iter().position(|&byte| byte == 0) {
         item.extend_from_slice(&bytes[..zero]);
         if bytes.get(zero + 1) == Some(&ESCAPED) {
             item.push(0);
         } else {
-            items.push(read(py, &item)?);
+            items.push(read(&item)?);
             item.clear();
         }
         bytes = bytes.get(zero + 2..).unwrap_or_default();
     }
-    Ok(PyTuple::new(py, items)?.into_any())
+    Ok(Value::tuple(&items))
 }

@@ -109,6 +109,29 @@ pub fn release(object: Object) {
     }
 }
 
+/// For a tuple that was only allocated.
+pub fn forget_hash(tuple: &Object) {
+    // SAFETY: every tuple has this field.
+    unsafe { (*tuple.as_ptr().cast::<ffi::PyTupleObject>()).ob_hash = -1 };
+}
+
+/// Field `place` after the head of `object`, whose class must have an object or null there.
+#[inline(always)]
+pub unsafe fn field<'a, 'py>(
+    object: &'a Object<'py>,
+    place: usize,
+) -> Option<Borrowed<'a, 'py, PyAny>> {
+    // SAFETY: as above.
+    unsafe { Borrowed::from_ptr_or_opt(object.py(), word(object, place) as *mut PyObject) }
+}
+
+/// Word `place` after the head of `object`, whose class must have that many.
+#[inline(always)]
+pub unsafe fn word(object: &Object, place: usize) -> usize {
+    // SAFETY: as above.
+    unsafe { *object.as_ptr().add(1).cast::<usize>().add(place) }
+}
+
 /// An `int` itself, if it has at most 30 bits.
 #[inline(always)]
 pub fn small_int(object: &Object) -> Option<i64> {

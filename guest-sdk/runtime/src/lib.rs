@@ -8,31 +8,34 @@ mod array;
 mod cell;
 mod column;
 mod combiner;
+mod compiler;
+mod encoding;
 mod expr;
 mod fold;
 mod groups;
-mod json;
+mod instructions;
 mod key;
 mod layout;
+mod library;
 mod operations;
 mod output;
 mod python;
 mod read;
 mod shortcuts;
 mod shuffle;
+mod single;
 mod snapshot;
 mod stages;
-mod strptime;
 mod table;
 mod times;
-mod url;
-mod value;
+mod values;
 
 use column::{Column, Field};
 use mr_guest::wit::mr::app::{outputs, partner, task as host};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyList, PyString};
 use python::Object;
+use values::{Value, collector, fetched};
 
 /// Runs one task: see `Loop` in `_run.py`.
 #[pyfunction]
@@ -41,17 +44,16 @@ fn run<'py>(reads: Object<'py>, stages: Object<'py>, writes: Object<'py>) -> PyR
     match &*python::class_name(&reads)? {
         "Input" => read::input(&reads, &mut task)?,
         "Shuffle" => groups::read(&reads, &mut task)?,
-        _ => read::earlier_step(reads.py(), &mut task)?,
+        _ => read::earlier_step(&mut task)?,
     }
     task.finish().map(|()| operations::finish())
 }
 
 /// The next batch of an earlier step's records.
 #[pyfunction]
-fn next_side(py: Python<'_>, step: u32) -> PyResult<Option<Vec<Object<'_>>>> {
+fn next_side<'py>(step: u32) -> PyResult<Option<Vec<Object<'py>>>> {
     let Some(pairs) = host::next_side(step) else { return Ok(None) };
-    let mut decoder = value::Decoder::new(py);
-    let records = column::items(&pairs.values).map(|mut item| decoder.read(&mut item));
+    let records = column::items(&pairs.values).map(|mut item| encoding::read_object(&mut item));
     records.collect::<PyResult<_>>().map(Some)
 }
 
@@ -59,14 +61,19 @@ fn next_side(py: Python<'_>, step: u32) -> PyResult<Option<Vec<Object<'_>>>> {
 /// and then a tuple of arguments for each row. `find` gives the function for the first two.
 #[pyfunction]
 fn serve(find: Object<'_>) -> PyResult<()> {
-    let (request, mut decoder) = (partner::request(), value::Decoder::new(find.py()));
+    let request = partner::request();
     let (mut rest, mut results) = (&request[..], Vec::new());
-    let function = find.call1((decoder.read(&mut rest)?, decoder.read(&mut rest)?))?;
+    let function =
+        find.call1((encoding::read_object(&mut rest)?, encoding::read_object(&mut rest)?))?;
     mr_guest::progress::show_to_host();
     while !rest.is_empty() {
         mr_guest::progress::note();
-        let arguments = decoder.read(&mut rest)?.cast_into::<PyTuple>()?;
-        value::write(&function.call1(arguments)?, &mut results)?;
+        let arguments = fetched(instructions::iterators::items_of(encoding::read(&mut rest)?))?;
+        encoding::write(
+            fetched(expr::call(Value::foreign(function.clone()), arguments))?,
+            &mut results,
+        )?;
+        collector::end_record();
     }
     partner::reply(&results);
     Ok(())
@@ -102,13 +109,19 @@ fn _mr_native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     allocator::install();
     layout::install(module.py());
     times::install(module.py());
+    library::install();
     shortcuts::install(module.py())?;
+    compiler::opcodes::check(module.py())?;
+    module.add_function(wrap_pyfunction!(compiler::compile, module)?)?;
+    module.add_function(wrap_pyfunction!(compiler::activate, module)?)?;
+    module.add_function(wrap_pyfunction!(compiler::refusal, module)?)?;
     module.add_function(wrap_pyfunction!(run, module)?)?;
     module.add_function(wrap_pyfunction!(next_side, module)?)?;
     module.add_function(wrap_pyfunction!(emit_to, module)?)?;
     module.add_function(wrap_pyfunction!(serve, module)?)?;
     module.add_function(wrap_pyfunction!(operations::number_operations, module)?)?;
     let words = wrap_pyfunction!(words, module)?;
+    library::install_words(&words);
     python::WORDS.get_or_init(module.py(), || words.clone().into_any().unbind());
     module.add_function(words)
 }

@@ -3,7 +3,10 @@
 //! A stage goes by how many are `left` on a record's way, itself included. So the sink is 0, and
 //! `stages.len()` stands for the first of any tail of a task's stages.
 
+use crate::compiler::bytecode;
+use crate::instructions::units::Unit;
 use mr_guest::wit::mr::app::operations::{self as host, Compilation};
+use pyo3::prelude::*;
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -13,9 +16,13 @@ const REASON_CHARS: usize = 200;
 /// Atomic so that the compiler does not keep it in a register.
 static RUNNING: AtomicU32 = AtomicU32::new(0);
 
+#[derive(Default)]
 struct Point {
     operation: u32,
     arrived: Cell<u64>,
+    /// The records for which its compiled code needed CPython, the last of them, and where the first did.
+    fallen_back: Cell<(u64, u64)>,
+    first_fallback: Cell<Option<(&'static Unit, usize)>>,
 }
 
 thread_local! {
@@ -37,7 +44,7 @@ pub fn number_operations(numbers: Vec<u32>) {
 pub fn begin(stages: usize) {
     let numbers = NUMBERS.take();
     let (&[reads, ..], &[.., writes]) = (&numbers[..], &numbers[..]) else { return };
-    let point = |&operation| Point { operation, arrived: Cell::new(0) };
+    let point = |&operation| Point { operation, ..Point::default() };
     let numbers = [&writes].into_iter().chain(numbers[..=stages].iter().rev());
     POINTS.set(Vec::from_iter(numbers.map(point)).leak());
     RUNNING.store(reads, Relaxed);
@@ -72,14 +79,28 @@ pub fn emit(pairs: usize) {
     PAIRS_EMITTED.set(Some(PAIRS_EMITTED.get().unwrap_or(0) + pairs as u64));
 }
 
-/// Says whether a stage's function has run compiled, on how many more rows it fell back to CPython,
-/// and why, as in `job.py:7: an integer overflowed`.
-#[expect(dead_code, reason = "no function is compiled yet")]
-pub fn note_compilation(left: usize, is_compiled: bool, fallback_rows: u64, reason: Option<&str>) {
+/// For its latest record, a stage's compiled code has left something to CPython, at this `place`.
+#[inline(never)]
+pub fn fall_back(left: usize, place: (&'static Unit, usize)) {
     if let Some(point) = POINTS.get().get(left) {
-        let reason = reason.map(|reason| reason.chars().take(REASON_CHARS).collect());
-        let compilation = Compilation { is_compiled, reason };
-        host::note_compilation(point.operation, &compilation, fallback_rows);
+        let ((count, last), record) = (point.fallen_back.get(), point.arrived.get());
+        point.fallen_back.set((count + u64::from(record != last), record));
+        point.first_fallback.update(|first| first.or(Some(place)));
+    }
+}
+
+impl Point {
+    fn note_fallbacks(&self) {
+        let Some((Unit { code, .. }, offset)) = self.first_fallback.get() else { return };
+        let file = code.getattr("co_filename").map(|it| it.to_string()).unwrap_or_default();
+        let (file, line) =
+            (file.rsplit('/').next().unwrap_or_default(), bytecode::line(code, offset));
+        let reason = format!("{file}:{line}: CPython does a part of this line");
+        let compilation = Compilation {
+            is_compiled: true,
+            reason: Some(reason.chars().take(REASON_CHARS).collect()),
+        };
+        host::note_compilation(self.operation, &compilation, self.fallen_back.get().0);
     }
 }
 
@@ -90,8 +111,9 @@ pub fn finish() {
     reader.arrived.set(PAIRS_RECEIVED.get().unwrap_or(first.arrived.get()));
     let mut rows_out = PAIRS_EMITTED.get().unwrap_or(sink.arrived.get());
     for shared in points.chunk_by(|a, b| a.operation == b.operation) {
-        let Point { operation, arrived } = &shared[shared.len() - 1];
+        let Point { operation, arrived, .. } = &shared[shared.len() - 1];
         host::count_rows(*operation, arrived.get(), rows_out);
         rows_out = arrived.get();
+        shared.iter().for_each(Point::note_fallbacks);
     }
 }

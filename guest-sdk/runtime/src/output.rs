@@ -1,14 +1,14 @@
 //! From records to the cells of the job's output.
 
 use crate::column::{self, BATCH_BYTES, Field, Pairs};
+use crate::instructions::iterators::items_of;
+use crate::library::format::PLAIN_FLOATS;
 use crate::python::{self, Object, each, sdk};
+use crate::values::{DictClass, Value, constants, fetched, time};
 use crate::{host, key};
 use mr_guest::progress;
 use pyo3::prelude::*;
-use pyo3::types::{PyDate, PyDict, PyFloat, PyInt, PyString, PyTuple};
-
-/// The floats that Python writes without an exponent, as `zmij` does too.
-const PLAIN_FLOATS: std::ops::Range<f64> = 1e-4..1e15;
+use pyo3::types::{PyDate, PyDict, PyFloat, PyInt, PyString};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -24,13 +24,13 @@ enum Kind {
 /// `PairLayout` or `RowLayout` of `_records.py`, and the cells that the host has not had yet.
 pub struct Output<'py> {
     /// The columns' names, if the output is rows.
-    names: Option<Vec<Object<'py>>>,
+    names: Option<Vec<Value>>,
     /// For each column, its kind and the function that writes any value in it.
     printers: Vec<(Kind, Object<'py>)>,
     /// Takes any record apart, or says what is wrong with it.
     cells: Object<'py>,
     fields: Vec<Field>,
-    values: Vec<Object<'py>>,
+    values: Vec<Value>,
 }
 
 impl<'py> Output<'py> {
@@ -50,7 +50,10 @@ impl<'py> Output<'py> {
         })?;
         let empty = |_| Field { values: column::empty(), nulls: Vec::new() };
         Ok(Output {
-            names: layout.hasattr("names")?.then(|| each(layout, "names", Ok)).transpose()?,
+            names: layout
+                .hasattr("names")?
+                .then(|| each(layout, "names", |it| Ok(constants::of(&it))))
+                .transpose()?,
             fields: kinds.iter().map(empty).collect(),
             printers: kinds.into_iter().zip(each(layout, "printers", Ok)?).collect(),
             cells: layout.getattr("cells")?,
@@ -59,19 +62,20 @@ impl<'py> Output<'py> {
     }
 
     #[inline(never)]
-    pub fn add(&mut self, record: &Object<'py>) -> PyResult<()> {
+    pub fn add(&mut self, record: Value) -> PyResult<()> {
         progress::note();
         if !self.take_apart(record)? {
-            self.values = self.cells.call1((record,))?.try_iter()?.collect::<PyResult<_>>()?;
+            let cells = Value::of(self.cells.call1((record.to_object()?,))?);
+            self.values = fetched(items_of(cells))?.to_vec();
         }
         let mut size = 0;
         let columns = self.printers.iter().zip(&mut self.fields);
         for (((kind, printer), field), value) in columns.zip(self.values.drain(..)) {
             let cell = &mut field.values.data;
-            if value.is_none() {
+            if value == Value::NONE {
                 field.nulls.push(field.values.ends.len() as u32);
-            } else if print_common(*kind, &value, cell).is_none() {
-                cell.extend(printer.call1((value,))?.extract::<&[u8]>()?);
+            } else if print_common(*kind, value, cell).is_none() {
+                cell.extend(printer.call1((value.to_object()?,))?.extract::<&[u8]>()?);
             }
             column::end_item(&mut field.values);
             size += column::size(&field.values);
@@ -84,17 +88,20 @@ impl<'py> Output<'py> {
 
     /// Puts a value for each column in `values`, if the record plainly has just those.
     #[inline(always)]
-    fn take_apart(&mut self, record: &Object<'py>) -> PyResult<bool> {
-        let values = &mut self.values;
+    fn take_apart(&mut self, record: Value) -> PyResult<bool> {
+        let (values, names) = (&mut self.values, self.names.as_deref().unwrap_or_default());
         values.clear();
-        if let Ok(tuple) = record.cast_exact::<PyTuple>() {
-            values.extend(tuple);
-        } else if let (Ok(row), Some(names)) = (record.cast_exact::<PyDict>(), &self.names) {
+        if let Some(items) = record.as_tuple() {
+            values.extend(items);
+        } else if let Some(row) = record.as_dict().filter(|it| it.class() == DictClass::Plain) {
+            let names = names.iter().take_while(|_| row.length() == names.len());
+            values.extend(names.filter_map(|&name| row.get(name)?.given()));
+        } else if let Some(row) = record.as_exactly::<PyDict>() {
             for name in names.iter().take_while(|_| row.len() == names.len()) {
-                values.extend(row.get_item(name)?);
+                values.extend(row.get_item(name.to_object()?)?.map(Value::of));
             }
-        } else if self.names.is_none() && record.is_exact_instance_of::<PyString>() {
-            values.extend([record.clone(), python::none(record.py())]);
+        } else if self.names.is_none() && record.is_text() {
+            values.extend([record, Value::NONE]);
         }
         Ok(values.len() == self.fields.len())
     }
@@ -120,23 +127,24 @@ impl<'py> Output<'py> {
 
 /// Writes nothing, and gives `None`, if the value needs Python's printer.
 #[inline(always)]
-fn print_common(kind: Kind, value: &Object, cell: &mut Vec<u8>) -> Option<()> {
-    if let Some(text) = python::as_str(value).or_else(|| python::as_doubted(value)) {
+fn print_common(kind: Kind, value: Value, cell: &mut Vec<u8>) -> Option<()> {
+    let object = value.as_foreign();
+    if let Some(text) = value.as_text().or_else(|| python::as_doubted(object.as_deref()?)) {
         match kind {
-            Kind::Text => cell.extend_from_slice(text.as_bytes()),
+            Kind::Text => python::append(text.as_bytes(), cell),
             Kind::Any => serde_json::to_writer(cell, text).ok()?,
             _ => return None,
         }
-    } else if let Some(number) = python::as_int(value) {
+    } else if let Some(number) = value.as_int() {
         matches!(kind, Kind::Text | Kind::Int | Kind::Any).then_some(())?;
-        cell.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
-    } else if let Some(number) = python::as_float(value) {
+        python::append(itoa::Buffer::new().format(number).as_bytes(), cell);
+    } else if let Some(number) = value.as_float() {
         matches!(kind, Kind::Text | Kind::Float | Kind::Any).then_some(())?;
         (number == 0.0 || PLAIN_FLOATS.contains(&number.abs())).then_some(())?;
         cell.extend_from_slice(zmij::Buffer::new().format_finite(number).as_bytes());
     } else {
         matches!(kind, Kind::Text | Kind::Date).then_some(())?;
-        key::write_date(python::as_date(value)?, cell);
+        key::write_date(time::date_of(value.as_date()?), cell);
     }
     Some(())
 }

@@ -1,7 +1,6 @@
 //! Telling plain Python values apart, and reaching the SDK's own Python.
 
 use crate::layout;
-use pyo3::exceptions::PyStopIteration;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{
@@ -22,6 +21,15 @@ macro_rules! sdk {
     }};
 }
 pub(crate) use sdk;
+
+/// A class or function of the standard library, found once.
+macro_rules! class {
+    ($module:literal, $name:literal) => {{
+        static FOUND: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
+        FOUND.import($crate::values::py(), $module, $name).expect("the library has it")
+    }};
+}
+pub(crate) use class;
 
 pub fn class_name(object: &Object) -> PyResult<String> {
     Ok(object.get_type().name()?.to_string())
@@ -74,12 +82,6 @@ pub fn string<'py>(py: Python<'py>, text: &str) -> Object<'py> {
     ascii(py, text.as_bytes()).unwrap_or_else(|| PyString::new(py, text).into_any())
 }
 
-/// A `str`, if `bytes` are UTF-8.
-#[inline(always)]
-pub fn decode<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Object<'py>> {
-    ascii(py, bytes).map_or_else(|| PyString::from_bytes(py, bytes).map(Bound::into_any), Ok)
-}
-
 /// Spares the decoder, which is slow to start. It has the strings of one character ready.
 #[inline(always)]
 fn ascii<'py>(py: Python<'py>, bytes: &[u8]) -> Option<Object<'py>> {
@@ -92,7 +94,7 @@ fn ascii<'py>(py: Python<'py>, bytes: &[u8]) -> Option<Object<'py>> {
 
 /// As `<[u8]>::is_ascii`, with no loop for a word.
 #[inline(always)]
-fn is_ascii(bytes: &[u8]) -> bool {
+pub fn is_ascii(bytes: &[u8]) -> bool {
     fn both_ends<const SIZE: usize>(bytes: &[u8]) -> u64 {
         let load = |from: &[u8]| {
             let mut word = [0; 8];
@@ -110,34 +112,30 @@ fn is_ascii(bytes: &[u8]) -> bool {
     bits & 0x8080_8080_8080_8080 == 0
 }
 
-/// Calls `take` on each item of `iterator`, as a `for` would, but with no call in between.
+/// As `extend_from_slice`.
 #[inline(always)]
-pub fn for_each<'py>(
-    iterator: &Object<'py>,
-    mut take: impl FnMut(Object<'py>) -> PyResult<()>,
-) -> PyResult<()> {
-    let (py, iterator) = (iterator.py(), iterator.try_iter()?);
-    // SAFETY: an iterator's class has this function, which gives a new reference or null.
-    while let Some(item) = unsafe {
-        let next = (*ffi::Py_TYPE(iterator.as_ptr())).tp_iternext;
-        next.and_then(|next| Bound::from_owned_ptr_or_opt(py, next(iterator.as_ptr())))
-    } {
-        take(item)?;
-    }
-    PyErr::take(py).filter(|it| !it.is_instance_of::<PyStopIteration>(py)).map_or(Ok(()), Err)
+pub fn append(bytes: &[u8], to: &mut Vec<u8>) {
+    let before = to.len();
+    to.reserve(bytes.len());
+    // SAFETY: the bytes are reserved, and are set at once.
+    unsafe { to.set_len(before + bytes.len()) };
+    copy(bytes, &mut to[before..]);
 }
 
 /// `memory.copy` is a call to the host, which costs more than a few loads and stores.
 #[inline(always)]
-fn copy(from: &[u8], to: &mut [u8]) {
+pub fn copy(from: &[u8], to: &mut [u8]) {
     fn both_ends<const SIZE: usize>(from: &[u8], to: &mut [u8]) {
         to[..SIZE].copy_from_slice(&from[..SIZE]);
         to[from.len() - SIZE..][..SIZE].copy_from_slice(&from[from.len() - SIZE..]);
     }
     match from.len() {
+        0 => {}
+        1 => to[0] = from[0],
         2..4 => both_ends::<2>(from, to),
         4..8 => both_ends::<4>(from, to),
         8..=16 => both_ends::<8>(from, to),
+        17..=32 => both_ends::<16>(from, to),
         _ => to.copy_from_slice(from),
     }
 }
@@ -182,12 +180,5 @@ impl Time {
             micros: time.get_microsecond(),
             utc: zone.is_some(),
         })
-    }
-
-    pub fn to_object<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let Time { date: (year, month, day), clock: [hour, minute, second], micros, utc } = *self;
-        let zone = PyTzInfo::utc(py)?;
-        let zone = utc.then_some(&*zone);
-        Ok(PyDateTime::new(py, year, month, day, hour, minute, second, micros, zone)?.into_any())
     }
 }

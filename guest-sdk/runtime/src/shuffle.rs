@@ -5,14 +5,14 @@
 
 use crate::column::Emitter;
 use crate::combiner::Combiner;
+use crate::encoding;
 use crate::fold::Fold;
 use crate::key::{self, Spelling};
 use crate::python::{self, Object};
-use crate::value;
+use crate::values::{Value, heap, text};
 use pyo3::prelude::*;
 
 pub struct Shuffle<'py> {
-    py: Python<'py>,
     sorts_values: bool,
     combiner: Option<Combiner<'py>>,
     /// The bytes of the current key, unless it is a `str`, which has its own.
@@ -24,7 +24,6 @@ impl<'py> Shuffle<'py> {
     pub fn new(shuffle: &Object<'py>) -> PyResult<Self> {
         let folds = Fold::all_of(shuffle)?;
         Ok(Shuffle {
-            py: shuffle.py(),
             sorts_values: shuffle.getattr("sort_values")?.is_truthy()?,
             combiner: (!folds.is_empty()).then(|| Combiner::new(shuffle.py(), folds)),
             key: Vec::new(),
@@ -33,10 +32,8 @@ impl<'py> Shuffle<'py> {
     }
 
     #[inline(always)]
-    pub fn add(&mut self, key: &Object<'py>, value: &Object<'py>) -> PyResult<()> {
-        match python::as_str(key)
-            .and_then(|text| self.combiner.as_mut()?.queue(text.as_bytes(), value))
-        {
+    pub fn add(&mut self, key: Value, value: Value) -> PyResult<()> {
+        match key.as_text().and_then(|text| self.combiner.as_mut()?.queue(text.as_bytes(), value)) {
             Some(is_full) => self.flush_if(is_full?),
             None => self.add_any(key, value),
         }
@@ -44,16 +41,16 @@ impl<'py> Shuffle<'py> {
 
     /// As [`add`](Shuffle::add), for a key that is a `str`.
     #[inline(always)]
-    pub fn add_text(&mut self, key: &str, value: &Object<'py>) -> PyResult<()> {
+    pub fn add_text(&mut self, key: &str, value: Value) -> PyResult<()> {
         match self.combiner.as_mut().and_then(|combiner| combiner.queue(key.as_bytes(), value)) {
             Some(is_full) => self.flush_if(is_full?),
-            None => self.add_any(&python::string(self.py, key), value),
+            None => self.add_any(text::lasting(key, false), value),
         }
     }
 
     #[inline(never)]
-    fn add_any(&mut self, key: &Object<'py>, value: &Object<'py>) -> PyResult<()> {
-        let (bytes, spelling) = match python::as_str(key) {
+    fn add_any(&mut self, key: Value, value: Value) -> PyResult<()> {
+        let (bytes, spelling) = match key.as_text() {
             Some(text) => (text.as_bytes(), Spelling::Plain),
             None => {
                 self.key.clear();
@@ -72,8 +69,8 @@ impl<'py> Shuffle<'py> {
             key::write_sort_prefix(value, &mut pairs.values.data)?;
         }
         spell(&mut pairs.values.data)?;
-        value::write(value, &mut pairs.values.data)?;
-        pairs.keys.data.extend_from_slice(bytes);
+        encoding::write(value, &mut pairs.values.data)?;
+        python::append(bytes, &mut pairs.keys.data);
         self.out.end_pair();
         Ok(())
     }
@@ -95,9 +92,11 @@ impl<'py> Shuffle<'py> {
             combiner.drain(|key, spelling, states| {
                 let pairs = &mut self.out.0;
                 if self.sorts_values {
-                    key::write_sort_prefix(&states[0].object(self.py), &mut pairs.values.data)?;
+                    heap::temporarily(|| {
+                        key::write_sort_prefix(states[0].value(), &mut pairs.values.data)
+                    })?;
                 }
-                pairs.keys.data.extend_from_slice(key);
+                python::append(key, &mut pairs.keys.data);
                 if !spelling.is_empty() {
                     pairs.values.data.extend_from_slice(spelling);
                 }

@@ -2,35 +2,36 @@
 
 use crate::column::Emitter;
 use crate::expr::{Call, Expr};
+use crate::instructions::{compare, iterators, units};
 use crate::output::Output;
 use crate::python::{self, Object, sdk};
 use crate::shuffle::Shuffle;
-use crate::{host, layout, operations, value};
-use pyo3::ffi;
+use crate::values::{Kind, Raise, Value, collector, fetched, py};
+use crate::{encoding, host, operations};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::types::{PyDict, PyIterator, PyList, PyTuple};
 use std::cell::Cell;
 
 thread_local! {
     static SINK_FAILED: Cell<bool> = const { Cell::new(false) };
 }
 
-enum Stage<'py> {
-    Expand { call: Call<'py>, is_words: bool },
-    Keep(Expr<'py>),
-    Apply(Expr<'py>),
+enum Stage {
+    Expand { call: Call, is_words: bool },
+    Keep(Expr),
+    Apply(Expr),
 }
 
 enum Sink<'py> {
     /// With the expressions for key and value, if the last stage only made pairs of those.
-    Shuffle(Shuffle<'py>, Option<[Expr<'py>; 2]>),
+    Shuffle(Shuffle<'py>, Option<[Expr; 2]>),
     Output(Output<'py>),
     LaterStep(Emitter),
 }
 
 pub struct Task<'py> {
     py: Python<'py>,
-    stages: Vec<Stage<'py>>,
+    stages: Vec<Stage>,
     sink: Sink<'py>,
 }
 
@@ -49,9 +50,10 @@ impl<'py> Task<'py> {
 
     /// Takes record `index` of the current batch, or the reason why it could not be made.
     #[inline(always)]
-    pub fn take(&mut self, index: usize, record: PyResult<Object<'py>>) -> PyResult<()> {
-        let taken = record.and_then(|record| pass(&self.stages, &mut self.sink, record));
+    pub fn take(&mut self, index: usize, record: PyResult<Value>) -> PyResult<()> {
+        let taken = record.and_then(|record| fetched(pass(&self.stages, &mut self.sink, record)));
         operations::resume(self.stages.len() + 1);
+        collector::end_record();
         taken.or_else(|error| reject(self.py, index, error))
     }
 
@@ -64,6 +66,7 @@ impl<'py> Task<'py> {
             Sink::LaterStep(out) => out.flush(),
         }
         sdk!(self.py, "_task", "task").call_method0("flush_outputs")?;
+        collector::end_batch();
         operations::resume(self.stages.len() + 1);
         Ok(())
     }
@@ -96,8 +99,8 @@ fn reject(py: Python<'_>, index: usize, error: PyErr) -> PyResult<()> {
     Ok(())
 }
 
-impl<'py> Stage<'py> {
-    fn new(stage: &Object<'py>) -> PyResult<Self> {
+impl Stage {
+    fn new(stage: &Object) -> PyResult<Self> {
         Ok(match &*python::class_name(stage)? {
             "Keep" => Stage::Keep(Expr::new(&stage.getattr("test")?)?),
             "Apply" => Stage::Apply(Expr::new(&stage.getattr("expr")?)?),
@@ -110,7 +113,7 @@ impl<'py> Stage<'py> {
 }
 
 /// Takes off a last stage that makes pairs, so that no tuple is made only to be taken apart.
-fn take_pair<'py>(stages: &mut Vec<Stage<'py>>) -> Option<[Expr<'py>; 2]> {
+fn take_pair(stages: &mut Vec<Stage>) -> Option<[Expr; 2]> {
     let makes_pairs =
         |stage: &mut _| matches!(stage, Stage::Apply(Expr::Tuple(it)) if it.len() == 2);
     match stages.pop_if(makes_pairs)? {
@@ -119,96 +122,98 @@ fn take_pair<'py>(stages: &mut Vec<Stage<'py>>) -> Option<[Expr<'py>; 2]> {
     }
 }
 
+/// `None` if it has raised.
 #[inline(always)]
-fn pass<'py>(stages: &[Stage<'py>], sink: &mut Sink<'py>, record: Object<'py>) -> PyResult<()> {
+fn pass(stages: &[Stage], sink: &mut Sink, record: Value) -> Option<()> {
     operations::arrive(stages.len(), 1);
     match stages.split_first() {
-        None => sink
-            .take(&record)
-            .map(|()| layout::release(record))
-            .inspect_err(|_| SINK_FAILED.set(true)),
+        None => sink.take(record).inspect_err(|_| SINK_FAILED.set(true)).or_raise(),
         Some((stage, later)) => through(stage, later, sink, record),
     }
 }
 
-fn through<'py>(
-    stage: &Stage<'py>,
-    later: &[Stage<'py>],
-    sink: &mut Sink<'py>,
-    record: Object<'py>,
-) -> PyResult<()> {
-    // Words that are only keys need never be objects.
+fn through(stage: &Stage, later: &[Stage], sink: &mut Sink, record: Value) -> Option<()> {
+    // Words that are only keys need never be values.
     if let (Stage::Expand { is_words: true, .. }, []) = (stage, later)
         && let Sink::Shuffle(shuffle, Some([Expr::Whole, Expr::Constant(value)])) = sink
-        && let Some(text) = python::as_str(&record)
+        && let Some(text) = record.as_text()
     {
         let mut count = 0;
         let mut words = mr_guest::text::words(text).inspect(|_| count += 1);
-        let added = words.try_for_each(|word| shuffle.add_text(word, value));
+        let added = words.try_for_each(|word| shuffle.add_text(word, *value));
         drop(words);
         operations::arrive(0, count);
-        return added;
+        return added.or_raise();
     }
+    let note =
+        || units::LEFT_TO_PYTHON.get().take().map(|it| operations::fall_back(later.len() + 1, it));
     let result = match stage {
-        Stage::Keep(test) if test.of(&record)?.is_truthy()? => return pass(later, sink, record),
-        Stage::Keep(_) => return Ok(()),
-        Stage::Apply(expr) => return pass(later, sink, expr.of(&record)?),
-        Stage::Expand { call, .. } => call.of(&record)?,
+        Stage::Keep(test) | Stage::Apply(test) => test.of(record),
+        Stage::Expand { call, .. } => call.of(record),
     };
-    if let Ok(list) = result.cast_exact::<PyList>() {
-        // A later function may change the list's length.
-        let mut next = 0;
-        while next < list.len() {
-            // SAFETY: the index is within the list.
-            pass(later, sink, unsafe { list.get_item_unchecked(next) })?;
-            next += 1;
-        }
-        return Ok(());
+    note();
+    let result = result?;
+    match stage {
+        Stage::Keep(_) if compare::is_true(result)? => pass(later, sink, record),
+        Stage::Keep(_) => Some(()),
+        Stage::Expand { .. } if !is_one_record(result) => iterators::each(
+            records_in(result)?,
+            #[inline(always)]
+            |record| {
+                note();
+                pass(later, sink, record).map(|()| operations::resume(later.len() + 1))
+            },
+        ),
+        _ => pass(later, sink, result),
     }
-    if result.is_none() {
-        return Ok(());
-    }
-    if is_one_record(&result) {
-        return pass(later, sink, result);
-    }
-    // SAFETY: it is a live object.
-    let records = match unsafe { ffi::PyIter_Check(result.as_ptr()) } {
-        0 => sdk!(result.py(), "_records", "outputs").call1((&result,))?,
-        _ => result,
-    };
-    python::for_each(
-        &records,
-        #[inline(always)]
-        |record| pass(later, sink, record).map(|()| operations::resume(later.len() + 1)),
-    )
 }
 
 /// Whether `outputs` in `_records.py` would plainly take `result` for one record.
 #[inline(always)]
-fn is_one_record(result: &Object) -> bool {
-    result.is_exact_instance_of::<PyTuple>()
-        || result.is_exact_instance_of::<PyDict>()
-        || result.is_exact_instance_of::<PyString>()
-        || result.is_exact_instance_of::<PyInt>()
-        || result.is_exact_instance_of::<PyFloat>()
+fn is_one_record(result: Value) -> bool {
+    match result.state() {
+        Kind::Tuple | Kind::NamedTuple | Kind::Dict | Kind::Int | Kind::Float => true,
+        Kind::Object => {
+            result.as_exactly::<PyDict>().is_some() || result.as_exactly::<PyTuple>().is_some()
+        }
+        _ => result.is_text(),
+    }
 }
 
-impl<'py> Sink<'py> {
+/// As `outputs` in `_records.py`.
+#[inline(always)]
+fn records_in(result: Value) -> Option<Value> {
+    match result.state() {
+        Kind::None => Some(Value::tuple(&[])),
+        Kind::Object
+            if result.as_exactly::<PyList>().is_some()
+                || result.as_foreign()?.is_instance_of::<PyIterator>() =>
+        {
+            Some(result)
+        }
+        kind if kind != Kind::Object && iterators::is_plainly_iterable(result) => Some(result),
+        _ => by_python(result).or_raise(),
+    }
+}
+
+fn by_python(result: Value) -> PyResult<Value> {
+    sdk!(py(), "_records", "outputs").call1((result.to_object()?,)).map(Value::of)
+}
+
+impl Sink<'_> {
     #[inline(always)]
-    fn take(&mut self, record: &Object<'py>) -> PyResult<()> {
+    fn take(&mut self, record: Value) -> PyResult<()> {
         match self {
             Sink::Shuffle(shuffle, Some([key, value])) => {
-                shuffle.add(&key.of(record)?, &value.of(record)?)
+                shuffle.add(fetched(key.of(record))?, fetched(value.of(record))?)
             }
-            Sink::Shuffle(shuffle, None) => {
-                match record.cast_exact::<PyTuple>().map(|tuple| tuple.as_slice()) {
-                    Ok([key, value]) => shuffle.add(key, value),
-                    _ => add_odd_pair(shuffle, record),
-                }
-            }
+            Sink::Shuffle(shuffle, None) => match record.as_tuple() {
+                Some(&[key, value]) => shuffle.add(key, value),
+                _ => add_odd_pair(shuffle, record),
+            },
             Sink::Output(output) => output.add(record),
             Sink::LaterStep(out) => {
-                value::write(record, &mut out.0.values.data)?;
+                encoding::write(record, &mut out.0.values.data)?;
                 out.end_pair();
                 Ok(())
             }
@@ -217,7 +222,7 @@ impl<'py> Sink<'py> {
 }
 
 #[inline(never)]
-fn add_odd_pair<'py>(shuffle: &mut Shuffle<'py>, record: &Object<'py>) -> PyResult<()> {
-    let pair = sdk!(record.py(), "_records", "as_pair").call1((record,))?;
-    shuffle.add(&pair.get_item(0)?, &pair.get_item(1)?)
+fn add_odd_pair(shuffle: &mut Shuffle, record: Value) -> PyResult<()> {
+    let pair = sdk!(py(), "_records", "as_pair").call1((record.to_object()?,))?;
+    shuffle.add(Value::of(pair.get_item(0)?), Value::of(pair.get_item(1)?))
 }

@@ -30,7 +30,9 @@ pub fn load(name: &str, wasm: &Wasm, helper: Option<&Path>, announce: &dyn Fn())
         compile::component(name, &code, &code_digest, program.as_deref(), announce)?;
     let pre =
         link::link(&component, None).map_err(|error| link::refusal(name, &component, &error))?;
-    let (modules, symbols) = (Modules::new(program.clone()), Symbols::new(code, program));
+    let own = component.clone();
+    let modules = Modules::new(Box::new(move |it| link::link(&own, Some(it))), program.clone());
+    let symbols = Symbols::new(code, program);
     let linked = Linked { component, overhead, symbols, bundle, pre, modules };
     Ok(Loaded { linked, digest: digest.to_hex().to_string(), warning })
 }

@@ -2,10 +2,8 @@
 //! functions. A module can join a component only as that is instantiated, so a call that brings a new
 //! one starts again with it. `wit/programs.wit` has the contract.
 
-use super::bindings::EnginePre;
 use super::child::{self, Stop};
-use super::host::Host;
-use super::{clip, engine, link};
+use super::{clip, engine};
 use crate::job::limits::{self, MESSAGE_BYTES};
 use crate::job::{Phase, lock};
 use std::collections::HashMap;
@@ -13,7 +11,6 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 use wasmparser::Payload;
 use wasmtime::Module;
-use wasmtime::component::Component;
 
 /// The request to a child.
 pub const COMPILE: &str = "compile-module";
@@ -26,35 +23,37 @@ const OVERHEAD_PER_BYTE: u64 = 64;
 /// A step, a phase and a source. Their tasks nearly always make the same module.
 pub type Place = (u32, Phase, u32);
 
-/// A component with one of its modules.
-pub struct Joined {
+/// A component, linked as `P` with one of its modules.
+pub struct Joined<P> {
     pub digest: blake3::Hash,
-    pub pre: EnginePre<Host>,
+    pub pre: P,
     pub overhead: u64,
 }
 
-type Outcome = Result<Arc<Joined>, String>;
+type Outcome<P> = Result<Arc<Joined<P>>, String>;
+type Link<P> = dyn Fn(&Module) -> wasmtime::Result<P> + Send + Sync;
 
 /// Those of one component. They stay out of the code cache, which a script could otherwise fill.
-pub struct Modules {
+pub struct Modules<P> {
+    link: Box<Link<P>>,
     /// The child that compiles them. Without one, this process does.
     program: Option<PathBuf>,
-    made: Mutex<HashMap<blake3::Hash, Arc<OnceLock<Outcome>>>>,
-    latest: Mutex<HashMap<Place, Arc<Joined>>>,
+    made: Mutex<HashMap<blake3::Hash, Arc<OnceLock<Outcome<P>>>>>,
+    latest: Mutex<HashMap<Place, Arc<Joined<P>>>>,
 }
 
-impl Modules {
-    pub fn new(program: Option<PathBuf>) -> Modules {
-        Modules { program, made: Mutex::default(), latest: Mutex::default() }
+impl<P> Modules<P> {
+    pub fn new(link: Box<Link<P>>, program: Option<PathBuf>) -> Self {
+        Modules { link, program, made: Mutex::default(), latest: Mutex::default() }
     }
 
     /// The one that a task at `place` last asked for.
-    pub fn latest(&self, place: Place) -> Option<Arc<Joined>> {
+    pub fn latest(&self, place: Place) -> Option<Arc<Joined<P>>> {
         lock(&self.latest).get(&place).cloned()
     }
 
     /// Compiles `wasm`, unless another task has or is doing so. The error says why it cannot.
-    pub fn join(&self, component: &Component, place: Place, wasm: &[u8]) -> Outcome {
+    pub fn join(&self, place: Place, wasm: &[u8]) -> Outcome<P> {
         let digest = blake3::hash(wasm);
         let made = {
             let mut all = lock(&self.made);
@@ -64,7 +63,7 @@ impl Modules {
             all.entry(digest).or_default().clone()
         };
         let make = || {
-            let pre = link::link(component, Some(&self.compile(wasm)?))?;
+            let pre = (self.link)(&self.compile(wasm)?)?;
             let overhead = OVERHEAD_PER_BYTE * wasm.len() as u64;
             wasmtime::error::Ok(Arc::new(Joined { digest, pre, overhead }))
         };

@@ -44,7 +44,7 @@ pub struct Linked {
     pub symbols: Symbols,
     pub bundle: Bundle,
     pub pre: EnginePre<Host>,
-    pub modules: Modules,
+    pub modules: Modules<EnginePre<Host>>,
 }
 
 /// A component that may have yet to be loaded.
@@ -78,7 +78,7 @@ pub struct Host {
     pub wasi: WasiState,
     pub open_files: OpenFiles,
     serve: Option<Serve>,
-    module: Option<Arc<Joined>>,
+    module: Option<Arc<Joined<EnginePre<Host>>>>,
     /// The other component's store, between calls of it.
     other: Option<Store<Host>>,
     /// While `serve` runs.

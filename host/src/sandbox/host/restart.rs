@@ -60,7 +60,7 @@ impl Host {
             true => components.first,
             false => components.other.load(meter).map_err(|fault| self.stop(fault))?,
         };
-        let joined = linked.modules.join(&linked.component, place, wasm);
+        let joined = linked.modules.join(place, wasm);
         self.progress();
         match joined {
             Ok(joined) => (self.module, self.wants_restart) = (Some(joined), true),

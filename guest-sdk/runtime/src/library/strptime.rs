@@ -3,13 +3,8 @@
 //! Python makes a regular expression of the format. What is read here is the first way in which
 //! that tries to match, so wherever this succeeds, Python gives the same.
 
-use crate::python::Object;
-use pyo3::prelude::*;
-use pyo3::types::{PyDateTime, PyDelta, PyTzInfo};
-
-const MONTHS: [&[u8]; 12] = [
-    b"jan", b"feb", b"mar", b"apr", b"may", b"jun", b"jul", b"aug", b"sep", b"oct", b"nov", b"dec",
-];
+use super::dates::MONTHS;
+use crate::values::time::{Time, day_of};
 
 #[derive(Default)]
 struct Fields {
@@ -25,17 +20,28 @@ struct Fields {
 }
 
 /// `None` if the text is no valid time, or if Python might read it in another way.
-pub fn parse<'py>(py: Python<'py>, text: &str, format: &str) -> Option<Object<'py>> {
+pub fn parse(text: &str, format: &str) -> Option<Time> {
     let it = fields(text.as_bytes(), format.as_bytes())?;
     // Python warns of a day without a year.
     let year = it.year.or(it.day.is_none().then_some(1900))?;
-    let zone = |seconds| PyTzInfo::fixed_offset(py, PyDelta::new(py, 0, seconds, 0, true)?);
-    let zone = it.offset.map(zone).transpose().ok()?;
-    let [month, day] = [it.month, it.day].map(|part| part.unwrap_or(1) as u8);
-    let [hour, minute, second] = [it.hour, it.minute, it.second].map(|it| it.unwrap_or(0) as u8);
-    let micros = it.micros.unwrap_or(0) as u32;
-    let time = PyDateTime::new(py, year, month, day, hour, minute, second, micros, zone.as_ref());
-    time.ok().map(Bound::into_any)
+    let [month, day] = [it.month, it.day].map(|part| part.unwrap_or(1).into());
+    let clock = [it.hour, it.minute, it.second, it.micros].map(|part| part.unwrap_or(0).into());
+    Time::of_clock(day_of(year.into(), month, day)?, clock, it.offset)
+}
+
+/// As `datetime.fromisoformat`, for a date with dashes and a time to the second or finer.
+pub fn parse_iso(text: &str) -> Option<Time> {
+    let Some((date, rest)) = text.split_at_checked(10).filter(|it| !it.1.is_empty()) else {
+        return parse(text, "%Y-%m-%d");
+    };
+    let clock = rest.strip_prefix(['T', ' '])?;
+    let has_zone = clock.bytes().any(|it| matches!(it, b'Z' | b'+' | b'-'));
+    let formats = [["%H:%M:%S", "%H:%M:%S%z"], ["%H:%M:%S.%f", "%H:%M:%S.%f%z"]];
+    let time = parse(
+        clock,
+        formats[usize::from(clock.as_bytes().get(8) == Some(&b'.'))][usize::from(has_zone)],
+    )?;
+    Some(Time { day: parse(date, "%Y-%m-%d")?.day, ..time })
 }
 
 fn fields(mut text: &[u8], mut format: &[u8]) -> Option<Fields> {
@@ -74,7 +80,10 @@ fn digits(text: &mut &[u8], count: usize) -> Option<i32> {
 
 fn month(text: &mut &[u8]) -> Option<i32> {
     let name = text.split_off(..3)?;
-    MONTHS.iter().position(|it| it.eq_ignore_ascii_case(name)).map(|place| place as i32 + 1)
+    MONTHS
+        .iter()
+        .position(|it| it.as_bytes()[..3].eq_ignore_ascii_case(name))
+        .map(|place| place as i32 + 1)
 }
 
 fn fraction(text: &mut &[u8]) -> Option<i32> {
@@ -89,7 +98,7 @@ fn offset(text: &mut &[u8]) -> Option<i32> {
         b'-' => -1,
         _ => return None,
     };
-    let hours = digits(text, 2)?;
+    let hours = digits(text, 2).filter(|&hours| hours < 24)?;
     *text = text.strip_prefix(b":").unwrap_or(text);
     let minutes = digits(text, 2).filter(|&minutes| minutes < 60)?;
     Some(sign * 60 * (60 * hours + minutes))

@@ -1,0 +1,341 @@
+//! Iterators, and loops over them.
+
+use super::compare::is_true;
+use super::{calls, generators, unary_in_python};
+use crate::groups;
+use crate::library::patterns;
+use crate::python::{Object, class};
+use crate::values::collector::Mark;
+use crate::values::records::view;
+use crate::values::{Dict, Kind, List, Raise, Range, Value, class_of, heap, py};
+use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
+use pyo3::ffi;
+use pyo3::prelude::*;
+
+/// The slots of every iterator. Compiled code steps through those of lists, ranges and ASCII itself.
+pub const SOURCE: usize = 0;
+/// For a range, how many are left: its source is the next number, and its other slot the step.
+pub const PLACE: usize = 1;
+pub const OTHER: usize = 2;
+const WHICH: usize = 3;
+/// The place of one that has ended, or has moved.
+const ENDED: usize = usize::MAX;
+
+/// What an iterator of the general kind goes through.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(usize)]
+pub enum Which {
+    Tuple,
+    /// Its place is in bytes.
+    Text,
+    /// Of a list, a tuple or ASCII. Its place is how many are left.
+    Reversed,
+    /// Of a dict. The other slot has the length that it had.
+    Keys,
+    Values,
+    Items,
+    /// The other slot has the next number.
+    Enumerate,
+    /// Its source is a tuple of iterators.
+    Zip,
+    /// The other slot has the function.
+    Map,
+    Filter,
+    /// A reducer's values.
+    Group,
+    /// The other slot has the pattern, and its place is in bytes.
+    Matches,
+}
+
+#[inline(always)]
+pub fn new(which: Which, source: Value, place: usize, other: Value) -> Value {
+    let iterator = heap::with_slots(Kind::Iterator, &[source, Value::UNSET, other, Value::UNSET]);
+    iterator.set_number(PLACE, place);
+    iterator.set_number(WHICH, which as usize);
+    iterator
+}
+
+#[inline(always)]
+pub fn which(iterator: Value) -> Option<Which> {
+    // SAFETY: `new` stored one.
+    iterator.unmoved(Kind::Iterator).map(|it| unsafe { std::mem::transmute(it.number(WHICH)) })
+}
+
+#[inline(always)]
+fn simple(kind: Kind, source: Value, place: usize, other: Value) -> Value {
+    let iterator = heap::with_slots(kind, &[source, Value::UNSET, other]);
+    iterator.set_number(PLACE, place);
+    iterator
+}
+
+/// Python's `iter`.
+pub extern "C" fn of(value: Value) -> Option<Value> {
+    let entries = |which, dict: Dict| new(which, dict.0, 0, Value::count(dict.length()));
+    Some(match value.state() {
+        Kind::List => simple(Kind::ListIterator, value, 0, Value::UNSET),
+        Kind::Ascii => simple(Kind::AsciiIterator, value, 0, Value::UNSET),
+        Kind::Tuple | Kind::NamedTuple => new(Which::Tuple, value, 0, Value::UNSET),
+        Kind::Char | Kind::Wide => new(Which::Text, value, 0, Value::UNSET),
+        Kind::Dict => entries(Which::Keys, Dict(value)),
+        Kind::View if value.slot(view::DICT).as_dict().is_some() => {
+            let which = [Which::Keys, Which::Values, Which::Items][value.number(view::PART)];
+            entries(which, Dict(value.slot(view::DICT)))
+        }
+        Kind::Range if value.plain(Kind::Range).is_some_and(|it: Range| it.length() < 1 << 31) => {
+            let range: Range = value.plain(Kind::Range)?;
+            let (start, step) = (Value::int(range.start), Value::int(range.step));
+            simple(Kind::RangeIterator, start, range.length() as usize, step)
+        }
+        Kind::Generator | Kind::Iterator => value,
+        Kind::ListIterator | Kind::RangeIterator | Kind::AsciiIterator => value,
+        _ => return unary_in_python(ffi::PyObject_GetIter, value),
+    })
+}
+
+/// Whether [`of`] plainly succeeds, with no effects.
+pub fn is_plainly_iterable(value: Value) -> bool {
+    use Kind::*;
+    let is_builtin = |object: &crate::python::Object| {
+        let class = class_of(object);
+        class.tp_iter.is_some() && class.tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0
+    };
+    match value.state() {
+        Char | Ascii | Wide | Tuple | NamedTuple | Range | List | Dict | Set | View => true,
+        Generator | ListIterator | RangeIterator | AsciiIterator | Iterator => true,
+        _ => value.as_foreign().is_some_and(|it| is_builtin(&it)),
+    }
+}
+
+/// The next item, or unset at the end.
+pub extern "C" fn next(iterator: Value) -> Option<Value> {
+    step(iterator)
+}
+
+#[inline(always)]
+fn step(iterator: Value) -> Option<Value> {
+    match iterator.state() {
+        Kind::Generator => generators::resume(iterator),
+        Kind::ListIterator => match iterator.slot(SOURCE).as_list() {
+            Some(list) => {
+                Some(advance(iterator, list.items().get(iterator.number(PLACE)).copied()))
+            }
+            None => in_python(iterator),
+        },
+        Kind::AsciiIterator => {
+            let byte = iterator.slot(SOURCE).as_text()?.as_bytes().get(iterator.number(PLACE));
+            Some(advance(iterator, byte.map(|&it| Value::char(it.into()))))
+        }
+        Kind::RangeIterator => {
+            let Some(left) = iterator.number(PLACE).checked_sub(1) else {
+                return Some(Value::UNSET);
+            };
+            let (number, step) = (iterator.slot(SOURCE), iterator.slot(OTHER));
+            iterator.set_slot(SOURCE, Value::int(number.as_small()? + step.as_small()?));
+            iterator.set_number(PLACE, left);
+            Some(number)
+        }
+        Kind::Iterator => general(iterator),
+        _ => in_python(iterator),
+    }
+}
+
+#[inline(always)]
+fn advance(iterator: Value, item: Option<Value>) -> Value {
+    iterator.set_number(PLACE, item.map_or(ENDED, |_| iterator.number(PLACE) + 1));
+    item.unwrap_or(Value::UNSET)
+}
+
+/// The next item of the iterator within another, which ends with it.
+macro_rules! inner {
+    ($next:expr) => {
+        match $next? {
+            Value::UNSET => return Some(Value::UNSET),
+            item => item,
+        }
+    };
+}
+
+#[inline(never)]
+fn general(iterator: Value) -> Option<Value> {
+    let (source, place, other) =
+        (iterator.slot(SOURCE), iterator.number(PLACE), iterator.slot(OTHER));
+    match which(iterator)? {
+        Which::Tuple => Some(advance(iterator, source.as_items()?.get(place).copied())),
+        Which::Text => {
+            let Some(first) = source.as_text()?[place..].chars().next() else {
+                return Some(Value::UNSET);
+            };
+            iterator.set_number(PLACE, place + first.len_utf8());
+            Some(Value::char(first))
+        }
+        Which::Reversed => {
+            let Some(left) = place.checked_sub(1) else { return Some(Value::UNSET) };
+            let item = match (source.as_text(), source.as_items()) {
+                (Some(ascii), _) => Some(Value::char(ascii.as_bytes()[left].into())),
+                (_, Some(items)) => items.get(left).copied(),
+                _ => return in_python(iterator),
+            };
+            iterator.set_number(PLACE, item.map_or(0, |_| left));
+            item.or(Some(Value::UNSET))
+        }
+        part @ (Which::Keys | Which::Values | Which::Items) => {
+            let dict = source.as_dict().filter(|it| Value::count(it.length()) == other);
+            let Some(dict) = dict.filter(|_| place != ENDED) else {
+                return if place == ENDED { Some(Value::UNSET) } else { in_python(iterator) };
+            };
+            let item = dict.keys().get(place).map(|&key| match part {
+                Which::Keys => key,
+                Which::Values => dict.values()[place],
+                _ => Value::tuple(&[key, dict.values()[place]]),
+            });
+            Some(advance(iterator, item))
+        }
+        Which::Enumerate => {
+            let item = inner!(step(source));
+            iterator.set_slot(OTHER, Value::int(other.as_int()? + 1));
+            Some(Value::tuple(&[other, item]))
+        }
+        Which::Zip => {
+            let items = heap::block(Kind::Tuple, &[], source.slots().len());
+            for (place, &each) in source.slots().iter().enumerate() {
+                items.set_slot(place, inner!(next(each)));
+            }
+            Some(items)
+        }
+        Which::Map => ended_by_exception(calls::call(other, &[inner!(next(source))])),
+        Which::Filter => {
+            let mut mark = Mark::now();
+            loop {
+                let item = inner!(next(source));
+                let test =
+                    if other == Value::NONE { Some(item) } else { calls::call(other, &[item]) };
+                match test.and_then(is_true) {
+                    Some(true) => return Some(item),
+                    Some(false) => mark.collect_if_due(&mut []),
+                    None => return ended_by_exception(None),
+                }
+            }
+        }
+        Which::Group => groups::next_value(other),
+        Which::Matches => patterns::next_match(iterator),
+    }
+}
+
+/// To whoever asks for an item, `StopIteration` is the end.
+#[inline(always)]
+fn ended_by_exception(result: Option<Value>) -> Option<Value> {
+    result.or_else(|| match PyErr::take(py()) {
+        Some(error) if !error.is_instance_of::<PyStopIteration>(py()) => Err(error).or_raise(),
+        _ => Some(Value::UNSET),
+    })
+}
+
+#[inline(never)]
+fn in_python(iterator: Value) -> Option<Value> {
+    let object = iterator.object()?;
+    let Some(next) = class_of(&object).tp_iternext else {
+        // It is no iterator, and this says so.
+        return calls::in_python(Value::of_borrowed(class!("builtins", "next")), &[iterator], &[]);
+    };
+    // SAFETY: it is the class's own function, which gives a new reference or null.
+    ended_by_exception(unsafe { Value::of_result(next(object.as_ptr())) })
+}
+
+/// CPython's iterator at the same place. Compiled code no longer steps through this one.
+pub fn object(iterator: Value) -> Option<Object<'static>> {
+    let (source, place, other) =
+        (iterator.slot(SOURCE), iterator.number(PLACE), iterator.slot(OTHER));
+    let call = |class: &Object<'static>, arguments: &[Value]| {
+        calls::in_python(Value::of_borrowed(class), arguments, &[])?.object()
+    };
+    let at = |iterator: Object<'static>, place: isize| {
+        iterator.call_method1("__setstate__", (place,)).or_raise().map(|_| iterator)
+    };
+    let from = |sequence: Value, place: usize| {
+        let start = sequence.object()?.try_iter().or_raise()?.into_any();
+        match place {
+            ENDED => at(start, isize::MAX).inspect(|it| drop(it.call_method0("__next__"))),
+            _ => at(start, place as isize),
+        }
+    };
+    let object = match (iterator.kind(), which(iterator)) {
+        (Kind::RangeIterator, _) => {
+            let (start, step) = (source.as_int()?, other.as_int()?);
+            let stop = Value::int(start + step * place as i64);
+            iterator.set_number(PLACE, 0);
+            let range = call(class!("builtins", "range"), &[source, stop, other])?;
+            return Some(range.try_iter().or_raise()?.into_any());
+        }
+        (_, None | Some(Which::Tuple)) => from(source, place),
+        (_, Some(Which::Text)) => from(source, source.as_text()?[..place].chars().count()),
+        (_, Some(Which::Reversed)) => {
+            at(call(class!("builtins", "reversed"), &[source])?, place as isize - 1)
+        }
+        (_, Some(part @ (Which::Keys | Which::Values | Which::Items))) => {
+            let dict = source.object()?;
+            if place != ENDED && Value::count(dict.len().or_raise()?) != other {
+                let message = "dictionary changed size during iteration";
+                return Err(PyRuntimeError::new_err(message)).or_raise();
+            }
+            let part = view::PARTS[part as usize - Which::Keys as usize];
+            let mut all = dict.call_method0(part).and_then(|it| it.try_iter()).or_raise()?;
+            all.by_ref().take(place).for_each(drop);
+            Some(all.into_any())
+        }
+        (_, Some(Which::Enumerate)) => call(class!("builtins", "enumerate"), &[source, other]),
+        (_, Some(Which::Zip)) => call(class!("builtins", "zip"), source.slots()),
+        (_, Some(Which::Map)) => call(class!("builtins", "map"), &[other, source]),
+        (_, Some(Which::Filter)) => call(class!("builtins", "filter"), &[other, source]),
+        (_, Some(Which::Group)) => groups::values_object(other),
+        (_, Some(Which::Matches)) => patterns::matches_object(iterator),
+    };
+    iterator.set_number(PLACE, ENDED);
+    object
+}
+
+/// Calls `take` on each item of `iterable`, until it gives false. Of the values that are made
+/// meanwhile, only the `roots` that it is given last from one call to the next.
+#[inline(always)]
+pub fn fold<const ROOTS: usize>(
+    iterable: Value,
+    mut roots: [Value; ROOTS],
+    mut take: impl FnMut(&mut [Value; ROOTS], Value) -> Option<bool>,
+) -> Option<[Value; ROOTS]> {
+    let iterator = of(iterable)?;
+    let mut mark = Mark::now();
+    while let Some(item) = step(iterator)?.given() {
+        if !take(&mut roots, item)? {
+            break;
+        }
+        mark.collect_if_due(&mut roots);
+    }
+    Some(roots)
+}
+
+#[inline(always)]
+pub fn each(iterable: Value, mut take: impl FnMut(Value) -> Option<()>) -> Option<()> {
+    fold(iterable, [], |[], item| take(item).map(|()| true)).map(drop)
+}
+
+/// A new list of its items.
+pub fn collect(iterable: Value) -> Option<List> {
+    if let Some(items) = iterable.as_items() {
+        return Some(List::of(items));
+    }
+    let list = List::empty();
+    if which(iterable) == Some(Which::Group) {
+        // All that is made is kept, so a collection would only take memory.
+        while let Some(item) = next(iterable)?.given() {
+            list.push(item);
+        }
+    } else {
+        each(iterable, |item| Some(list.push(item)))?;
+    }
+    Some(list)
+}
+
+/// Its items, to read before any Python code runs.
+#[inline(always)]
+pub fn items_of(iterable: Value) -> Option<&'static [Value]> {
+    iterable.as_items().or_else(|| Some(collect(iterable)?.items()))
+}

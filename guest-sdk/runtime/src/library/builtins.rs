@@ -1,0 +1,182 @@
+//! The builtins that take no iterable.
+
+use super::{Owner, decimals, exactly, format, int_or, merged, padded};
+use crate::instructions::arithmetic::{self, Operator};
+use crate::instructions::{attributes, compare, items};
+use crate::python::class;
+use crate::values::{Kind, Range, Value, class_of, heap, text};
+use pyo3::ffi;
+use pyo3::prelude::*;
+
+pub fn install() {
+    let builtins = Owner::module("builtins");
+    builtins.add("len", |it| items::length(exactly::<1>(it)?[0]));
+    builtins.add("bool", |it| compare::truth(exactly::<1>(it)?[0]));
+    builtins.add("int", int);
+    builtins.add("float", float);
+    builtins.add("str", |it| format::string(exactly::<1>(it)?[0]));
+    builtins.add("format", |it| {
+        let [value, spec] = exactly(it).filter(|it| it[1].is_text())?;
+        format::with_spec(value, spec)
+    });
+    builtins.add("abs", abs);
+    builtins
+        .add("round", |it| round(padded(it, 1)?))
+        .with_names(&["ndigits"], |it, named| round(merged(it, named)?));
+    builtins.add("divmod", |it| {
+        let [a, b] = exactly(it)?;
+        let (quotient, rest) = arithmetic::divide_wholes(a.as_whole()?, b.as_whole()?)?;
+        Some(Value::tuple(&[Value::big(quotient), Value::big(rest)]))
+    });
+    builtins.add("pow", |it| {
+        let [a, b] = exactly(it)?;
+        arithmetic::binary(a, b, Operator::Power as u32)
+    });
+    builtins.add("ord", |it| Some(Value::count(exactly::<1>(it)?[0].as_char()? as usize)));
+    builtins.add("chr", |it| {
+        char::from_u32(exactly::<1>(it)?[0].as_small()?.try_into().ok()?).map(Value::char)
+    });
+    builtins.add("bin", |it| in_radix(it, "0b", "b"));
+    builtins.add("hex", |it| in_radix(it, "0x", "x"));
+    builtins.add("range", range);
+    builtins.add("isinstance", |it| {
+        let [value, classes] = exactly(it)?;
+        is_instance(value, classes).map(Value::bool)
+    });
+    builtins.add("type", |it| {
+        let class = (&raw const *attributes::class(exactly::<1>(it)?[0])?).cast_mut().cast();
+        // SAFETY: a class is an object.
+        Some(Value::foreign(unsafe { Bound::from_borrowed_ptr(crate::values::py(), class) }))
+    });
+    builtins.add("getattr", |it| {
+        let [value, name] = exactly(it).filter(|it| it[1].is_text())?;
+        attributes::get(value, name)
+    });
+    Owner::class("builtins", "object").add("__setattr__", |it| {
+        let [instance, name, content] = exactly(it)?;
+        attributes::set_field(instance, name, content)
+    });
+    Owner::class("builtins", "tuple").add("__new__", |it| {
+        let [class, items] = exactly(it)?;
+        attributes::new_named_tuple(class, items.as_items()?)
+    });
+    let int = Owner::class("builtins", "int");
+    int.add("bit_length", |it| Some(Value::int((128 - size(it)?.leading_zeros()).into())));
+    int.add("bit_count", |it| Some(Value::int(size(it)?.count_ones().into())));
+    Owner::class("builtins", "float").add("is_integer", |it| {
+        let number = exactly::<1>(it)?[0].as_float()?;
+        Some(Value::bool(number.is_finite() && number.trunc() == number))
+    });
+}
+
+fn size(arguments: &[Value]) -> Option<u128> {
+    exactly::<1>(arguments)?[0].as_whole().map(i128::unsigned_abs)
+}
+
+fn int(arguments: &[Value]) -> Option<Value> {
+    let [value, radix] = padded(arguments, 1)?;
+    match value.kind() {
+        Kind::Char if radix == Value::UNSET => {
+            value.as_char()?.to_digit(10).map(|it| Value::int(it.into()))
+        }
+        Kind::Char | Kind::Ascii => {
+            let (digits, radix) = (value.as_text()?.trim_ascii(), int_or(radix, 10)?);
+            match radix {
+                10 => digits.parse().ok().map(Value::int),
+                2..=36 => i128::from_str_radix(digits, radix as u32).ok().map(Value::big),
+                _ => None,
+            }
+        }
+        _ if radix != Value::UNSET => None,
+        Kind::Float => whole(value.as_float()?.trunc()),
+        Kind::Decimal => decimals::truncated(value.as_decimal()?),
+        _ => value.as_whole().map(Value::big),
+    }
+}
+
+/// `number`, which has no fraction, as an `int`.
+#[inline(always)]
+pub fn whole(number: f64) -> Option<Value> {
+    (number.abs() < i64::MAX as f64).then(|| Value::int(number as i64))
+}
+
+fn float(arguments: &[Value]) -> Option<Value> {
+    let [value] = exactly(arguments)?;
+    Some(Value::float(match value.kind() {
+        Kind::Char | Kind::Ascii => {
+            value.as_text()?.trim_ascii().parse().ok().filter(|it: &f64| !it.is_nan())?
+        }
+        Kind::Decimal => decimals::as_float(value.as_decimal()?)?,
+        Kind::Big => value.as_whole()? as f64,
+        _ => value.as_real()?,
+    }))
+}
+
+fn abs(arguments: &[Value]) -> Option<Value> {
+    let [value] = exactly(arguments)?;
+    match value.kind() {
+        Kind::Float => Some(Value::float(value.as_float()?.abs())),
+        Kind::Delta => value.as_delta()?.checked_abs().map(Value::delta),
+        Kind::Decimal => {
+            let sign = if value.as_decimal()?.units < 0 { -1 } else { 1 };
+            decimals::binary(value, Value::int(sign), Operator::Multiply)
+        }
+        _ => value.as_whole()?.checked_abs().map(Value::big),
+    }
+}
+
+fn round([value, places]: [Value; 2]) -> Option<Value> {
+    match (value.kind(), places.unless_none()) {
+        (Kind::Float, None) => whole(value.as_float()?.round_ties_even()),
+        (Kind::Float, Some(places)) => {
+            let (number, places) = (value.as_float()?, places.as_small()?.try_into().ok()?);
+            let units = format::scaled(number, places).filter(|&it| it < 1 << 53)?;
+            Some(Value::float((units as f64 / 10u64.pow(places) as f64).copysign(number)))
+        }
+        (Kind::Decimal, Some(places)) => decimals::round(value.as_decimal()?, places.as_small()?),
+        (Kind::Int, places) if places.is_none_or(|it| it.as_small() >= Some(0)) => Some(value),
+        _ => None,
+    }
+}
+
+fn in_radix(arguments: &[Value], prefix: &str, spec: &str) -> Option<Value> {
+    let value = exactly::<1>(arguments)?[0];
+    (value.as_int()? >= 0).then_some(())?;
+    text::build(|out| {
+        out.push(prefix);
+        format::write(out, value, spec)
+    })
+}
+
+fn range(arguments: &[Value]) -> Option<Value> {
+    let (start, stop, step) = match *arguments {
+        [stop] => (0, stop.as_small()?, 1),
+        [start, stop] => (start.as_small()?, stop.as_small()?, 1),
+        [start, stop, step] => (start.as_small()?, stop.as_small()?, step.as_small()?),
+        _ => return None,
+    };
+    // So the number after its last is small too.
+    let is_small = [start, stop, step].iter().all(|it| it.abs() < 1 << 45);
+    (step != 0 && is_small).then(|| heap::plain(Kind::Range, Range { start, stop, step }))
+}
+
+/// `None` if only CPython can tell.
+pub fn is_instance(value: Value, classes: Value) -> Option<bool> {
+    if let Some(all) = classes.as_tuple() {
+        return all.iter().try_fold(false, |is, &class| Some(is || is_instance(value, class)?));
+    }
+    let (own, class) = (attributes::class(value)?, attributes::as_class(classes)?);
+    if std::ptr::eq(own, class) {
+        return Some(true);
+    }
+    // Other classes of classes may have their own test, and an object may claim another class.
+    let is_plain =
+        std::ptr::eq(class_of(&*classes.as_foreign()?), class!("builtins", "type").as_ptr().cast());
+    let [own, class] = [own, class].map(|it| (&raw const *it).cast_mut());
+    // SAFETY: both are classes.
+    match unsafe { ffi::PyType_IsSubtype(own, class) } != 0 {
+        _ if !is_plain => None,
+        false if value.state() == Kind::Object => None,
+        is_subclass => Some(is_subclass),
+    }
+}

@@ -1,0 +1,272 @@
+//! `date`, `datetime` and `timedelta`.
+
+use super::{Owner, exactly, int_or, merged, padded, strptime};
+use crate::instructions::arithmetic::{Operator, divide_wholes};
+use crate::python::class;
+use crate::values::text::{self, Writer};
+use crate::values::time::{DAY, SECOND, Time, UNIX_DAY, calendar, date_of, day_of};
+use crate::values::{Kind, Value};
+use mr_guest::chrono::Datelike;
+use pyo3::prelude::*;
+
+const WEEKDAYS: [&str; 7] =
+    ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+pub const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
+const FIELDS: [&str; 8] =
+    ["year", "month", "day", "hour", "minute", "second", "microsecond", "tzinfo"];
+/// Up to here a float holds every number of microseconds.
+const EXACT: i64 = 1 << 53;
+
+pub fn install() {
+    let module = Owner::module("datetime");
+    module
+        .add("date", |it| new_date(exactly(it)?))
+        .with_names(&FIELDS[..3], |it, named| new_date(merged(it, named)?));
+    module
+        .add("datetime", |it| new_time(padded(it, 3)?))
+        .with_names(&FIELDS, |it, named| new_time(merged(it, named)?));
+    let units = ["days", "seconds", "microseconds", "milliseconds", "minutes", "hours", "weeks"];
+    module
+        .add("timedelta", |it| new_delta(padded(it, 0)?))
+        .with_names(&units, |it, named| new_delta(merged(it, named)?));
+
+    let date = Owner::class("datetime", "date");
+    date.add("weekday", |it| Some(Value::count(weekday(only_day(it)?))));
+    date.add("isoweekday", |it| Some(Value::count(weekday(only_day(it)?) + 1)));
+    date.add("toordinal", |it| Some(Value::int(only_day(it)?.into())));
+    date.add("isoformat", |it| iso(it, Kind::Date));
+    date.add("strftime", |it| {
+        let [value, format] = exactly(it)?;
+        text::build(|out| write_formatted(out, value, format.as_text()?))
+    });
+    date.add("replace", |_| None).with_names(&FIELDS[..3], |it, named| {
+        let (year, month, day) = date_of(exactly::<1>(it)?[0].as_date()?);
+        new_date(replaced([year.into(), month.into(), day.into()].map(Value::int), named))
+    });
+    date.add("fromisoformat", |it| {
+        let [class, text] = exactly(it)?;
+        let time = strptime::parse(text.as_text()?, "%Y-%m-%d")?;
+        class.as_foreign()?.is(class!("datetime", "date")).then(|| Value::date(time.day.into()))?
+    });
+
+    let time = Owner::class("datetime", "datetime");
+    time.add("date", |it| Value::date(exactly::<1>(it)?[0].as_time()?.day.into()));
+    time.add("isoformat", |it| iso(it, Kind::Time));
+    time.add("timestamp", |it| {
+        let (has_zone, micros) = exactly::<1>(it)?[0].as_time()?.instant();
+        has_zone.then(|| seconds(micros - UNIX_DAY * DAY))?
+    });
+    time.add("replace", |_| None).with_names(&FIELDS, replace_time);
+    time.add("strptime", |it| {
+        let [class, text, format] = exactly(it)?;
+        of_class(class, strptime::parse(text.as_text()?, format.as_text()?))
+    });
+    time.add("fromisoformat", |it| {
+        let [class, text] = exactly(it)?;
+        of_class(class, strptime::parse_iso(text.as_text()?))
+    });
+    Owner::class("datetime", "timedelta")
+        .add("total_seconds", |it| seconds(exactly::<1>(it)?[0].as_delta()?));
+}
+
+/// The function for the attribute `name`. It gives `None` for any value but a date, a time or a delta.
+pub fn attribute(name: &str) -> Option<extern "C" fn(Value) -> Option<Value>> {
+    macro_rules! attributes {
+        ($($name:ident: |$value:ident| $number:expr;)+) => {
+            match name {
+                $(stringify!($name) => {
+                    extern "C" fn $name($value: Value) -> Option<Value> {
+                        Some(Value::int($number.into()))
+                    }
+                    Some($name)
+                })+
+                _ => None,
+            }
+        };
+    }
+    attributes! {
+        year: |it| calendar(day_in(it)?).year();
+        month: |it| calendar(day_in(it)?).month();
+        day: |it| calendar(day_in(it)?).day();
+        hour: |it| it.as_time()?.clock()[0];
+        minute: |it| it.as_time()?.clock()[1];
+        second: |it| it.as_time()?.clock()[2];
+        microsecond: |it| it.as_time()?.micros % SECOND;
+        days: |it| it.as_delta()?.div_euclid(DAY);
+        seconds: |it| it.as_delta()?.rem_euclid(DAY) / SECOND;
+    }
+}
+
+#[inline(always)]
+fn day_in(value: Value) -> Option<i32> {
+    value.as_date().or_else(|| Some(value.as_time()?.day))
+}
+
+fn only_day(arguments: &[Value]) -> Option<i32> {
+    day_in(exactly::<1>(arguments)?[0])
+}
+
+/// From 0 for Monday.
+fn weekday(day: i32) -> usize {
+    (day as usize + 6) % 7
+}
+
+fn seconds(micros: i64) -> Option<Value> {
+    (-EXACT..=EXACT).contains(&micros).then(|| Value::float(micros as f64 / 1e6))
+}
+
+fn of_class(class: Value, time: Option<Time>) -> Option<Value> {
+    time.filter(|_| class.as_foreign().is_some_and(|it| it.is(class!("datetime", "datetime"))))
+        .map(Time::value)
+}
+
+fn new_date([year, month, day]: [Value; 3]) -> Option<Value> {
+    Value::date(day_of(year.as_small()?, month.as_small()?, day.as_small()?)?.into())
+}
+
+fn new_time(parts: [Value; 8]) -> Option<Value> {
+    let [year, month, day, hour, minute, second, micros, zone] = parts;
+    let is_utc = |zone: Value| zone.as_foreign().is_some_and(|it| it.is(class!("datetime", "UTC")));
+    let offset = zone.unless_none().map_or(Some(None), |zone| is_utc(zone).then_some(Some(0)))?;
+    let clock = [int_or(hour, 0)?, int_or(minute, 0)?, int_or(second, 0)?, int_or(micros, 0)?];
+    Time::of_clock(new_date([year, month, day])?.as_date()?, clock, offset).map(Time::value)
+}
+
+fn replaced<const COUNT: usize>(own: [Value; COUNT], named: &[Value]) -> [Value; COUNT] {
+    std::array::from_fn(|place| named[place].given().unwrap_or(own[place]))
+}
+
+fn replace_time(arguments: &[Value], named: &[Value]) -> Option<Value> {
+    let time = exactly::<1>(arguments)?[0].as_time()?;
+    let ((year, month, day), [hour, minute, second]) =
+        (date_of(time.day), time.clock().map(i64::from));
+    let own =
+        [year.into(), month.into(), day.into(), hour, minute, second, time.micros % SECOND, 0];
+    let mut parts = replaced(own.map(Value::int), named);
+    parts[7] = named[7];
+    let new = new_time(parts)?.as_time()?;
+    Some(
+        Time { offset: if named[7] == Value::UNSET { time.offset } else { new.offset }, ..new }
+            .value(),
+    )
+}
+
+fn new_delta(counts: [Value; 7]) -> Option<Value> {
+    let units = [DAY, SECOND, 1, 1_000, 60 * SECOND, 3_600 * SECOND, 7 * DAY];
+    let add = |all: i64, (count, unit): (Value, i64)| match count.given() {
+        Some(count) => all.checked_add(count.as_small()?.checked_mul(unit)?),
+        None => Some(all),
+    };
+    counts.into_iter().zip(units).try_fold(0, add).map(Value::delta)
+}
+
+pub fn binary(a: Value, b: Value, operator: Operator) -> Option<Value> {
+    use Operator::{Add, Divide, FloorDivide, Multiply, Subtract};
+    let signed = |micros: i64| if operator == Add { Some(micros) } else { micros.checked_neg() };
+    match (a.kind(), operator, b.kind()) {
+        (Kind::Date, Subtract, Kind::Date) => {
+            Some(Value::delta(i64::from(a.as_date()? - b.as_date()?) * DAY))
+        }
+        (Kind::Date, Add | Subtract, Kind::Delta) => {
+            Value::date(i64::from(a.as_date()?) + signed(b.as_delta()?.div_euclid(DAY))?)
+        }
+        (Kind::Time, Subtract, Kind::Time) => {
+            let (a, b) = (a.as_time()?.instant(), b.as_time()?.instant());
+            (a.0 == b.0).then(|| Value::delta(a.1 - b.1))
+        }
+        (Kind::Time, Add | Subtract, Kind::Delta) => {
+            let Time { day, micros, offset } = a.as_time()?;
+            Time::new(day.into(), micros.checked_add(signed(b.as_delta()?)?)?, offset)
+                .map(Time::value)
+        }
+        (Kind::Delta, Add | Subtract, Kind::Delta) => {
+            a.as_delta()?.checked_add(signed(b.as_delta()?)?).map(Value::delta)
+        }
+        (Kind::Delta, Multiply, Kind::Int) => {
+            a.as_delta()?.checked_mul(b.as_small()?).map(Value::delta)
+        }
+        (Kind::Int, Multiply, Kind::Delta) => binary(b, a, operator),
+        (Kind::Delta, FloorDivide, Kind::Delta) => {
+            Some(Value::big(divide_wholes(a.as_delta()?.into(), b.as_delta()?.into())?.0))
+        }
+        (Kind::Delta, Divide, Kind::Delta) => {
+            let [a, b] = [a, b].map(|it| it.as_delta().filter(|it| (-EXACT..=EXACT).contains(it)));
+            Some(Value::float(a? as f64 / b.filter(|&it| it != 0)? as f64))
+        }
+        _ => None,
+    }
+}
+
+fn iso(arguments: &[Value], kind: Kind) -> Option<Value> {
+    let [value] = exactly(arguments).filter(|it| it[0].is(kind))?;
+    text::build(|out| write_iso(out, value, 'T'))
+}
+
+/// As `isoformat`, with `between` the date and the time.
+pub fn write_iso(out: &mut Writer, value: Value, between: char) -> Option<()> {
+    write_formatted(out, value, "%Y-%m-%d")?;
+    let Some(time) = value.as_time() else { return Some(()) };
+    out.push_char(between);
+    write_formatted(
+        out,
+        value,
+        if time.micros % SECOND == 0 { "%H:%M:%S" } else { "%H:%M:%S.%f" },
+    )?;
+    if let Some(offset) = time.offset {
+        let minutes = u64::from(offset.unsigned_abs() / 60);
+        out.push_char(if offset < 0 { '-' } else { '+' });
+        out.push_number(minutes / 60, 2);
+        out.push_char(':');
+        out.push_number(minutes % 60, 2);
+    }
+    Some(())
+}
+
+/// As `strftime`, for the usual directives. The sandbox has no locale but C's.
+pub fn write_formatted(out: &mut Writer, value: Value, format: &str) -> Option<()> {
+    let (day, time) = (day_in(value)?, value.as_time());
+    let (date, [hour, minute, second]) = (calendar(day), time.map_or([0; 3], Time::clock));
+    let mut format = format.bytes();
+    while let Some(byte) = format.next() {
+        if byte != b'%' {
+            out.push_char(matches!(byte, b' '..=b'~').then_some(byte.into())?);
+            continue;
+        }
+        let (number, width) = match format.next()? {
+            b'Y' if date.year() >= 1000 => (date.year() as u32, 4),
+            b'y' => (date.year() as u32 % 100, 2),
+            b'm' => (date.month(), 2),
+            b'd' => (date.day(), 2),
+            b'j' => (date.ordinal(), 3),
+            b'H' => (hour.into(), 2),
+            b'M' => (minute.into(), 2),
+            b'S' => (second.into(), 2),
+            b'f' => (time.map_or(0, |it| it.micros % SECOND) as u32, 6),
+            letter @ (b'a' | b'A' | b'b' | b'B') => {
+                let name = if letter | 32 == b'a' {
+                    WEEKDAYS[weekday(day)]
+                } else {
+                    MONTHS[date.month0() as usize]
+                };
+                out.push(if letter.is_ascii_lowercase() { &name[..3] } else { name });
+                continue;
+            }
+            _ => return None,
+        };
+        out.push_number(number.into(), width);
+    }
+    Some(())
+}

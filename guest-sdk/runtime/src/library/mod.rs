@@ -1,0 +1,195 @@
+//! Python's builtins and library, for [values](crate::values).
+//!
+//! Each function here takes the plain cases of one of CPython's, which is known by its identity. For any
+//! other case, and so for nearly every error, it gives `None` before it has had any effect, and
+//! CPython's own is called. So one that has taken an item from an iterator must finish the call itself.
+
+pub mod builtins;
+mod containers;
+pub mod dates;
+pub mod decimals;
+pub mod format;
+pub mod json;
+mod loops;
+mod matcher;
+pub mod math;
+pub mod patterns;
+pub mod sets;
+pub mod sorting;
+pub mod strptime;
+mod texts;
+pub mod url;
+
+use crate::instructions::listed;
+use crate::python::Object;
+use crate::single::{Map, Single, empty_map};
+use crate::values::{Kind, Value, constants, py};
+use pyo3::prelude::*;
+
+type Entry = extern "C" fn(*const Value, usize) -> Option<Value>;
+/// It takes the arguments by place, and one for each name, which is unset if it was not given.
+type WithNames = fn(&[Value], &[Value]) -> Option<Value>;
+const MOST_NAMES: usize = 8;
+
+/// Compiled code reads the first field.
+#[repr(C)]
+pub struct Native {
+    /// For a call with no named arguments. A method's receiver comes first.
+    pub entry: Entry,
+    pub name: Value,
+    pub is_method: bool,
+    with_names: Option<(Vec<Value>, WithNames)>,
+}
+
+/// By the address of what each stands in for.
+static NATIVES: Single<Map<usize, &'static mut Native>> = empty_map();
+
+#[inline(always)]
+pub fn native_for(object: &Object) -> Option<&'static Native> {
+    NATIVES.get().get(&object.as_ptr().addr()).map(|it| &**it)
+}
+
+impl Native {
+    /// One that takes no case.
+    pub fn by_name(name: Value) -> Native {
+        Native { entry: entry(|_| None), name, is_method: true, with_names: None }
+    }
+
+    pub fn as_method(&'static self) -> Value {
+        Value::new(Kind::Method, (&raw const *self).addr() as u32)
+    }
+
+    #[inline(always)]
+    pub fn of_method(method: Value) -> &'static Native {
+        // SAFETY: `as_method` made it.
+        unsafe { &*(method.low() as *const Native) }
+    }
+
+    #[inline(always)]
+    pub fn call_named(&self, arguments: &[Value], names: &[Value]) -> Option<Value> {
+        if names.is_empty() {
+            return (self.entry)(arguments.as_ptr(), arguments.len());
+        }
+        let ((own, function), mut named) = (self.with_names.as_ref()?, [Value::UNSET; MOST_NAMES]);
+        let (by_place, by_name) = arguments.split_at(arguments.len() - names.len());
+        for (name, &value) in names.iter().zip(by_name) {
+            named[own.iter().position(|it| it == name)?] = value;
+        }
+        function(by_place, &named[..own.len()])
+    }
+
+    /// Lets it take these named arguments too.
+    fn with_names(&mut self, names: &[&str], function: WithNames) {
+        self.with_names = Some((names.iter().map(|it| constants::name(it)).collect(), function));
+    }
+}
+
+/// `function` as one that compiled code can call.
+fn entry<F: Fn(&[Value]) -> Option<Value> + Copy>(_function: F) -> Entry {
+    extern "C" fn call<F: Fn(&[Value]) -> Option<Value>>(
+        first: *const Value,
+        count: usize,
+    ) -> Option<Value> {
+        const { assert!(size_of::<F>() == 0) };
+        // SAFETY: it has no bytes, and `entry` was given one, which can be copied.
+        let function: F = unsafe { std::mem::zeroed() };
+        function(listed(first, count))
+    }
+    call::<F>
+}
+
+/// A module or a class, whose members are being stood in for.
+struct Owner {
+    members: Object<'static>,
+    is_class: bool,
+}
+
+impl Owner {
+    fn module(name: &str) -> Owner {
+        let module = py().import(name).expect("the library has the module");
+        Owner { members: module.dict().into_any(), is_class: false }
+    }
+
+    fn class(module: &str, name: &str) -> Owner {
+        let members = Owner::module(module).member(name).getattr("__dict__");
+        Owner { members: members.expect("a class has members"), is_class: true }
+    }
+
+    fn member(&self, name: &str) -> Object<'static> {
+        self.members.get_item(name).unwrap_or_else(|_| panic!("the library has `{name}`"))
+    }
+
+    fn add<F: Fn(&[Value]) -> Option<Value> + Copy>(
+        &self,
+        name: &str,
+        function: F,
+    ) -> &'static mut Native {
+        let (member, name) = (self.member(name), constants::name(name));
+        let is_of_class =
+            member.get_type().is(crate::python::class!("types", "ClassMethodDescriptorType"));
+        let is_method = self.is_class && !is_of_class && member.hasattr("__get__").unwrap_or(false);
+        let native = Native { entry: entry(function), name, is_method, with_names: None };
+        // The reference is kept, so that nothing else can have this address.
+        NATIVES
+            .get()
+            .entry(member.into_ptr().addr())
+            .insert_entry(Box::leak(native.into()))
+            .into_mut()
+    }
+}
+
+/// The arguments, if there are from `least` to `COUNT`. Those that were not given are unset.
+#[inline(always)]
+fn padded<const COUNT: usize>(arguments: &[Value], least: usize) -> Option<[Value; COUNT]> {
+    let at = |place: usize| arguments.get(place).copied().unwrap_or(Value::UNSET);
+    (least..=COUNT).contains(&arguments.len()).then(|| std::array::from_fn(at))
+}
+
+#[inline(always)]
+fn exactly<const COUNT: usize>(arguments: &[Value]) -> Option<[Value; COUNT]> {
+    arguments.try_into().ok()
+}
+
+/// For parameters that may be given either way: `named` are the last ones.
+fn merged<const COUNT: usize>(arguments: &[Value], named: &[Value]) -> Option<[Value; COUNT]> {
+    let mut all = padded::<COUNT>(arguments, COUNT - named.len())?;
+    for (place, value) in (COUNT - named.len()..).zip(named).filter(|it| *it.1 != Value::UNSET) {
+        (std::mem::replace(&mut all[place], *value) == Value::UNSET).then_some(())?;
+    }
+    Some(all)
+}
+
+/// An optional argument that is a small integer.
+#[inline(always)]
+fn int_or(value: Value, default: i64) -> Option<i64> {
+    value.given().map_or(Some(default), Value::as_index)
+}
+
+/// For `mr.words`.
+pub fn install_words(function: &Object) {
+    let members = pyo3::types::PyDict::new(py());
+    members.set_item("words", function).expect("it is a dict");
+    Owner { members: members.into_any(), is_class: false }.add("words", |it| {
+        let [text] = exactly(it)?;
+        let found =
+            crate::values::List::with_capacity(&[], (text.as_text()?.len() / 4 + 1).min(64));
+        mr_guest::text::words(text.as_text()?).for_each(|word| found.push(text.part(word)));
+        Some(found.0)
+    });
+}
+
+/// Call it while the runtime is built, before any script can replace what is stood in for.
+pub fn install() {
+    builtins::install();
+    containers::install();
+    dates::install();
+    decimals::install();
+    json::install();
+    loops::install();
+    math::install();
+    patterns::install();
+    sets::install();
+    sorting::install();
+    texts::install();
+    url::install();
+}

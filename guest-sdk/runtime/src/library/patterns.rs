@@ -1,0 +1,418 @@
+//! `re`: its functions, and the methods of patterns and matches.
+
+use super::matcher::{Program, UNMATCHED};
+use super::{Owner, exactly, int_or, merged, padded};
+use crate::instructions::calls;
+use crate::instructions::iterators::{self, OTHER, PLACE, SOURCE, Which};
+use crate::python::{Object, class};
+use crate::single::{Map, Single, empty_map};
+use crate::values::text::{self, Writer};
+use crate::values::{Dict, DictClass, Kind, List, Raise, Value, class_of, constants, heap};
+use pyo3::prelude::*;
+use smallvec::{SmallVec, smallvec};
+
+/// Making a program takes as long as hundreds of matches, so it waits for a pattern's tenth use.
+const USES: usize = 10;
+/// The patterns that are remembered. A script that makes one for each record leaves the rest to `re`.
+const PATTERNS: usize = 512;
+/// In longer text that is not ASCII, finding where a match is would take too long.
+const WIDE_BYTES: usize = 4096;
+
+/// The slots of a match.
+const PATTERN: usize = 0;
+const TEXT: usize = 1;
+const MARKS: usize = 2;
+const PROGRAM: usize = 3;
+const HOW: usize = 4;
+/// The method that gives the same match again. The last is asked at the match's start.
+const METHODS: [&str; 4] = ["match", "fullmatch", "search", "match"];
+const AT_START: usize = 3;
+
+enum Known {
+    Used(usize),
+    Made(Option<&'static Program>),
+}
+
+/// By the address of each pattern, which is kept.
+static PROGRAMS: Single<Map<usize, Known>> = empty_map();
+/// By the flags that each was given with.
+static BY_TEXT: Single<Map<String, Vec<(i64, Value)>>> = empty_map();
+
+#[derive(Clone, Copy)]
+struct Pattern {
+    value: Value,
+    program: &'static Program,
+}
+
+pub fn install() {
+    let (module, pattern) = (Owner::module("re"), Owner::class("re", "Pattern"));
+    macro_rules! of_text {
+        ($($name:literal => $method:expr,)+) => {$(
+            pattern.add($name, |it| exactly(it).and_then(|[own, text]| $method(Pattern::of(own)?, text)));
+            module.add($name, |it| padded(it, 2).and_then(|[own, text, flags]| $method(Pattern::given(own, flags)?, text)))
+                .with_names(&["flags"], |it, named| {
+                    merged(it, named).and_then(|[own, text, flags]| $method(Pattern::given(own, flags)?, text))
+                });
+        )+};
+    }
+    of_text! {
+        "match" => |it: Pattern, text| it.first(text, 0),
+        "fullmatch" => |it: Pattern, text| it.first(text, 1),
+        "search" => |it: Pattern, text| it.first(text, 2),
+        "findall" => Pattern::find_all,
+        "finditer" => Pattern::matches,
+    }
+    pattern.add("split", |it| exactly(it).and_then(|[own, text]| Pattern::of(own)?.split(text)));
+    module.add("split", |it| {
+        exactly(it).and_then(|[own, text]| Pattern::given(own, Value::UNSET)?.split(text))
+    });
+    pattern
+        .add("sub", |it| {
+            padded(it, 3)
+                .and_then(|[own, new, text, count]| Pattern::of(own)?.replace(new, text, count))
+        })
+        .with_names(&["count"], |it, named| {
+            merged(it, named)
+                .and_then(|[own, new, text, count]| Pattern::of(own)?.replace(new, text, count))
+        });
+    module
+        .add("sub", |it| replace(it, &[Value::UNSET; 2]))
+        .with_names(&["count", "flags"], replace);
+    module.add("compile", |it| padded(it, 1).and_then(|[text, flags]| compiled(text, flags)));
+    install_matches();
+}
+
+fn replace(arguments: &[Value], named: &[Value]) -> Option<Value> {
+    let [pattern, new, text] = exactly(arguments)?;
+    Pattern::given(pattern, named[1])?.replace(new, text, named[0])
+}
+
+/// As `re.compile`.
+fn compiled(text: Value, flags: Value) -> Option<Value> {
+    let of_enum = |flags: &Object| {
+        flags.is_instance(class!("re", "RegexFlag")).ok()?.then(|| flags.extract().ok())?
+    };
+    let (source, flags) =
+        (text.as_text()?, int_or(flags, 0).or_else(|| of_enum(&*flags.as_foreign()?))?);
+    if let Some(known) =
+        BY_TEXT.get().get(source).and_then(|all| all.iter().find(|it| it.0 == flags))
+    {
+        return Some(known.1);
+    }
+    (BY_TEXT.get().len() < PATTERNS).then_some(())?;
+    let pattern = constants::of(&class!("re", "compile").call1((source, flags)).ok()?);
+    BY_TEXT.get().entry(source.into()).or_default().push((flags, pattern));
+    Some(pattern)
+}
+
+impl Pattern {
+    #[inline(always)]
+    fn of(value: Value) -> Option<Pattern> {
+        match PROGRAMS.get().get(&value.as_foreign()?.as_ptr().addr()) {
+            Some(Known::Made(program)) => program.map(|program| Pattern { value, program }),
+            _ => Pattern::learn(value),
+        }
+    }
+
+    #[cold]
+    fn learn(value: Value) -> Option<Pattern> {
+        let object = value
+            .object()
+            .filter(|it| std::ptr::eq(class_of(it), class!("re", "Pattern").as_ptr().cast()))?;
+        let known = match PROGRAMS.get().get(&object.as_ptr().addr()) {
+            Some(Known::Used(uses @ ..USES)) => Known::Used(uses + 1),
+            Some(_) => {
+                let program = class!("mr_component.patterns", "program_of").call1((&object,));
+                let program =
+                    program.ok().filter(|it| !it.is_none()).and_then(|it| Program::new(&it).ok());
+                Known::Made(program.map(|it| &*Box::leak(it.into())))
+            }
+            None if PROGRAMS.get().len() < PATTERNS => {
+                constants::of(&object);
+                Known::Used(1)
+            }
+            None => return None,
+        };
+        PROGRAMS.get().insert(object.as_ptr().addr(), known);
+        None
+    }
+
+    /// As the module's functions take it.
+    fn given(pattern: Value, flags: Value) -> Option<Pattern> {
+        Pattern::of(if pattern.is_text() || flags != Value::UNSET {
+            compiled(pattern, flags)?
+        } else {
+            pattern
+        })
+    }
+
+    fn marks(self) -> SmallVec<[usize; 32]> {
+        smallvec![UNMATCHED; self.program.marks()]
+    }
+
+    /// A match, whose marks are still to be set.
+    #[inline(always)]
+    fn new_match(self, text: Value, how: usize) -> Match {
+        let marks =
+            heap::allocate(Kind::Block, heap::BYTES, size_of::<usize>() * self.program.marks());
+        let found =
+            heap::with_slots(Kind::Match, &[self.value, text, marks, Value::UNSET, Value::UNSET]);
+        found.set_number(PROGRAM, (&raw const *self.program).addr());
+        found.set_number(HOW, how);
+        Match(found)
+    }
+
+    /// By one of the `METHODS`.
+    fn first(self, subject: Value, how: usize) -> Option<Value> {
+        let (text, found) = (subject.as_text()?, self.new_match(subject, how));
+        let is_found = match how {
+            2 => self.program.search(text, 0, true, found.marks()),
+            _ => self.program.matches(text, how == 1, found.marks()),
+        };
+        Some(if is_found { found.0 } else { Value::NONE })
+    }
+
+    /// Calls `take` with the marks of each match, until it gives false.
+    #[inline(always)]
+    fn each(self, text: &str, mut take: impl FnMut(&[usize]) -> Option<bool>) -> Option<()> {
+        let (mut marks, mut start, mut may_stay) = (self.marks(), 0, true);
+        while self.program.search(text, start, may_stay, &mut marks) && take(&marks)? {
+            (start, may_stay) = (marks[1], marks[0] != marks[1]);
+        }
+        Some(())
+    }
+
+    fn find_all(self, subject: Value) -> Option<Value> {
+        let (text, found, groups) = (subject.as_text()?, List::empty(), self.program.groups);
+        self.each(text, |marks| {
+            let group = |number| subject.part(part(text, marks, number).unwrap_or(""));
+            found.push(match groups {
+                ..=2 => group(groups - 1),
+                _ => tuple_of(1..groups, group),
+            });
+            Some(true)
+        })?;
+        Some(found.0)
+    }
+
+    fn matches(self, subject: Value) -> Option<Value> {
+        let is_quick = subject.is_ascii() || subject.as_text()?.len() <= WIDE_BYTES;
+        (is_quick && !self.program.can_be_empty)
+            .then(|| iterators::new(Which::Matches, subject, 0, self.value))
+    }
+
+    fn split(self, subject: Value) -> Option<Value> {
+        let (text, parts, mut start) = (subject.as_text()?, List::empty(), 0);
+        self.each(text, |marks| {
+            parts.push(subject.part(&text[start..marks[0]]));
+            for number in 1..self.program.groups {
+                parts.push(part(text, marks, number).map_or(Value::NONE, |it| subject.part(it)));
+            }
+            start = marks[1];
+            Some(true)
+        })?;
+        parts.push(subject.part(&text[start..]));
+        Some(parts.0)
+    }
+
+    fn replace(self, new: Value, subject: Value, count: Value) -> Option<Value> {
+        let (text, mut start) = (subject.as_text()?, 0);
+        let mut left = usize::try_from(int_or(count, 0)?).ok()?.wrapping_sub(1);
+        let template = new.as_text();
+        match template {
+            Some(template) => self.expand(&mut Writer::spare(), template, "", &self.marks())?,
+            None => (new.is(Kind::Closure) || is_function(new))
+                .then(|| self.matches(subject))?
+                .map(drop)?,
+        }
+        // A function may give what is no text, and then CPython joins the pieces.
+        let (mut out, mut pieces) = (Writer::spare(), None::<List>);
+        self.each(text, |marks| {
+            out.push(&text[std::mem::replace(&mut start, marks[1])..marks[0]]);
+            match template {
+                Some(template) => self.expand(&mut out, template, text, marks)?,
+                None => {
+                    let found = self.new_match(subject, AT_START);
+                    found.marks().copy_from_slice(marks);
+                    match calls::call(new, &[found.0])? {
+                        piece if piece.is_text() => out.push(piece.as_text()?),
+                        Value::NONE => {}
+                        piece => {
+                            let before =
+                                text::new(std::mem::replace(&mut out, Writer::spare()).since(0));
+                            pieces.get_or_insert_with(List::empty).extend(&[before, piece]);
+                        }
+                    }
+                }
+            }
+            Some(left.checked_sub(1).inspect(|&fewer| left = fewer).is_some())
+        })?;
+        if start == 0 && out.length() == 0 && pieces.is_none() {
+            return Some(subject);
+        }
+        out.push(&text[start..]);
+        let rest = text::new(out.since(0));
+        let Some(pieces) = pieces else { return Some(rest) };
+        pieces.push(rest);
+        calls::method_in_python("join", &[text::new(""), pieces.0])
+    }
+
+    /// For a `template` whose only escapes are groups of one digit.
+    #[inline(always)]
+    fn expand(
+        self,
+        out: &mut Writer,
+        mut template: &str,
+        text: &'static str,
+        marks: &[usize],
+    ) -> Option<()> {
+        while let Some(at) = text::find_byte(template.as_bytes(), b'\\') {
+            let digit =
+                |place: usize| char::from(*template.as_bytes().get(at + place)?).to_digit(10);
+            let number = digit(1).filter(|&it| {
+                (1..self.program.groups as u32).contains(&it) && digit(2).is_none()
+            })?;
+            out.push(&template[..at]);
+            out.push(part(text, marks, number as usize).unwrap_or(""));
+            template = &template[at + 2..];
+        }
+        Some(out.push(template))
+    }
+}
+
+fn is_function(value: Value) -> bool {
+    value.as_foreign().is_some_and(|it| crate::instructions::units::as_function(&it).is_some())
+}
+
+#[inline(always)]
+fn part(text: &'static str, marks: &[usize], group: usize) -> Option<&'static str> {
+    text.get(marks[2 * group]..marks[2 * group + 1])
+}
+
+fn tuple_of(groups: std::ops::Range<usize>, value: impl Fn(usize) -> Value) -> Value {
+    let tuple = heap::block(Kind::Tuple, &[], groups.len());
+    groups.enumerate().for_each(|(place, number)| tuple.set_slot(place, value(number)));
+    tuple
+}
+
+#[derive(Clone, Copy)]
+struct Match(Value);
+
+impl Match {
+    fn of(value: Value) -> Option<Match> {
+        value.is(Kind::Match).then_some(Match(value))
+    }
+
+    #[inline(always)]
+    fn program(self) -> &'static Program {
+        // SAFETY: `new_match` stored its address, and it is never freed.
+        unsafe { &*(self.0.number(PROGRAM) as *const Program) }
+    }
+
+    #[inline(always)]
+    fn marks(self) -> &'static mut [usize] {
+        // SAFETY: `new_match` made room for them.
+        unsafe {
+            std::slice::from_raw_parts_mut(self.0.slot(MARKS).content(), self.program().marks())
+        }
+    }
+
+    /// Of a group that is given by its number or its name, or not at all.
+    #[inline(always)]
+    fn number(self, group: Value) -> Option<usize> {
+        let Program { groups, names, .. } = self.program();
+        match group.as_text() {
+            Some(name) => names
+                .iter()
+                .find(|it| text::same_bytes(it.0.as_bytes(), name.as_bytes()))
+                .map(|it| it.1),
+            None => usize::try_from(int_or(group, 0)?).ok().filter(|it| it < groups),
+        }
+    }
+
+    #[inline(always)]
+    fn group(self, number: usize) -> Value {
+        let subject = self.0.slot(TEXT);
+        let found = subject.as_text().and_then(|text| part(text, self.marks(), number));
+        found.map_or(Value::NONE, |it| subject.part(it))
+    }
+
+    /// A mark, in characters.
+    fn place(self, mark: usize) -> Option<Value> {
+        let subject = self.0.slot(TEXT);
+        Some(match self.marks()[mark] {
+            UNMATCHED => Value::int(-1),
+            place if subject.is_ascii() => Value::count(place),
+            place => Value::count(subject.as_text()?[..place].chars().count()),
+        })
+    }
+}
+
+fn install_matches() {
+    fn edges(arguments: &[Value]) -> Option<[Value; 2]> {
+        let [found, group] = padded(arguments, 1)?;
+        let (found, number) = Match::of(found).and_then(|it| Some((it, it.number(group)?)))?;
+        Some([found.place(2 * number)?, found.place(2 * number + 1)?])
+    }
+    let class = Owner::class("re", "Match");
+    class.add("group", |it| match *it {
+        [found] => group(found, Value::UNSET),
+        [found, one] => group(found, one),
+        _ => {
+            let all = it.get(1..)?.iter().map(|&one| group(it[0], one));
+            all.collect::<Option<SmallVec<[_; 8]>>>()
+                .filter(|all| !all.is_empty())
+                .map(|all| Value::tuple(&all))
+        }
+    });
+    class.add("groups", |it| {
+        let found = Match::of(exactly::<1>(it)?[0])?;
+        Some(tuple_of(1..found.program().groups, |number| found.group(number)))
+    });
+    class.add("groupdict", |it| {
+        let found = Match::of(exactly::<1>(it)?[0])?;
+        let (names, dict) =
+            (&found.program().names, Dict::new(DictClass::Plain, found.program().names.len()));
+        names
+            .iter()
+            .for_each(|(name, number)| dict.push(text::lasting(name, false), found.group(*number)));
+        Some(dict.0)
+    });
+    class.add("start", |it| edges(it).map(|it| it[0]));
+    class.add("end", |it| edges(it).map(|it| it[1]));
+    class.add("span", |it| edges(it).map(|it| Value::tuple(&it)));
+}
+
+pub fn group(found: Value, group: Value) -> Option<Value> {
+    Match::of(found).and_then(|found| Some(found.group(found.number(group)?)))
+}
+
+/// The attribute `lastgroup`, if `found` is a match.
+pub extern "C" fn last_group(found: Value) -> Option<Value> {
+    let found = Match::of(found)?;
+    let named = found.program().names.iter().find(|it| Some(&it.1) == found.marks().last());
+    Some(named.map_or(Value::NONE, |it| text::lasting(&it.0, false)))
+}
+
+/// CPython finds it again.
+pub fn match_object(found: Value) -> Option<Object<'static>> {
+    let (how, start) = (found.number(HOW), Match(found).place(0)?);
+    let arguments = [found.slot(PATTERN), found.slot(TEXT), start];
+    calls::method_in_python(METHODS[how], &arguments[..if how == AT_START { 3 } else { 2 }])?
+        .object()
+}
+
+/// For the iterator of `finditer`.
+pub fn next_match(iterator: Value) -> Option<Value> {
+    let (subject, pattern) = (iterator.slot(SOURCE), Pattern::of(iterator.slot(OTHER))?);
+    let (text, found) = (subject.as_text()?, pattern.new_match(subject, AT_START));
+    let is_found = pattern.program.search(text, iterator.number(PLACE), true, found.marks());
+    iterator.set_number(PLACE, if is_found { found.marks()[1] } else { text.len() });
+    Some(if is_found { found.0 } else { Value::UNSET })
+}
+
+pub fn matches_object(iterator: Value) -> Option<Object<'static>> {
+    let (subject, pattern) = (iterator.slot(SOURCE), iterator.slot(OTHER).object()?);
+    let start = subject.as_text()?[..iterator.number(PLACE)].chars().count();
+    pattern.call_method1("finditer", (subject.object()?, start)).or_raise()
+}

@@ -1,0 +1,237 @@
+//! Sets. Each result says how CPython would have made it, so that its order is CPython's if it moves.
+
+use super::{Owner, exactly, padded};
+use crate::instructions::arithmetic::Operator;
+use crate::instructions::compare::{AT_LEAST, AT_MOST, EQUAL, GREATER};
+use crate::instructions::iterators::{self, is_plainly_iterable};
+use crate::instructions::{building, calls, items};
+use crate::python;
+use crate::python::class;
+use crate::values::text::same_bytes;
+use crate::values::{Kind, List, Origin, Raise, Set, Value};
+use pyo3::ffi::{self, PySetObject};
+use pyo3::prelude::*;
+use pyo3::types::{PyFrozenSet, PySet, PyString};
+use std::hash::{DefaultHasher, Hasher};
+
+/// A set with more behind it is made by CPython, so that a loop does not keep every earlier one.
+const ANCESTORS: usize = 8;
+
+pub fn install() {
+    let sample = PyString::new(crate::values::py(), "a sample of text");
+    assert_eq!(sample.hash().ok(), Some(python_hash(b"a sample of text")));
+    let builtins = Owner::module("builtins");
+    builtins.add("set", |it| new(it, false));
+    builtins.add("frozenset", |it| new(it, true));
+    let set = Owner::class("builtins", "set");
+    set.add("add", |it| {
+        let [set, item] = exactly(it)?;
+        set.as_set().filter(|it| !it.is_frozen())?.add(item).map(|()| Value::NONE)
+    });
+    set.add("update", |it| {
+        let [set, items] = exactly(it)?;
+        (!set.as_set()?.is_frozen() && is_added_one_by_one(items)).then_some(())?;
+        iterators::each(items, |item| building::add_to_set(set, item).map(drop))
+            .map(|()| Value::NONE)
+    });
+    for owner in [set, Owner::class("builtins", "frozenset")] {
+        owner.add("intersection", intersection);
+        owner.add("union", |it| exactly(it).and_then(|[a, b]| binary(a, b, Operator::Or)));
+        owner.add("difference", |it| {
+            exactly(it).and_then(|[a, b]| binary(a, b, Operator::Subtract))
+        });
+        owner.add("issubset", |it| {
+            exactly(it).and_then(|[a, b]| compare(a, b, AT_MOST)).map(Value::bool)
+        });
+        owner.add("issuperset", |it| {
+            exactly(it).and_then(|[a, b]| compare(a, b, AT_LEAST)).map(Value::bool)
+        });
+        owner.add("isdisjoint", |it| {
+            let [set, other] = exactly(it).filter(|it| length(it[0]).is_some())?;
+            let keys = other.as_set().map(Set::keys).or_else(|| other.as_items())?;
+            keys.iter().try_fold(true, |is, &key| Some(is && !contains(set, key)?)).map(Value::bool)
+        });
+    }
+}
+
+/// CPython has other ways with a set and with a dict, which give other orders.
+fn is_added_one_by_one(items: Value) -> bool {
+    let is_table = |it: &python::Object| {
+        it.is_instance_of::<PySet>()
+            || it.is_instance_of::<PyFrozenSet>()
+            || it.is_instance_of::<pyo3::types::PyDict>()
+    };
+    is_plainly_iterable(items)
+        && !matches!(items.kind(), Kind::Set | Kind::Dict)
+        && !items.as_foreign().is_some_and(|it| is_table(&it))
+}
+
+fn new(arguments: &[Value], is_frozen: bool) -> Option<Value> {
+    let [items] = padded(arguments, 0)?;
+    let Some(items) = items.given() else { return Some(Set::new(is_frozen).0) };
+    is_added_one_by_one(items).then_some(())?;
+    gather(items, is_frozen, usize::MAX, |_| Some(true))
+}
+
+/// A set of those `items` that are `wanted`. It takes no more once it has `most` keys.
+#[inline(always)]
+fn gather(
+    items: Value,
+    is_frozen: bool,
+    most: usize,
+    wanted: impl Fn(Value) -> Option<bool>,
+) -> Option<Value> {
+    // A frozen set cannot be added to once it has moved, so then it is made at the end.
+    let (set, added) = (Set::new(false), is_frozen.then(List::empty));
+    iterators::fold(items, [], |[], item| {
+        if !wanted(item)? {
+            return Some(true);
+        }
+        let before = length(set.0)?;
+        building::add_to_set(set.0, item)?;
+        let count = length(set.0)?;
+        added.filter(|_| count > before).into_iter().for_each(|it| it.push(item));
+        Some(count < most)
+    })?;
+    match (added, set.0.as_set()) {
+        (None, _) => Some(set.0),
+        (Some(_), Some(set)) => Some(set.frozen()),
+        (Some(added), None) => {
+            calls::in_python(Value::of_borrowed(class!("builtins", "frozenset")), &[added.0], &[])
+        }
+    }
+}
+
+/// The length of a set or a frozen set, but not of a subclass.
+#[inline(always)]
+fn length(set: Value) -> Option<usize> {
+    match set.as_set() {
+        Some(set) => Some(set.keys().len()),
+        None => foreign(set).map(|it| it.used as usize),
+    }
+}
+
+#[inline(always)]
+fn foreign(set: Value) -> Option<&'static PySetObject> {
+    let object = set.as_foreign()?.as_ptr();
+    // SAFETY: it has this layout if it is a set.
+    unsafe { (ffi::PyAnySet_CheckExact(object) != 0).then(|| &*object.cast()) }
+}
+
+fn is_frozen(set: Value) -> bool {
+    set.as_set().map_or_else(|| set.as_exactly::<PyFrozenSet>().is_some(), Set::is_frozen)
+}
+
+/// `None` if only CPython can tell.
+#[inline(always)]
+pub fn contains(set: Value, key: Value) -> Option<bool> {
+    match set.as_set() {
+        Some(set) => set.contains(key),
+        None if key.is_ascii() => has_ascii(foreign(set)?, key.as_text()?),
+        None if key.is_text() || key.as_whole().is_some() || key == Value::NONE => {
+            foreign(set).and_then(|_| set.object()?.contains(key.object()?).ok())
+        }
+        None => None,
+    }
+}
+
+/// The runtime fixes CPython's seed at 0, and its hash is then SipHash-1-3 without a key.
+#[inline(always)]
+fn python_hash(bytes: &[u8]) -> isize {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bytes);
+    match hasher.finish() as isize {
+        _ if bytes.is_empty() => 0,
+        -1 => -2,
+        hash => hash,
+    }
+}
+
+/// Searches one of CPython's sets as it does, with no object made of `text`.
+fn has_ascii(set: &PySetObject, text: &str) -> Option<bool> {
+    const NEIGHBOURS: usize = 9;
+    let (hash, mask) = (python_hash(text.as_bytes()), set.mask as usize);
+    // SAFETY: its table has that many entries.
+    let table = unsafe { std::slice::from_raw_parts(set.table, mask + 1) };
+    let (mut place, mut rest) = (hash as usize & mask, hash as usize);
+    loop {
+        let count = if place + NEIGHBOURS <= mask { NEIGHBOURS + 1 } else { 1 };
+        for entry in &table[place..place + count] {
+            if entry.key.is_null() {
+                return Some(false);
+            }
+            if entry.hash == hash {
+                // SAFETY: the set holds it.
+                let key = unsafe { Borrowed::from_ptr(crate::values::py(), entry.key) };
+                if same_bytes(python::as_str(&key)?.as_bytes(), text.as_bytes()) {
+                    return Some(true);
+                }
+            }
+        }
+        rest >>= 5;
+        place = place.wrapping_mul(5).wrapping_add(1).wrapping_add(rest) & mask;
+    }
+}
+
+/// Those keys of `source` that `other` has, or else has not, in the order of `source`.
+fn among(source: Value, other: Value, has: bool, is_frozen: bool) -> Option<Value> {
+    let (result, own) = (Set::new(is_frozen), source.as_set());
+    own.is_none_or(|it| it.ancestors(ANCESTORS) < ANCESTORS).then_some(())?;
+    for &key in own.map(Set::keys).or_else(|| iterators::items_of(source))? {
+        if contains(other, key)? == has {
+            result.add(key)?;
+        }
+    }
+    own.into_iter().for_each(|own| result.set_origin(Origin::Among(own)));
+    Some(result.0)
+}
+
+pub fn binary(a: Value, b: Value, operator: Operator) -> Option<Value> {
+    let (first, second, is_frozen) = (length(a)?, length(b)?, is_frozen(a));
+    match operator {
+        _ if a.is_same(b) => None,
+        Operator::And if second > first => among(a, b, true, is_frozen),
+        Operator::And => among(b, a, true, is_frozen),
+        Operator::Subtract if first >> 2 <= second => among(a, b, false, is_frozen),
+        Operator::Or => {
+            let (a, b, result) = (a.as_set()?, b.as_set()?, Set::new(is_frozen));
+            (a.ancestors(ANCESTORS) + b.ancestors(ANCESTORS) < ANCESTORS).then_some(())?;
+            a.keys().iter().chain(b.keys()).try_for_each(|&key| result.add(key))?;
+            result.set_origin(Origin::Union(a, b));
+            Some(result.0)
+        }
+        _ => None,
+    }
+}
+
+fn intersection(arguments: &[Value]) -> Option<Value> {
+    let [set, other] = exactly(arguments)?;
+    let count = length(set)?;
+    if !is_added_one_by_one(other) {
+        return binary(set, other, Operator::And);
+    }
+    gather(other, is_frozen(set), count, |item| {
+        // Unlike `in`, this hashes an item that is a set.
+        contains(set, item).or_else(|| {
+            item.object()?.hash().or_raise()?;
+            Some(items::contains(item, set)? == Value::TRUE)
+        })
+    })
+}
+
+/// For `==`, and for the tests of subsets.
+pub fn compare(a: Value, b: Value, operator: u32) -> Option<bool> {
+    let (small, large) = if let GREATER | AT_LEAST = operator { (b, a) } else { (a, b) };
+    let (fewer, more) = (length(small)?, length(large)?);
+    let fits = match operator {
+        EQUAL => fewer == more,
+        AT_MOST | AT_LEAST => fewer <= more,
+        _ => fewer < more,
+    };
+    let keys = || small.as_set().map(Set::keys).or_else(|| iterators::items_of(small));
+    if fits {
+        keys()?.iter().try_fold(true, |is, &key| Some(is && contains(large, key)?))
+    } else {
+        Some(false)
+    }
+}

@@ -1,0 +1,431 @@
+//! The methods of `str`. Beyond ASCII, a character's class and case come from CPython's own tables.
+
+use super::{Owner, exactly, format, int_or, merged, padded};
+use crate::instructions::iterators::{self, is_plainly_iterable};
+use crate::instructions::{calls, items};
+use crate::values::text::{self, Writer, find, same_bytes};
+use crate::values::{Kind, List, Value, constants};
+use std::ffi::c_int;
+
+/// Wider padding is left to CPython, which knows when to refuse.
+const WIDEST: usize = 1 << 16;
+
+unsafe extern "C" {
+    safe fn _PyUnicode_IsAlpha(character: u32) -> c_int;
+    safe fn _PyUnicode_IsDecimalDigit(character: u32) -> c_int;
+    safe fn _PyUnicode_IsDigit(character: u32) -> c_int;
+    safe fn _PyUnicode_IsNumeric(character: u32) -> c_int;
+    safe fn _PyUnicode_IsLowercase(character: u32) -> c_int;
+    safe fn _PyUnicode_IsUppercase(character: u32) -> c_int;
+    safe fn _PyUnicode_IsTitlecase(character: u32) -> c_int;
+    safe fn _PyUnicode_IsWhitespace(character: u32) -> c_int;
+    safe fn _PyUnicode_ToLowercase(character: u32) -> u32;
+    safe fn _PyUnicode_ToUppercase(character: u32) -> u32;
+    safe fn _PyUnicode_ToTitlecase(character: u32) -> u32;
+}
+
+macro_rules! classes {
+    ($($name:ident: $ascii:pat, $other:ident;)+) => {$(
+        #[inline(always)]
+        fn $name(character: char) -> bool {
+            if character.is_ascii() { matches!(character, $ascii) } else { $other(character.into()) != 0 }
+        }
+    )+};
+}
+
+classes! {
+    is_letter: 'a'..='z' | 'A'..='Z', _PyUnicode_IsAlpha;
+    is_decimal: '0'..='9', _PyUnicode_IsDecimalDigit;
+    is_digit: '0'..='9', _PyUnicode_IsDigit;
+    is_numeric: '0'..='9', _PyUnicode_IsNumeric;
+    is_lower: 'a'..='z', _PyUnicode_IsLowercase;
+    is_upper: 'A'..='Z', _PyUnicode_IsUppercase;
+    is_space: '\t'..='\r' | '\x1c'..=' ', _PyUnicode_IsWhitespace;
+}
+
+fn is_title(character: char) -> bool {
+    !character.is_ascii() && _PyUnicode_IsTitlecase(character.into()) != 0
+}
+
+pub fn install() {
+    let text = Owner::class("builtins", "str");
+    text.add("isalpha", |it| all(it, is_letter));
+    text.add("isdecimal", |it| all(it, is_decimal));
+    text.add("isdigit", |it| all(it, is_digit));
+    text.add("isnumeric", |it| all(it, is_numeric));
+    text.add("isalnum", |it| all(it, |it| is_letter(it) || is_numeric(it) || is_digit(it)));
+    text.add("isspace", |it| all(it, is_space));
+    text.add("islower", |it| has_only_case(it, is_lower, is_upper));
+    text.add("isupper", |it| has_only_case(it, is_upper, is_lower));
+    text.add("isascii", |it| only(it).map(|_| Value::bool(it[0].is_ascii())));
+
+    text.add("lower", |it| recase(it, |it| it.to_ascii_lowercase(), lower));
+    text.add("upper", |it| recase(it, |it| it.to_ascii_uppercase(), upper));
+    text.add("casefold", |it| recase(it, |it| it.to_ascii_lowercase(), |_| None));
+    text.add("capitalize", |it| titled(it, |_| true));
+    text.add("title", |it| titled(it, |it| is_lower(it) || is_upper(it) || is_title(it)));
+
+    text.add("strip", |it| strip(it, true, true));
+    text.add("lstrip", |it| strip(it, true, false));
+    text.add("rstrip", |it| strip(it, false, true));
+    text.add("removeprefix", |it| {
+        two(it).map(|(all, end)| it[0].part(after(all, end).unwrap_or(all)))
+    });
+    text.add("removesuffix", |it| {
+        two(it).map(|(all, end)| it[0].part(before(all, end).unwrap_or(all)))
+    });
+    text.add("startswith", |it| has_end(it, after));
+    text.add("endswith", |it| has_end(it, before));
+
+    text.add("find", |it| search(it, find).map(Value::int));
+    text.add("rfind", |it| search(it, find_last).map(Value::int));
+    text.add("index", |it| search(it, find).filter(|&it| it >= 0).map(Value::int));
+    text.add("rindex", |it| search(it, find_last).filter(|&it| it >= 0).map(Value::int));
+    text.add("count", |it| {
+        let (all, part) = two(it).filter(|it| !it.1.is_empty())?;
+        Some(Value::count(pieces(all, part, usize::MAX).count() - 1))
+    });
+    text.add("replace", replace);
+    text.add("translate", translate);
+
+    text.add("split", |it| split(padded(it, 1)?))
+        .with_names(&["sep", "maxsplit"], |it, named| split(merged(it, named)?));
+    text.add("rsplit", |it| split_from_end(padded(it, 1)?))
+        .with_names(&["sep", "maxsplit"], |it, named| split_from_end(merged(it, named)?));
+    text.add("splitlines", split_lines);
+    text.add("partition", |it| partition(it, find, false));
+    text.add("rpartition", |it| partition(it, find_last, true));
+    text.add("join", join);
+
+    text.add("zfill", zero_fill);
+    text.add("ljust", |it| justify(it, |_, _| 0));
+    text.add("rjust", |it| justify(it, |missing, _| missing));
+    text.add("center", |it| justify(it, |missing, width| missing / 2 + (missing & width & 1)));
+    text.add("format", format::template);
+
+    let unicode = Owner::module("unicodedata");
+    unicode.add("normalize", |it| {
+        let [form, text] = exactly(it)?;
+        (matches!(form.as_text()?, "NFC" | "NFD" | "NFKC" | "NFKD") && text.is_ascii())
+            .then_some(text)
+    });
+    unicode
+        .add("combining", |it| exactly::<1>(it)?[0].as_char()?.is_ascii().then(|| Value::count(0)));
+}
+
+#[inline(always)]
+fn only(arguments: &[Value]) -> Option<&'static str> {
+    exactly::<1>(arguments)?[0].as_text()
+}
+
+#[inline(always)]
+fn two(arguments: &[Value]) -> Option<(&'static str, &'static str)> {
+    let [a, b] = exactly(arguments)?;
+    a.as_text().zip(b.as_text())
+}
+
+#[inline(always)]
+fn all(arguments: &[Value], test: impl Fn(char) -> bool) -> Option<Value> {
+    let [value] = exactly(arguments)?;
+    Some(Value::bool(match value.as_char() {
+        Some(character) => test(character),
+        None => value.as_text().map(|text| !text.is_empty() && text.chars().all(test))?,
+    }))
+}
+
+#[inline(always)]
+fn has_only_case(
+    arguments: &[Value],
+    is: fn(char) -> bool,
+    is_other: fn(char) -> bool,
+) -> Option<Value> {
+    let mut characters = only(arguments)?.chars();
+    Some(Value::bool(
+        !characters.clone().any(|it| is_other(it) || is_title(it)) && characters.any(is),
+    ))
+}
+
+/// `None` where that is not one character, or depends on those around it.
+fn lower(character: char) -> Option<char> {
+    match character {
+        ..'\u{80}' => Some(character.to_ascii_lowercase()),
+        'İ' | 'Σ' => None,
+        _ => char::from_u32(_PyUnicode_ToLowercase(character.into())),
+    }
+}
+
+fn upper(character: char) -> Option<char> {
+    match character {
+        ..'\u{80}' => Some(character.to_ascii_uppercase()),
+        _ if character.to_uppercase().len() > 1 => None,
+        _ => char::from_u32(_PyUnicode_ToUppercase(character.into())),
+    }
+}
+
+#[inline(always)]
+fn recase(
+    arguments: &[Value],
+    of_ascii: fn(u8) -> u8,
+    of_any: fn(char) -> Option<char>,
+) -> Option<Value> {
+    let text = only(arguments)?;
+    if arguments[0].is_ascii() {
+        return Some(text::map_ascii(text, of_ascii));
+    }
+    text::build(|out| text.chars().try_for_each(|it| Some(out.push_char(of_any(it)?))))
+}
+
+/// A character after one that is `within_word` is lowered, and any other is a word's first.
+#[inline(always)]
+fn titled(arguments: &[Value], is_within_word: impl Fn(char) -> bool) -> Option<Value> {
+    let (text, mut follows) = (only(arguments)?, false);
+    let first = |it: char| match it {
+        ..'\u{80}' => upper(it),
+        _ => upper(it).and_then(|_| char::from_u32(_PyUnicode_ToTitlecase(it.into()))),
+    };
+    text::build(|out| {
+        text.chars().try_for_each(|it| {
+            let is_later = std::mem::replace(&mut follows, is_within_word(it));
+            Some(out.push_char(if is_later { lower(it) } else { first(it) }?))
+        })
+    })
+}
+
+#[inline(always)]
+fn strip(arguments: &[Value], at_start: bool, at_end: bool) -> Option<Value> {
+    let [value, unwanted] = padded(arguments, 1)?;
+    let unwanted = unwanted.unless_none().map_or(Some(None), |it| it.as_text().map(Some))?;
+    let is_unwanted = |it: char| match unwanted {
+        None => is_space(it),
+        Some(all) if it.is_ascii() => text::find_byte(all.as_bytes(), it as u8).is_some(),
+        Some(all) => all.contains(it),
+    };
+    let all = value.as_text()?;
+    let rest = if at_start { all.trim_start_matches(is_unwanted) } else { all };
+    let rest = if at_end { rest.trim_end_matches(is_unwanted) } else { rest };
+    Some(if rest.len() == all.len() { value } else { value.part(rest) })
+}
+
+#[inline(always)]
+fn after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
+    text.split_at_checked(start.len())
+        .filter(|it| same_bytes(it.0.as_bytes(), start.as_bytes()))
+        .map(|it| it.1)
+}
+
+#[inline(always)]
+fn before<'a>(text: &'a str, end: &str) -> Option<&'a str> {
+    let parts = text.split_at_checked(text.len().checked_sub(end.len())?);
+    parts.filter(|it| same_bytes(it.1.as_bytes(), end.as_bytes())).map(|it| it.0)
+}
+
+/// What a search from `start` to `stop` looks at, and where that begins. Nothing, if it is backwards.
+#[inline(always)]
+fn window(value: Value, start: Value, stop: Value) -> Option<Option<(usize, &'static str)>> {
+    let text = value.as_text()?;
+    if start == Value::UNSET {
+        return Some(Some((0, text)));
+    }
+    let (from, to) = items::bounds(value.characters(), start, stop)?;
+    let is_backwards = from > to || start.as_index().is_some_and(|it| it > to as i64);
+    if is_backwards { Some(None) } else { Some(Some((from, items::between(value, from, to)?))) }
+}
+
+#[inline(always)]
+fn has_end(
+    arguments: &[Value],
+    cut: for<'a> fn(&'a str, &str) -> Option<&'a str>,
+) -> Option<Value> {
+    let [value, ends, start, stop] = padded(arguments, 2)?;
+    let (window, one) = (window(value, start, stop)?, [ends]);
+    for end in ends.as_tuple().unwrap_or(&one) {
+        let end = end.as_text()?;
+        if window.is_some_and(|(_, text)| cut(text, end).is_some()) {
+            return Some(Value::TRUE);
+        }
+    }
+    Some(Value::FALSE)
+}
+
+fn find_last(text: &str, part: &str) -> Option<usize> {
+    match part.as_bytes() {
+        [byte] => text.bytes().rposition(|it| it == *byte),
+        _ => text.rfind(part),
+    }
+}
+
+#[inline(always)]
+fn search(arguments: &[Value], find: fn(&str, &str) -> Option<usize>) -> Option<i64> {
+    let [value, part, start, stop] = padded(arguments, 2)?;
+    let part = part.as_text()?;
+    let found = window(value, start, stop)?.and_then(|(from, text)| {
+        let at = find(text, part)?;
+        Some(from + if value.is(Kind::Ascii) { at } else { text[..at].chars().count() })
+    });
+    Some(found.map_or(-1, |it| it as i64))
+}
+
+/// What lies between the first `most` occurrences of `mark`, which is not empty.
+#[inline(always)]
+fn pieces(text: &'static str, mark: &str, mut most: usize) -> impl Iterator<Item = &'static str> {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let Some(at) = (most > 0).then(|| find(text, mark)).flatten() else { return Some(text) };
+        // SAFETY: UTF-8 can be found only at the edges of characters.
+        unsafe {
+            (rest, most) = (Some(text.get_unchecked(at + mark.len()..)), most - 1);
+            Some(text.get_unchecked(..at))
+        }
+    })
+}
+
+/// An optional count, of which a negative one is no limit.
+fn limit(count: Value) -> Option<usize> {
+    i32::try_from(int_or(count, -1)?).ok().map(|it| usize::try_from(it).unwrap_or(usize::MAX))
+}
+
+fn replace(arguments: &[Value]) -> Option<Value> {
+    let [value, old, new, count] = padded(arguments, 3)?;
+    let (text, old, new) =
+        (value.as_text()?, old.as_text().filter(|it| !it.is_empty())?, new.as_text()?);
+    let mut pieces = pieces(text, old, limit(count)?);
+    let first = pieces.next()?;
+    if first.len() == text.len() {
+        return Some(value);
+    }
+    text::build(|out| {
+        out.push(first);
+        Some(pieces.for_each(|piece| [new, piece].into_iter().for_each(|it| out.push(it))))
+    })
+}
+
+fn translate(arguments: &[Value]) -> Option<Value> {
+    let [value, table] = exactly(arguments)?;
+    let own = table.as_dict().filter(|it| it.class() == crate::values::DictClass::Plain);
+    let (text, table) = (value.as_text()?, own.or_else(|| constants::mirror(table))?);
+    text::build(|out| {
+        text.chars().try_for_each(|character| {
+            match table.get(Value::count(character as usize))? {
+                Value::UNSET => out.push_char(character),
+                Value::NONE => {}
+                text if text.is_text() => out.push(text.as_text()?),
+                code => out.push_char(char::from_u32(code.as_small()?.try_into().ok()?)?),
+            }
+            Some(())
+        })
+    })
+}
+
+fn split([value, mark, count]: [Value; 3]) -> Option<Value> {
+    let (mut rest, mut most) = (value.as_text()?, limit(count)?);
+    let parts = List::with_capacity(&[], (rest.len() / 5 + 2).min(64));
+    if let Some(mark) = mark.unless_none() {
+        let mark = mark.as_text().filter(|it| !it.is_empty())?;
+        pieces(rest, mark, most).for_each(|piece| parts.push(value.part(piece)));
+        return Some(parts.0);
+    }
+    loop {
+        rest = rest.trim_start_matches(is_space);
+        if rest.is_empty() {
+            return Some(parts.0);
+        }
+        let (word, later) = rest.split_at(if most == 0 { rest.len() } else { word_length(rest) });
+        parts.push(value.part(word));
+        (rest, most) = (later, most.saturating_sub(1));
+    }
+}
+
+#[inline(always)]
+fn word_length(text: &str) -> usize {
+    let plain = text.bytes().position(|it| !(b'!'..0x80).contains(&it)).unwrap_or(text.len());
+    plain + text[plain..].find(is_space).unwrap_or(text.len() - plain)
+}
+
+fn split_from_end([value, mark, count]: [Value; 3]) -> Option<Value> {
+    let (mut rest, mark, parts) =
+        (value.as_text()?, mark.as_text().filter(|it| !it.is_empty())?, List::empty());
+    for _ in 0..limit(count)? {
+        let Some(at) = find_last(rest, mark) else { break };
+        parts.push(value.part(&rest[at + mark.len()..]));
+        rest = &rest[..at];
+    }
+    parts.push(value.part(rest));
+    parts.items().reverse();
+    Some(parts.0)
+}
+
+fn split_lines(arguments: &[Value]) -> Option<Value> {
+    let (mut rest, lines) = (only(arguments)?, List::empty());
+    let ends_line =
+        |it| matches!(it, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    while !rest.is_empty() {
+        let (line, later) = rest.split_at(rest.find(ends_line).unwrap_or(rest.len()));
+        lines.push(arguments[0].part(line));
+        rest = after(later, "\r\n").or_else(|| later.strip_prefix(ends_line)).unwrap_or(later);
+    }
+    Some(lines.0)
+}
+
+#[inline(always)]
+fn partition(
+    arguments: &[Value],
+    find: fn(&str, &str) -> Option<usize>,
+    is_last: bool,
+) -> Option<Value> {
+    let (text, mark) = two(arguments).filter(|it| !it.1.is_empty())?;
+    let (value, part) = (arguments[0], |part| arguments[0].part(part));
+    Some(Value::tuple(&match find(text, mark) {
+        Some(at) => [part(&text[..at]), arguments[1], part(&text[at + mark.len()..])],
+        None if is_last => [part(""), part(""), value],
+        None => [value, part(""), part("")],
+    }))
+}
+
+fn join(arguments: &[Value]) -> Option<Value> {
+    let [between, items] =
+        exactly(arguments).filter(|it| it[0].is_text() && is_plainly_iterable(it[1]))?;
+    let (items, mark) = (iterators::items_of(items)?, between.as_text()?);
+    let write = |out: &mut Writer| {
+        items.iter().enumerate().try_for_each(|(place, item)| {
+            if place > 0 && !mark.is_empty() {
+                out.push(mark);
+            }
+            match item.as_char() {
+                Some(character) => out.push_char(character),
+                None => out.push(item.as_text()?),
+            }
+            Some(())
+        })
+    };
+    text::build(write).or_else(|| calls::method_in_python("join", &[between, Value::tuple(items)]))
+}
+
+/// The text, its width, and the characters that it lacks of that.
+fn shortfall(value: Value, width: Value) -> Option<(&'static str, usize, usize)> {
+    let width = usize::try_from(width.as_small()?).ok().filter(|&it| it <= WIDEST)?;
+    Some((value.as_text()?, width, width.saturating_sub(value.characters())))
+}
+
+fn zero_fill(arguments: &[Value]) -> Option<Value> {
+    let [value, width] = exactly(arguments)?;
+    let (text, _, missing) = shortfall(value, width)?;
+    let (sign, digits) = text.split_at(usize::from(text.starts_with(['+', '-'])));
+    text::build(|out| {
+        out.push(sign);
+        out.repeat('0', missing);
+        Some(out.push(digits))
+    })
+}
+
+/// `at_start` says how many of the missing characters come first.
+fn justify(arguments: &[Value], at_start: fn(usize, usize) -> usize) -> Option<Value> {
+    let [value, width, fill] = padded(arguments, 2)?;
+    let ((text, width, missing), fill) =
+        (shortfall(value, width)?, fill.given().map_or(Some(' '), Value::as_char)?);
+    text::build(|out| {
+        out.repeat(fill, at_start(missing, width));
+        out.push(text);
+        Some(out.repeat(fill, missing - at_start(missing, width)))
+    })
+}

@@ -1,0 +1,171 @@
+//! Values that last for the whole task: the constants of code, global variables and fields' names.
+
+use super::heap::{self, HEAP, Heap};
+use super::{Dict, DictClass, Kind, Value, py};
+use crate::python::Object;
+use crate::single::{Map, Single, empty_map};
+use pyo3::ffi::PyObject;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PyTuple};
+use std::ffi::c_int;
+
+/// Equal texts up to this length are one value, which is then found by its bits.
+pub const NAME_BYTES: usize = 128;
+/// The sets of keys that rows between tasks may share, and the keys in one.
+const SHAPES: usize = 16;
+const FIELDS: usize = 256;
+/// A larger tuple or dict is read where it is.
+const ITEMS: usize = 1 << 14;
+
+static PERMANENT: Single<Heap> = Single::new(Heap::EMPTY);
+static USUAL_KEYS: Single<[Option<Value>; FIELDS]> = Single::new([None; FIELDS]);
+static TEXTS: Single<Map<&'static [u8], Value>> = empty_map();
+/// By the address of each dict among the constants that has not changed: its copy, once it is read.
+static MIRRORS: Single<Map<usize, Option<Dict>>> = empty_map();
+/// By a global's name: the places that hold its value, and are unset when it changes.
+static WATCHED: Single<Map<String, Vec<*mut Value>>> = empty_map();
+
+unsafe extern "C" {
+    fn PyDict_AddWatcher(callback: Watcher) -> c_int;
+    fn PyDict_Watch(watcher: c_int, dict: *mut PyObject) -> c_int;
+}
+
+/// What `make` makes is never freed, and must point to nothing that is.
+fn permanently<T>(make: impl FnOnce() -> T) -> T {
+    std::mem::swap(HEAP.get(), PERMANENT.get());
+    let made = make();
+    std::mem::swap(HEAP.get(), PERMANENT.get());
+    made
+}
+
+pub fn of(object: &Object) -> Value {
+    permanently(|| convert(object, 4))
+}
+
+/// One that only stands for `object`.
+pub fn identity(object: &Object) -> Value {
+    permanently(|| Value::foreign(object.clone()))
+}
+
+pub fn name(text: &str) -> Value {
+    of(&PyString::intern(py(), text))
+}
+
+/// The keys that the last row of this `length` had, as [`row_keys`] gives them.
+#[inline(always)]
+pub fn usual_keys(length: usize) -> Option<Value> {
+    USUAL_KEYS.get().get(length).copied().flatten()
+}
+
+/// Makes these `keys` of a dict the usual ones, if they are like those of a row and there is room.
+pub fn learn_keys(keys: &[Value]) -> Option<Value> {
+    static LEARNT: Single<Vec<Value>> = Single::new(Vec::new());
+    let is_name = |key: &Value| key.as_text().is_some_and(|it| it.len() < NAME_BYTES);
+    (keys.len() < FIELDS && keys.iter().all(is_name)).then_some(())?;
+    let are_these = |block: &&Value| {
+        block.slots().len() == keys.len()
+            && block.slots().iter().zip(keys).all(|(&a, &b)| super::equal(a, b) == Some(true))
+    };
+    let block = LEARNT.get().iter().find(are_these).copied().or_else(|| {
+        (LEARNT.get().len() < SHAPES).then_some(())?;
+        let names: Vec<_> = keys.iter().filter_map(|key| key.as_text()).map(name).collect();
+        let are_different = (0..names.len()).all(|at| !names[..at].contains(&names[at]));
+        are_different.then(|| row_keys(&names).ok())?.inspect(|&block| LEARNT.get().push(block))
+    })?;
+    USUAL_KEYS.get()[keys.len()] = Some(block);
+    Some(block)
+}
+
+/// The block of keys for rows with these `names`, which are all different.
+pub fn row_keys(names: &[Value]) -> PyResult<Value> {
+    let template = PyDict::new(py());
+    names.iter().try_for_each(|name| template.set_item(name.to_object()?, py().None()))?;
+    Ok(permanently(|| heap::with_slots(Kind::Block, names).with_object(&template)))
+}
+
+fn convert(object: &Object, depth: usize) -> Value {
+    let tuple = object.cast_exact::<PyTuple>().ok().filter(|it| it.len() <= ITEMS && depth > 0);
+    if let Some(tuple) = tuple {
+        let items: Vec<_> = tuple.iter().map(|item| convert(&item, depth - 1)).collect();
+        return Value::tuple(&items).with_object(object);
+    }
+    if object.cast_exact::<PyDict>().is_ok_and(|dict| dict.len() <= ITEMS) {
+        watch(object, 1, forget_mirror);
+        MIRRORS.get().entry(object.as_ptr().addr()).or_default();
+    }
+    let value = Value::of_borrowed(object);
+    match value.as_text().filter(|text| value.is_in_heap() && text.len() <= NAME_BYTES) {
+        Some(text) => *TEXTS.get().entry(text.as_bytes()).or_insert(value),
+        None => value,
+    }
+}
+
+type Watcher = extern "C" fn(c_int, *mut PyObject, *mut PyObject, *mut PyObject) -> c_int;
+
+fn watch(dict: &Object, which: usize, callback: Watcher) {
+    static WATCHERS: Single<[Option<c_int>; 2]> = Single::new([None; 2]);
+    // SAFETY: it is a dict, and CPython has room for both watchers.
+    let status = unsafe {
+        let watcher = WATCHERS.get()[which].get_or_insert_with(|| PyDict_AddWatcher(callback));
+        PyDict_Watch(*watcher, dict.as_ptr())
+    };
+    assert_eq!(status, 0, "a dict can be watched");
+}
+
+/// Unsets `place` when the dict `variables` next changes what it has for `name`.
+pub fn watch_variable(variables: &Object, name: &str, place: *mut Value) {
+    watch(variables, 0, forget_variable);
+    WATCHED.get().entry(name.into()).or_default().push(place);
+}
+
+extern "C" fn forget_variable(
+    _: c_int,
+    _: *mut PyObject,
+    key: *mut PyObject,
+    _: *mut PyObject,
+) -> c_int {
+    // SAFETY: it is a live object, or null if all keys may change.
+    let key = unsafe { Borrowed::from_ptr_or_opt(py(), key) };
+    let places = match key.as_deref().and_then(crate::python::as_str) {
+        Some(name) => WATCHED.get().remove(name).unwrap_or_default(),
+        None => WATCHED.get().drain().flat_map(|(_, places)| places).collect(),
+    };
+    // SAFETY: the places are static.
+    places.into_iter().for_each(|place| unsafe { *place = Value::UNSET });
+    0
+}
+
+extern "C" fn forget_mirror(
+    _: c_int,
+    dict: *mut PyObject,
+    _: *mut PyObject,
+    _: *mut PyObject,
+) -> c_int {
+    MIRRORS.get().remove(&dict.addr());
+    0
+}
+
+/// A copy of `dict` to read, if that is a constant which has not changed.
+#[inline(always)]
+pub fn mirror(dict: Value) -> Option<Dict> {
+    let address = dict.is(Kind::Object).then(|| dict.low() as usize)?;
+    (*MIRRORS.get().get(&address)?).or_else(|| make_mirror(dict))
+}
+
+#[cold]
+fn make_mirror(of: Value) -> Option<Dict> {
+    let (address, original) = (of.low() as usize, of.as_exactly::<PyDict>()?);
+    let mirror = permanently(|| {
+        let mirror = Dict::new(DictClass::Plain, original.len());
+        for (key, value) in original.iter() {
+            mirror.insert(convert(&key, 4), convert(&value, 4))?;
+        }
+        mirror.complete_index();
+        Some(mirror)
+    });
+    match mirror {
+        Some(_) => MIRRORS.get().insert(address, mirror),
+        None => MIRRORS.get().remove(&address),
+    };
+    mirror
+}

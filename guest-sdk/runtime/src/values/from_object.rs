@@ -1,0 +1,94 @@
+//! From CPython's objects to values.
+
+use super::time::{DAY, SECOND, Time, day_of};
+use super::{Decimal, Kind, Value, class_of, heap, py, text};
+use crate::layout;
+use crate::python::{self, Object, class};
+use crate::single::Single;
+use pyo3::ffi::{self, PyObject};
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDelta, PyDeltaAccess, PyInt, PyString, PyTuple};
+
+/// A longer or deeper tuple stays an object, so that reading it again and again costs little.
+const TUPLE_ITEMS: usize = 16;
+const TUPLE_DEPTH: usize = 2;
+
+/// Python code may have run since this was last cleared.
+pub static WAS_IN_PYTHON: Single<bool> = Single::new(true);
+
+impl Value {
+    #[inline(always)]
+    pub fn of(object: Object<'_>) -> Value {
+        *WAS_IN_PYTHON.get() = true;
+        convert(&object, TUPLE_DEPTH).unwrap_or_else(|| Value::foreign(object))
+    }
+
+    /// For an object that was only looked up, with no Python code run.
+    #[inline(always)]
+    pub fn of_borrowed(object: &Object<'_>) -> Value {
+        convert(object, TUPLE_DEPTH).unwrap_or_else(|| Value::foreign(object.clone()))
+    }
+
+    /// For what a function of CPython's interface gave.
+    ///
+    /// # Safety
+    /// `object` must be a new reference, or null for an exception.
+    #[inline(always)]
+    pub unsafe fn of_result(object: *mut PyObject) -> Option<Value> {
+        // SAFETY: as above.
+        unsafe { Bound::from_owned_ptr_or_opt(py(), object) }.map(Value::of)
+    }
+
+    /// Makes `object` the one that it becomes.
+    #[inline(always)]
+    pub fn with_object(self, object: &Object<'_>) -> Value {
+        if self.is_in_heap() {
+            self.header().object = heap::keep(object.clone());
+        }
+        self
+    }
+}
+
+#[inline(never)]
+fn convert(object: &Object, depth: usize) -> Option<Value> {
+    let flags = class_of(object).tp_flags;
+    let value = if let Some(ascii) = layout::ascii_of(object) {
+        text::lasting(ascii, true)
+    } else if let Some(number) = python::as_int(object) {
+        Value::int(number)
+    } else if flags & ffi::Py_TPFLAGS_UNICODE_SUBCLASS != 0 {
+        text::lasting(object.cast_exact::<PyString>().ok()?.to_str().ok()?, false)
+    } else if flags & ffi::Py_TPFLAGS_LONG_SUBCLASS != 0 {
+        match object.cast_exact::<PyBool>() {
+            Ok(truth) => Value::bool(truth.is_true()),
+            Err(_) => Value::big(object.cast_exact::<PyInt>().ok()?.extract().ok()?),
+        }
+    } else if let Ok(tuple) = object.cast_exact::<PyTuple>() {
+        let (items, depth) = (tuple.as_slice(), depth.checked_sub(1)?);
+        let tuple =
+            (items.len() <= TUPLE_ITEMS).then(|| heap::block(Kind::Tuple, &[], items.len()))?;
+        for (place, item) in items.iter().enumerate() {
+            let value = convert(item, depth).unwrap_or_else(|| Value::foreign(item.clone()));
+            tuple.set_slot(place, value);
+        }
+        tuple
+    } else if object.is_none() {
+        Value::NONE
+    } else if let Some(number) = python::as_float(object) {
+        (!number.is_nan()).then(|| Value::float(number))?
+    } else if flags & (ffi::Py_TPFLAGS_LIST_SUBCLASS | ffi::Py_TPFLAGS_DICT_SUBCLASS) != 0 {
+        return None;
+    } else if let Some((year, month, day)) = python::as_date(object) {
+        Value::date(day_of(year.into(), month.into(), day.into())?.into())?
+    } else if let Some(time) = python::Time::of(object) {
+        Time::of_parts(time)?.value()
+    } else if let Ok(delta) = object.cast_exact::<PyDelta>() {
+        let rest = i64::from(delta.get_seconds()) * SECOND + i64::from(delta.get_microseconds());
+        Value::delta(i64::from(delta.get_days()).checked_mul(DAY)?.checked_add(rest)?)
+    } else if std::ptr::eq(class_of(object), class!("decimal", "Decimal").as_ptr().cast()) {
+        Decimal::of(object)?.value()
+    } else {
+        return None;
+    };
+    Some(value.with_object(object))
+}

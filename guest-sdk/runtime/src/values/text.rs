@@ -1,0 +1,329 @@
+//! A `str` without lone surrogates. Its UTF-8 may lie in the heap, a batch, or an object that the heap keeps.
+
+use super::heap::{self, BYTES, TEXT};
+use super::{Kind, Value};
+use crate::python::{copy, is_ascii};
+use crate::single::Single;
+
+/// From this length on, joining leaves room, so that adding to a text in a loop takes linear time.
+const GROWS_FROM: usize = 128;
+
+/// Compiled code reads the first two fields.
+#[repr(C)]
+struct Text {
+    start: *mut u8,
+    length: usize,
+    /// For text that is not ASCII: its characters, once they are counted.
+    characters: usize,
+    /// The free bytes after it, which only this text may use.
+    room: usize,
+}
+
+static ASCII: [u8; 128] = {
+    let (mut all, mut code) = ([0; 128], 0);
+    while code < 128 {
+        all[code] = code as u8;
+        code += 1;
+    }
+    all
+};
+
+impl Value {
+    #[inline(always)]
+    pub fn char(character: char) -> Value {
+        Value::new(Kind::Char, character.into())
+    }
+
+    #[inline(always)]
+    pub fn as_char(self) -> Option<char> {
+        // SAFETY: it was made of a `char`.
+        self.is(Kind::Char).then(|| unsafe { char::from_u32_unchecked(self.low()) })
+    }
+
+    #[inline(always)]
+    pub fn is_text(self) -> bool {
+        (Kind::Char as u64..=Kind::Wide as u64).contains(&(self.bits() >> 32))
+    }
+
+    #[inline(always)]
+    pub fn is_ascii(self) -> bool {
+        self.is(Kind::Ascii) || (self.is(Kind::Char) && self.low() < 128)
+    }
+
+    #[inline(always)]
+    pub fn as_text(self) -> Option<&'static str> {
+        let (start, length) = if self.is(Kind::Ascii) || self.is(Kind::Wide) {
+            (fields(self).start.cast_const(), fields(self).length)
+        } else {
+            match self.as_char()? {
+                ascii @ ..'\u{80}' => (&raw const ASCII[ascii as usize], 1),
+                other => encoded(other),
+            }
+        };
+        // SAFETY: those bytes are UTF-8, and last as long as the value.
+        Some(unsafe { str::from_utf8_unchecked(std::slice::from_raw_parts(start, length)) })
+    }
+
+    /// For text: its length in characters.
+    #[inline(always)]
+    pub fn characters(self) -> usize {
+        match self.kind() {
+            Kind::Ascii => fields(self).length,
+            Kind::Wide if fields(self).characters == 0 => {
+                fields(self).characters = self.as_text().map_or(0, |it| it.chars().count());
+                fields(self).characters
+            }
+            Kind::Wide => fields(self).characters,
+            _ => 1,
+        }
+    }
+
+    /// For text: the value of `part` of it.
+    #[inline(always)]
+    pub fn part(self, part: &'static str) -> Value {
+        lasting(part, self.is(Kind::Ascii))
+    }
+}
+
+#[inline(always)]
+fn fields(text: Value) -> &'static mut Text {
+    // SAFETY: every caller has checked its kind.
+    unsafe { &mut *text.content() }
+}
+
+#[inline(never)]
+fn encoded(character: char) -> (*const u8, usize) {
+    let mut bytes = [0; 4];
+    let length = character.encode_utf8(&mut bytes).len();
+    let block = heap::allocate(Kind::Block, BYTES, 4);
+    // SAFETY: it has room for four bytes.
+    unsafe { block.content::<[u8; 4]>().write(bytes) };
+    (block.content(), length)
+}
+
+/// The kind of value for `text`, unless that is one character.
+#[inline(always)]
+fn kind_of(text: &str, is_known_ascii: bool) -> Result<Kind, Value> {
+    if let [only] = text.as_bytes() {
+        Err(Value::new(Kind::Char, (*only).into()))
+    } else if is_known_ascii || is_ascii(text.as_bytes()) {
+        Ok(Kind::Ascii)
+    } else {
+        let first = text.chars().next().filter(|first| first.len_utf8() == text.len());
+        first.map_or(Ok(Kind::Wide), |only| Err(Value::char(only)))
+    }
+}
+
+#[inline(always)]
+fn pointing(kind: Kind, start: *const u8, length: usize, room: usize) -> Value {
+    let value = heap::allocate(kind, TEXT, size_of::<Text>());
+    *fields(value) = Text { start: start.cast_mut(), length, characters: 0, room };
+    value
+}
+
+/// Text that has its bytes itself, which the caller must fill.
+#[inline(always)]
+fn owning(kind: Kind, length: usize, room: usize) -> (Value, &'static mut [u8]) {
+    let value = heap::allocate(kind, TEXT, size_of::<Text>() + length + room);
+    let start = value.content::<Text>().wrapping_add(1).cast();
+    *fields(value) = Text { start, length, characters: 0, room };
+    // SAFETY: it has room for that.
+    (value, unsafe { std::slice::from_raw_parts_mut(start, length) })
+}
+
+/// For `text` that stays where it is until the record ends.
+#[inline(always)]
+pub fn lasting(text: &str, is_known_ascii: bool) -> Value {
+    let kind = kind_of(text, is_known_ascii);
+    kind.map_or_else(|only| only, |kind| pointing(kind, text.as_ptr(), text.len(), 0))
+}
+
+/// As [`lasting`], if `bytes` are UTF-8.
+#[inline(always)]
+pub fn decode(bytes: &[u8], is_known_ascii: bool) -> Option<Value> {
+    match is_known_ascii || is_ascii(bytes) {
+        // SAFETY: ASCII is UTF-8.
+        true => Some(lasting(unsafe { str::from_utf8_unchecked(bytes) }, true)),
+        false => decode_wide(bytes),
+    }
+}
+
+#[inline(never)]
+fn decode_wide(bytes: &[u8]) -> Option<Value> {
+    simdutf8::basic::from_utf8(bytes).ok().map(|text| lasting(text, false))
+}
+
+#[inline(always)]
+pub fn utf8(bytes: &[u8]) -> Option<&str> {
+    match is_ascii(bytes) {
+        // SAFETY: ASCII is UTF-8.
+        true => Some(unsafe { str::from_utf8_unchecked(bytes) }),
+        false => simdutf8::basic::from_utf8(bytes).ok(),
+    }
+}
+
+/// A copy of `text`.
+pub fn new(text: &str) -> Value {
+    kind_of(text, false).map_or_else(|only| only, |kind| copied(kind, text))
+}
+
+#[inline(always)]
+fn copied(kind: Kind, text: &str) -> Value {
+    let (value, bytes) = owning(kind, text.len(), 0);
+    copy(text.as_bytes(), bytes);
+    value
+}
+
+/// For the collector: the same text, with bytes of its own.
+pub(super) fn relocate(text: Value) -> Value {
+    copied(text.kind(), text.as_text().unwrap_or_default())
+}
+
+/// `text`, which is ASCII, with each byte changed by `change`, which gives ASCII.
+#[inline(always)]
+pub fn map_ascii(text: &str, mut change: impl FnMut(u8) -> u8) -> Value {
+    if let [only] = text.as_bytes() {
+        return Value::new(Kind::Char, change(*only).into());
+    }
+    let (value, bytes) = owning(Kind::Ascii, text.len(), 0);
+    bytes.iter_mut().zip(text.bytes()).for_each(|(to, from)| *to = change(from));
+    value
+}
+
+/// `None` unless both are text.
+pub fn concatenate(left: Value, right: Value) -> Option<Value> {
+    let (first, second) = (left.as_text()?.as_bytes(), right.as_text()?.as_bytes());
+    if first.is_empty() || second.is_empty() {
+        return Some(if first.is_empty() { right } else { left });
+    }
+    let kind = if left.is_ascii() && right.is_ascii() { Kind::Ascii } else { Kind::Wide };
+    let length = first.len() + second.len();
+    let (value, bytes) = if first.len() >= GROWS_FROM && fields(left).room >= second.len() {
+        let (start, room) = (fields(left).start, std::mem::take(&mut fields(left).room));
+        // SAFETY: the room follows the text, and now belongs to the new one.
+        let all = unsafe { std::slice::from_raw_parts_mut(start, length) };
+        (pointing(kind, start, length, room - second.len()), all)
+    } else {
+        let (value, bytes) = owning(kind, length, if length < GROWS_FROM { 0 } else { length / 2 });
+        copy(first, &mut bytes[..first.len()]);
+        (value, bytes)
+    };
+    copy(second, &mut bytes[first.len()..]);
+    if left.is(Kind::Wide) && fields(left).characters != 0 {
+        fields(value).characters = fields(left).characters + right.characters();
+    }
+    Some(value)
+}
+
+/// Text in the making.
+pub struct Writer(Vec<u8>);
+
+static SPARE: Single<Vec<Vec<u8>>> = Single::new(Vec::new());
+
+/// The text that `write` writes, unless that gives `None`.
+#[inline(always)]
+pub fn build(write: impl FnOnce(&mut Writer) -> Option<()>) -> Option<Value> {
+    let mut writer = Writer::spare();
+    write(&mut writer).map(|()| new(writer.since(0)))
+}
+
+impl Drop for Writer {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.0.capacity() <= heap::LARGE {
+            self.0.clear();
+            SPARE.get().push(std::mem::take(&mut self.0));
+        }
+    }
+}
+
+impl Writer {
+    /// An empty one, with the memory of an earlier one.
+    #[inline(always)]
+    pub fn spare() -> Writer {
+        Writer(SPARE.get().pop().unwrap_or_default())
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, text: &str) {
+        crate::python::append(text.as_bytes(), &mut self.0);
+    }
+
+    #[inline(always)]
+    pub fn push_char(&mut self, character: char) {
+        match character {
+            ..'\u{80}' => self.0.push(character as u8),
+            _ => self.push(character.encode_utf8(&mut [0; 4])),
+        }
+    }
+
+    pub fn repeat(&mut self, character: char, count: usize) {
+        (0..count).for_each(|_| self.push_char(character));
+    }
+
+    /// With zeros before it, up to `width` digits.
+    pub fn push_number(&mut self, number: u64, width: usize) {
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(number);
+        self.repeat('0', width.saturating_sub(digits.len()));
+        self.push(digits);
+    }
+
+    pub fn length(&self) -> usize {
+        self.0.len()
+    }
+
+    /// What was written after an earlier [`length`](Writer::length).
+    pub fn since(&self, start: usize) -> &str {
+        // SAFETY: only whole characters are written.
+        unsafe { str::from_utf8_unchecked(&self.0[start..]) }
+    }
+}
+
+/// As `==`, which would be a call.
+#[inline(always)]
+pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len()
+        && match (a.as_chunks::<8>().0, b.as_chunks::<8>().0) {
+            ([], _) => a.iter().zip(b).all(|(x, y)| x == y),
+            (xs, ys) => {
+                let word = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes);
+                xs.iter().zip(ys).all(|(x, y)| word(x) == word(y))
+                    && a.last_chunk().map(word) == b.last_chunk().map(word)
+            }
+        }
+}
+
+/// Where `needle` first is, in bytes.
+#[inline(always)]
+pub fn find(text: &str, needle: &str) -> Option<usize> {
+    /// Up to here, setting a search up costs more than the worst case without.
+    const SHORT: usize = 256;
+    let (text, needle) = (text.as_bytes(), needle.as_bytes());
+    let Some((&first, rest)) = needle.split_first() else { return Some(0) };
+    if text.len() > SHORT && !rest.is_empty() {
+        return memchr::memmem::find(text, needle);
+    }
+    let (mut from, end) = (0, text.len().checked_sub(rest.len())?);
+    loop {
+        let at = from + find_byte(&text[from..end], first)?;
+        if same_bytes(&text[at + 1..][..rest.len()], rest) {
+            return Some(at);
+        }
+        from = at + 1;
+    }
+}
+
+#[inline(always)]
+pub fn find_byte(text: &[u8], byte: u8) -> Option<usize> {
+    use std::arch::wasm32::{u8x16_bitmask, u8x16_eq, u8x16_splat, v128_load};
+    let (blocks, rest) = text.as_chunks::<16>();
+    for (place, block) in blocks.iter().enumerate() {
+        // SAFETY: it has 16 bytes, and the load needs no alignment.
+        let block = unsafe { v128_load(block.as_ptr().cast()) };
+        if let found @ 1.. = u8x16_bitmask(u8x16_eq(block, u8x16_splat(byte))) {
+            return Some(16 * place + found.trailing_zeros() as usize);
+        }
+    }
+    Some(16 * blocks.len() + rest.iter().position(|&it| it == byte)?)
+}
