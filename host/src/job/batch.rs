@@ -54,7 +54,9 @@ impl Column {
     ) {
         let Column { data, ends } = self;
         let (start, first) = (data.len(), ends.len());
-        data.resize(start + Padded::HEAD * (items.len() + 2), 0);
+        // The items that are there show how long the new ones will be.
+        let usual = (start / first.max(1)).clamp(Padded::HEAD, 4 * Padded::WIDE);
+        data.resize(start + usual * (items.len() + 8), 0);
         ends.resize(first + items.len(), 0);
         let (mut bytes, mut end) = (&mut data[..], start);
         for (slot, item) in ends[first..].iter_mut().zip(items) {

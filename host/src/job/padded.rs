@@ -12,6 +12,8 @@ pub struct Padded<'a> {
 
 impl<'a> Padded<'a> {
     pub const HEAD: usize = 16;
+    /// What is copied at once of strings that are often longer than that.
+    pub const WIDE: usize = 64;
 
     #[inline]
     pub fn within(buffer: &'a [u8], range: Range<usize>) -> Self {
@@ -47,13 +49,15 @@ impl<'a> Padded<'a> {
     /// Copies it to `to[at..]`, which has [`HEAD`](Self::HEAD) bytes to spare, and gives its end.
     #[inline(always)]
     pub fn put(self, to: &mut [u8], at: usize) -> usize {
-        match self.if_short() {
-            // As a number, so that the compiler does not make one call of both copies.
-            Some(&head) => {
-                let to = to[at..].first_chunk_mut().expect("there are bytes to spare");
-                *to = u128::from_ne_bytes(head).to_ne_bytes();
-            }
-            None => to[at..][..self.len].copy_from_slice(&self),
+        self.put_as::<{ Padded::HEAD }>(to, at)
+    }
+
+    /// The same with `COPIED` bytes to spare. A string of up to that length is copied as that many.
+    #[inline(always)]
+    pub fn put_as<const COPIED: usize>(self, to: &mut [u8], at: usize) -> usize {
+        match self.rest.first_chunk::<COPIED>().filter(|_| self.len <= COPIED) {
+            Some(all) => *to[at..].first_chunk_mut().expect("there are bytes to spare") = *all,
+            None => copy_apart(self.bytes(), &mut to[at..]),
         }
         at + self.len
     }
@@ -69,6 +73,12 @@ impl<'a> Padded<'a> {
             None => to.extend_from_slice(&self),
         }
     }
+}
+
+/// If it were inlined, the compiler would make one call to `memcpy` of this and the short copy.
+#[inline(never)]
+fn copy_apart(bytes: &[u8], to: &mut [u8]) {
+    to[..bytes.len()].copy_from_slice(bytes);
 }
 
 impl<'a> From<&'a [u8]> for Padded<'a> {

@@ -73,6 +73,7 @@ fn a_first_row_like_the_others_is_refused_but_years_are_a_header() {
     is_refused("Ada,1990\nBob,1985\n", 1, flags);
     reads("t.csv", "a,1\nb,2\n", "--no-header", ("text integer", "1:a,2:1 1:b,2:2"));
     reads("t.csv", "a,1\nb,2\n", "--header", ("text integer", "a:b,1:2"));
+    reads("t.csv", "id,n\na,\n", "", ("text text", "id:a,n:null"));
     let years = ("text integer integer", "country:NO,2023:5,2024:2000");
     reads("t.csv", "country,2023,2024\nNO,5,2000\n", "", years);
     reads("t.csv", "k,2026-01-31\na,5\n", "", ("text integer", "k:a,2026-01-31:5"));

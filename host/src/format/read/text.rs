@@ -168,6 +168,15 @@ impl Text {
         self.plain
     }
 
+    /// Whether the window has a letter whose accent is a character of its own, from U+0300 to U+033F.
+    pub fn has_separate_accent(&self) -> bool {
+        let bytes = self.bytes();
+        memchr::memchr_iter(0xcc, bytes).any(|at| {
+            bytes[..at].last().is_some_and(u8::is_ascii_alphabetic)
+                && matches!(bytes.get(at + 1), Some(0x80..=0xbf))
+        })
+    }
+
     /// How many stored bytes of `piece` have been read.
     pub fn bytes_read(&self, piece: &Piece) -> u64 {
         self.stored.load(Relaxed).clamp(piece.start, piece.end) - piece.start

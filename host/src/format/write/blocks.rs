@@ -1,8 +1,8 @@
 //! Gathers small writes into blocks, and compresses them.
 
 use super::Put;
-use crate::job::Compression;
 use crate::job::limits::WRITE_BLOCK_BYTES;
+use crate::job::{Compression, Padded};
 use flate2::write::GzEncoder;
 use std::io::{self, Write};
 use std::mem;
@@ -53,6 +53,12 @@ impl<W: Write> Blocks<W> {
         }
     }
 
+    /// If it were inlined, the compiler would make one call to `memcpy` of this and a short copy.
+    #[inline(never)]
+    fn put_apart(&mut self, bytes: &[u8]) {
+        self.put(bytes);
+    }
+
     #[cold]
     fn overflow(&mut self, mut bytes: &[u8]) {
         while let Some((head, rest)) = bytes.split_at_checked(WRITE_BLOCK_BYTES - self.block.len())
@@ -83,6 +89,18 @@ impl<W: Write> Put for Blocks<W> {
             self.block.extend_from_slice(bytes);
         } else {
             self.overflow(bytes);
+        }
+    }
+
+    #[inline(always)]
+    fn put_padded(&mut self, bytes: Padded) {
+        let held = self.block.len();
+        match bytes.if_short().filter(|_| held + Padded::HEAD <= WRITE_BLOCK_BYTES) {
+            Some(head) => {
+                self.block.extend_from_slice(head);
+                self.block.truncate(held + bytes.len());
+            }
+            None => self.put_apart(&bytes),
         }
     }
 }

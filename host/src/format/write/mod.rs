@@ -10,7 +10,7 @@ pub use csv::{Csv, looks_guarded};
 pub use json::JsonLines;
 pub use text::Text;
 
-use crate::job::{Cells, Compression, During, Result};
+use crate::job::{Cells, Compression, During, Padded, Result};
 use blocks::Blocks;
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -67,6 +67,12 @@ impl<W: Write> Writer<W> {
 /// Somewhere to append bytes.
 pub trait Put {
     fn put(&mut self, bytes: &[u8]);
+
+    /// The same for bytes that are mostly few.
+    #[inline(always)]
+    fn put_padded(&mut self, bytes: Padded) {
+        self.put(&bytes);
+    }
 }
 
 impl Put for Vec<u8> {

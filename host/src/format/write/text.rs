@@ -2,7 +2,7 @@
 
 use super::{Put, cell, row_count};
 use crate::job::{Cells, ColumnKind, ErrorKind, Fault, Items, Result, Shape};
-use memchr::{memchr, memmem};
+use memchr::{memchr, memchr2, memmem};
 
 pub struct Text {
     separator: Vec<u8>,
@@ -60,10 +60,18 @@ impl Text {
     }
 
     fn write_rows(&self, kinds: &[ColumnKind], fields: &[Cells], out: &mut impl Put) -> Result<()> {
+        // One scan of a column spares its cells theirs, unless JSON's escapes may hide something.
+        let separator = self.separator.first().copied().unwrap_or(b'\n');
+        let is_suspect = |(field, &kind): (&Cells, _)| {
+            !self.is_raw
+                && (kind == ColumnKind::Json
+                    || memchr2(b'\n', separator, field.values.bytes()).is_some())
+        };
+        let suspects: Vec<_> = fields.iter().zip(kinds).map(is_suspect).collect();
         for row in 0..row_count(fields) {
             for (index, (field, &kind)) in fields.iter().zip(kinds).enumerate() {
                 let cell = cell::bare(field, row, kind).unwrap_or_default();
-                if !self.is_raw {
+                if suspects[index] {
                     check_one_line(&cell)?;
                     if fields.len() > 1 {
                         self.check_one_column(&cell, index + 1 < fields.len())?;
@@ -115,11 +123,11 @@ fn ambiguous(what: &str, cell: &[u8]) -> Fault {
 }
 
 fn join(keys: Items, values: Items, separator: impl AsRef<[u8]>, out: &mut impl Put) {
-    for (key, value) in keys.iter().zip(values.iter()) {
-        out.put(key);
+    for (key, value) in keys.padded().zip(values.padded()) {
+        out.put_padded(key);
         if !value.is_empty() {
             out.put(separator.as_ref());
-            out.put(value);
+            out.put_padded(value);
         }
         out.put(b"\n");
     }

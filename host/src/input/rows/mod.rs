@@ -23,6 +23,9 @@ pub use binding::{folders_rule_out, wanted_in_file};
 pub use columnar::text_of;
 use selection::Selection;
 
+const SEPARATE_ACCENTS: &str = "stores accents apart from their letters (Unicode NFD), so such text \
+                                does not equal the same text as it is usually typed";
+
 pub struct RowReader<'a> {
     parser: Parser,
     /// Absent if the parser's batches are just what the app wants.
@@ -35,13 +38,14 @@ pub struct RowReader<'a> {
     has_column_of_folder: bool,
     /// The header's line, and why that may not be the header.
     header_doubt: Option<(u64, &'static str)>,
+    /// Near the top of the file.
+    has_separate_accent: bool,
     /// The id and fault of the first malformed row that was left out as another tenant's.
     pub withheld: Option<(u64, Fault)>,
     /// The id of the last row that it has given.
     last_id: Option<u64>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "there is one for each open file")]
 enum Parser {
     Csv(csv::Reader),
     Json(jsonl::Reader),
@@ -79,6 +83,12 @@ impl<'a> RowReader<'a> {
         let mut binding = Binding::new(&table, &piece.file, fields, form, options)?;
         check_for_late_columns(&binding.other_columns, options)?;
         let has_column_of_folder = !binding.doubled.is_empty() && !table.columns.is_empty();
+        let has_separate_accent = match &table.content {
+            Content::Csv(text, _) | Content::Json(text) => {
+                piece.start == 0 && options.policy.is_none() && text.has_separate_accent()
+            }
+            Content::Parquet => false,
+        };
         let mut header_doubt = None;
         let parser = match table.content {
             Content::Csv(text, header) => {
@@ -116,6 +126,7 @@ impl<'a> RowReader<'a> {
             selection: Selection::unless_needless(binding, fields, &piece.file),
             has_column_of_folder,
             header_doubt,
+            has_separate_accent,
             withheld: None,
             last_id: None,
         }))
@@ -205,7 +216,10 @@ impl<'a> RowReader<'a> {
     /// Why the file may have been misread, in words that follow its name and the line, if any.
     pub fn doubt(&self) -> Option<(Option<u64>, &'static str)> {
         let of_header = self.header_doubt.map(|(line, doubt)| (Some(line), doubt));
-        of_header.or_else(|| Some((None, self.csv()?.warning?)))
+        let of_rows = self.csv().and_then(|reader| reader.warning);
+        of_header.or(of_rows
+            .or(self.has_separate_accent.then_some(SEPARATE_ACCENTS))
+            .map(|it| (None, it)))
     }
 
     /// The same, as a warning about the file `name`.

@@ -5,6 +5,9 @@ use crate::format::read::not_utf8;
 use crate::job::{ColumnKind, Field, Padded, Result};
 use std::mem;
 
+/// Few cells are longer than [`Padded::HEAD`] in a column whose mean length is at most this.
+const MOSTLY_SHORT: usize = 14;
+
 /// The fields to take from each row of one file.
 pub struct Picker {
     /// The number of fields in the header.
@@ -74,40 +77,54 @@ impl Picker {
     }
 
     /// As `pick` for each of many rows that are UTF-8 and as wide as the header, a column at a time.
-    pub fn pick_even(&self, bytes: &[u8], (start, ends): (usize, &[u32]), fields: &mut [Field]) {
-        let (width, quote) = (self.width, self.dialect.quote.unwrap_or(b'"'));
+    pub fn pick_even(&self, bytes: &[u8], rows: (usize, &[u32]), fields: &mut [Field]) {
         for (&(place, _), field) in self.picks.iter().zip(fields) {
-            let mut next_row = start;
-            let cells = ends.chunks_exact(width).map(move |ends| {
-                let row = mem::replace(&mut next_row, ends[width - 1] as usize + 1);
-                let start = place.checked_sub(1).map_or(row, |it| ends[it] as usize + 1);
-                let mut end = ends[place] as usize;
-                while place + 1 == width && bytes[start..end].ends_with(b"\r") {
-                    end -= 1;
-                }
-                Padded::within(bytes, start..end)
-            });
-            let Field { values, nulls } = field;
-            let (first, mut unquoted) = (values.len() as u32, Vec::new());
-            let room = |(_, cell): &(_, Padded)| cell.len() + Padded::HEAD;
-            values.extend_with(cells.enumerate(), room, |(row, cell), data, end| {
-                match cell.first() {
-                    None => nulls.push(first + row as u32),
-                    Some(&opening) if opening == quote => {
-                        if place == 0 && self.is_row_of_nulls(&cell, &ends[row * width..][..width])
-                        {
-                            nulls.push(first + row as u32);
-                            return end;
-                        }
-                        unquoted.clear();
-                        self.dialect.unquote(cell.bytes(), &mut unquoted);
-                        return Padded::from(&unquoted[..]).put(data, end);
-                    }
-                    Some(_) => {}
-                }
-                cell.put(data, end)
-            });
+            // The batch's cells so far show which way of copying will seldom need a branch.
+            match field.values.data.len() > MOSTLY_SHORT * field.values.len() {
+                true => self.pick_column::<{ Padded::WIDE }>(bytes, rows, place, field),
+                false => self.pick_column::<{ Padded::HEAD }>(bytes, rows, place, field),
+            }
         }
+    }
+
+    /// A cell of up to `COPIED` bytes is copied as that many.
+    #[inline(never)]
+    fn pick_column<const COPIED: usize>(
+        &self,
+        bytes: &[u8],
+        (start, ends): (usize, &[u32]),
+        place: usize,
+        Field { values, nulls }: &mut Field,
+    ) {
+        let (width, quote) = (self.width, self.dialect.quote.unwrap_or(b'"'));
+        let mut next_row = start;
+        let cells = ends.chunks_exact(width).map(move |ends| {
+            let row = mem::replace(&mut next_row, ends[width - 1] as usize + 1);
+            let start = place.checked_sub(1).map_or(row, |it| ends[it] as usize + 1);
+            let mut end = ends[place] as usize;
+            while place + 1 == width && bytes[start..end].ends_with(b"\r") {
+                end -= 1;
+            }
+            Padded::within(bytes, start..end)
+        });
+        let (first, mut unquoted) = (values.len() as u32, Vec::new());
+        let room = |(_, cell): &(_, Padded)| cell.len() + COPIED;
+        values.extend_with(cells.enumerate(), room, |(row, cell), data, end| {
+            match cell.first() {
+                None => nulls.push(first + row as u32),
+                Some(&opening) if opening == quote => {
+                    if place == 0 && self.is_row_of_nulls(&cell, &ends[row * width..][..width]) {
+                        nulls.push(first + row as u32);
+                        return end;
+                    }
+                    unquoted.clear();
+                    self.dialect.unquote(cell.bytes(), &mut unquoted);
+                    return Padded::from(&unquoted[..]).put(data, end);
+                }
+                Some(_) => {}
+            }
+            cell.put_as::<COPIED>(data, end)
+        });
     }
 }
 

@@ -184,6 +184,11 @@ impl<'a> Head<'a> {
         let below: Vec<_> = below.map(|row| cells(&row)).collect();
         let mut typed = Vec::new();
         for (place, cell) in first.iter().enumerate() {
+            // A letter such as `n` or `y` is likelier a name than a boolean, unless cells below say so.
+            let is_letter = matches!(cell.as_bytes(), [it] if it.is_ascii_alphabetic());
+            if is_letter && below.iter().all(|row| row[place].is_empty()) {
+                continue;
+            }
             let mut column = Evidence::default();
             below.iter().for_each(|row| column.add(row[place].as_bytes()));
             match is_like_its_column(cell.as_bytes(), &column) {

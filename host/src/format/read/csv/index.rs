@@ -45,19 +45,23 @@ impl Index {
     }
 
     /// The rows from `number` on, up to `most`, that have just `width` fields and start with a byte
-    /// that no blank row does: where the first starts, and the ends of their fields.
+    /// that no blank row does, and not as `is_odd` text does: where the first starts, and the ends of their fields.
     pub fn even_rows(
         &self,
         bytes: &[u8],
         number: usize,
         most: usize,
         width: usize,
+        is_odd: impl Fn(&[u8]) -> bool,
     ) -> (usize, &[u32]) {
         let first = number.checked_sub(1).map_or(0, |before| self.rows[before] as usize);
         let start = self.row(bytes, number).start;
         let (mut last, mut at) = (first, start);
         for &count in self.rows[number..self.len].iter().take(most) {
-            if count as usize != last + width || self.ends[last] as usize == at || bytes[at] <= b' '
+            if count as usize != last + width
+                || self.ends[last] as usize == at
+                || bytes[at] <= b' '
+                || is_odd(&bytes[at..])
             {
                 break;
             }

@@ -20,7 +20,6 @@ use crate::job::{Column, ColumnKind, Fault, Found, ReadOptions, Result, Span};
 use cells::Picker;
 use footer::Footer;
 use index::Index;
-use memchr::memmem;
 use row::{Dialect, Flaw, Row, Scanner};
 
 /// How many line starts a guess tries, and how many rows must then look right.
@@ -29,6 +28,8 @@ const GUESS_ROWS: usize = 16;
 
 /// Rows whose cells are picked together: few enough that they stay in the first cache.
 const ROWS_AT_ONCE: usize = 128;
+
+const BOM: &[u8] = "\u{feff}".as_bytes();
 
 pub struct Reader {
     pub text: Text,
@@ -60,9 +61,8 @@ pub struct Reader {
     footer: Option<Footer>,
     /// Whether a short row that starts with `#` is refused.
     doubts_comments: bool,
-    /// Finds the header where files have been joined end to end, and whether the index may hold it.
-    header_row: Option<memmem::Finder<'static>>,
-    may_repeat_header: bool,
+    /// The header as typed, which comes again where files have been joined end to end.
+    header_row: Option<Vec<u8>>,
 }
 
 impl Reader {
@@ -112,11 +112,7 @@ impl Reader {
             footer,
             doubts_comments: is_foreign && dialect.comment.is_none() && !options.has_no_comments,
             // In a single column, the header's word may well be a value.
-            header_row: header
-                .typed
-                .filter(|_| width > 1)
-                .map(|it| memmem::Finder::new(&it).into_owned()),
-            may_repeat_header: false,
+            header_row: header.typed.filter(|_| width > 1),
         })
     }
 
@@ -153,11 +149,17 @@ impl Reader {
         let (bytes, offset) = (self.text.bytes(), self.text.offset());
         let width = self.picker.width;
         let checks_each = self.exact_cells.is_some_and(|it| it != width) || self.warning.is_some();
-        let plain = self.utf8 && self.picker.is_plain() && !checks_each && !self.may_repeat_header;
+        let plain = self.utf8 && self.picker.is_plain() && !checks_each;
+        let header = self.header_row.as_deref().unwrap_or(BOM);
+        let initial = header.first().copied().unwrap_or_default();
+        let may_be_header = |row: &[u8]| {
+            (row[0] == initial || row[0] == BOM[0])
+                && (row.starts_with(header) || row.starts_with(BOM))
+        };
         while self.passed < self.index.len() && !self.rows.is_full() {
             let most = if plain { ROWS_AT_ONCE } else { 0 };
             if let even @ (mut start, [_, ..]) =
-                self.index.even_rows(bytes, self.passed, most, width)
+                self.index.even_rows(bytes, self.passed, most, width, may_be_header)
             {
                 self.picker.pick_even(bytes, even, &mut self.rows.fields);
                 self.passed += even.1.len() / width;
@@ -168,7 +170,7 @@ impl Reader {
             }
             let row = self.index.row(bytes, self.passed);
             self.passed += 1;
-            if row.is_blank() || self.may_repeat_header && self.is_header(row) {
+            if row.is_blank() || self.is_header(row) {
                 continue;
             }
             let id = offset + row.start as u64;
@@ -186,8 +188,8 @@ impl Reader {
     }
 
     fn is_header(&self, row: Row) -> bool {
-        let typed = row.text().strip_prefix("\u{feff}".as_bytes()).unwrap_or(row.text());
-        self.header_row.as_ref().is_some_and(|header| header.needle() == typed.trim_ascii_end())
+        let typed = row.text().strip_prefix(BOM).unwrap_or(row.text());
+        self.header_row.as_ref().is_some_and(|header| header == typed.trim_ascii_end())
     }
 
     #[inline]
@@ -278,7 +280,6 @@ impl Reader {
         let bytes = self.text.bytes();
         let rows = &bytes[..self.index.length().min(bytes.len())];
         self.utf8 = simdutf8::basic::from_utf8(rows).is_ok();
-        self.may_repeat_header = self.header_row.as_ref().is_some_and(|it| it.find(rows).is_some());
         if self.doubts_quotes
             && memchr::memchr_iter(self.dialect.newline, rows).count() > self.index.len()
             && (0..self.index.len())
