@@ -77,15 +77,20 @@ impl Side {
     fn key_reader(&self, by_value: bool) -> KeyReader {
         let kind = self.fields[self.key].kind;
         let has_many_spellings = by_value && !matches!(kind, Kind::Integer | Kind::Unsigned);
-        KeyReader { at: self.key, is_json: kind == Kind::Json, has_many_spellings }
+        KeyReader {
+            at: self.key,
+            is_json: kind == Kind::Json,
+            has_many_spellings,
+            respelled: String::new(),
+        }
     }
 
     /// The rows by their key. With `by_value`, `1.0` matches `1`.
     fn keyed(&self, by_value: bool) -> Mapped<Vec<u8>, Cells> {
-        let keys = self.key_reader(by_value);
+        let mut keys = self.key_reader(by_value);
         input::rows(self.fields.clone()).named(self.name).map(move |row, out| {
             if let Some(key) = keys.of(row) {
-                out.emit(&*key, row);
+                out.emit(key, row);
             }
         })
     }
@@ -103,9 +108,9 @@ impl Side {
             rows.into_iter().for_each(|(key, row)| table.entry(key).or_default().push(row));
             Ok(table)
         });
-        let (keys, rows) = (self.key_reader(by_value), input::rows(self.fields.clone()));
+        let (mut keys, rows) = (self.key_reader(by_value), input::rows(self.fields.clone()));
         let joined = rows.named(self.name).map_with(table, move |table, row, out| {
-            let matches = keys.of(row).and_then(|key| table.get(&*key));
+            let matches = keys.of(row).and_then(|key| table.get(key));
             matches.into_iter().flatten().for_each(|other| write(row, other, out));
         });
         joined.collect()
@@ -116,23 +121,28 @@ struct KeyReader {
     at: usize,
     is_json: bool,
     has_many_spellings: bool,
+    /// The last key that is not as its cell has it.
+    respelled: String,
 }
 
 impl KeyReader {
     /// A null matches nothing.
-    #[inline]
-    fn of<'a>(&self, row: &'a Row) -> Option<Cow<'a, [u8]>> {
+    #[inline(always)]
+    fn of<'a>(&'a mut self, row: &'a Row) -> Option<&'a [u8]> {
         let key = row.bytes(self.at)?;
         // A JSON string loses its quotes, so that it matches text.
-        let is_string = self.is_json && key.starts_with(b"\"");
-        Some(match is_string.then(|| serde_json::from_slice::<String>(key)) {
-            Some(Ok(text)) => text.into_bytes().into(),
-            None if self.has_many_spellings => match text::number_key(row.text(self.at)) {
-                Cow::Borrowed(number) => number.as_bytes().into(),
-                Cow::Owned(number) => number.into_bytes().into(),
-            },
-            _ => key.into(),
-        })
+        if self.is_json && key.starts_with(b"\"") {
+            let Ok(text) = serde_json::from_slice(key) else { return Some(key) };
+            self.respelled = text;
+        } else if self.has_many_spellings {
+            match text::number_key(row.text(self.at)) {
+                Cow::Borrowed(number) => return Some(number.as_bytes()),
+                Cow::Owned(number) => self.respelled = number,
+            }
+        } else {
+            return Some(key);
+        }
+        Some(self.respelled.as_bytes())
     }
 }
 

@@ -248,7 +248,7 @@ impl Row {
     }
 
     /// A cell's bytes, or `None` for a null.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&self, field: usize) -> Option<&[u8]> {
         Some(self.cell(field)).filter(|cell| !(cell.is_empty() && self.is_null(field)))
     }
