@@ -24,10 +24,10 @@ pub fn convert(
     files: &dyn Files,
     meter: &Meter,
 ) -> Result<(InputFile, bool)> {
-    let mut has_point = false;
+    let (mut has_point, memory) = (false, copies.memory());
     let copy = copies.make(&file.name, |out| match format_of(&file.name, options) {
-        Some(InputFormat::Arrow) => arrow::to_parquet(files, file, meter, out),
-        _ => workbook::to_csv(files, file, options, meter, out).map(|it| has_point = it),
+        Some(InputFormat::Arrow) => arrow::to_parquet(files, file, memory, meter, out),
+        _ => workbook::to_csv(files, file, options, memory, meter, out).map(|it| has_point = it),
     });
     let copy = copy.map_err(|fault| fault.in_file(&file.name))?;
     Ok((InputFile { folders: file.folders.clone(), ..copy }, has_point))

@@ -1,6 +1,8 @@
 //! Copies in the work folder of what can be read only once, or only from its start.
 
+use crate::job::limits::CONVERSION_MEMORY_FLOOR;
 use crate::job::{During, Fault, FileVersion, InputFile, Location, Result};
+use crate::platform::machine_memory;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::PathBuf;
@@ -8,12 +10,19 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, Default)]
 pub struct Copies {
     pub folder: PathBuf,
+    /// `--memory`.
+    memory: Option<u64>,
     count: usize,
 }
 
 impl Copies {
-    pub fn in_folder(folder: PathBuf) -> Copies {
-        Copies { folder, count: 0 }
+    pub fn new(folder: PathBuf, memory: Option<u64>) -> Copies {
+        Copies { folder, memory, count: 0 }
+    }
+
+    /// What making one may take. No task runs yet, so that is all the job's memory.
+    pub fn memory(&self) -> u64 {
+        self.memory.unwrap_or_else(|| machine_memory() / 4 * 3).max(CONVERSION_MEMORY_FLOOR)
     }
 
     /// The copy is called `name`, and known by a hash of its bytes. `unreadable` words a failure of

@@ -1,6 +1,6 @@
 //! The fuzz targets for input files.
 
-use super::in_memory::{Case, rows_of};
+use super::in_memory::{Case, MEMORY, rows_of};
 use super::{MapInput, Reader};
 use crate::format::{arrow, parquet, workbook};
 use crate::job::{
@@ -92,7 +92,14 @@ pub fn xlsx(sheet: &[u8]) {
     }
     let bytes = zip.finish().expect("it is in memory").into_inner();
     let (case, mut csv) = (Case::new("a.xlsx", &bytes, rows_of(&[]), usize::MAX), Vec::new());
-    match workbook::to_csv(&*case.files, &case.file, &case.options, &Meter::default(), &mut csv) {
+    match workbook::to_csv(
+        &*case.files,
+        &case.file,
+        &case.options,
+        MEMORY,
+        &Meter::default(),
+        &mut csv,
+    ) {
         Ok(_) if csv.is_empty() => {}
         Ok(_) => is_the_same_in_splits(&Case::new("a.xlsx", &csv, rows_of(&["a"]), usize::MAX), 3),
         Err(fault) => assert_eq!(fault.kind, ErrorKind::Input, "{fault}"),
@@ -108,7 +115,7 @@ pub fn xlsx_seeds() -> Vec<Vec<u8>> {
 
 pub fn arrow(bytes: &[u8]) {
     let (case, mut copy) = (Case::new("a.arrow", bytes, rows_of(&[]), usize::MAX), Vec::new());
-    match arrow::to_parquet(&*case.files, &case.file, &Meter::default(), &mut copy) {
+    match arrow::to_parquet(&*case.files, &case.file, MEMORY, &Meter::default(), &mut copy) {
         Ok(()) => parquet(&copy),
         Err(fault) => assert_eq!(fault.kind, ErrorKind::Input, "{fault}"),
     }

@@ -56,7 +56,7 @@ pub use catalog::{catalog_paths, check_data_set, check_flags, load_catalog, one_
 pub use cut::{SplitCount, can_divide, content_size, cut, uncut};
 pub use describe::Description;
 pub use filter::parse_filter;
-pub use find::{DELTA_BEGUN, DeltaFile, DeltaSnapshot, delta_snapshot, find};
+pub use find::{DELTA_BEGUN, DeltaFile, DeltaSnapshot, delta_actions, delta_snapshot, find};
 pub use inputs::{EvidenceStore, Extent, Inputs, Planning};
 pub use locate::MapInput;
 pub use partition::fields_of as folder_fields;

@@ -38,6 +38,7 @@ use bucket::Prefix;
 use folder::Folder;
 use std::hash::Hasher;
 use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
 use std::sync::Arc;
 use twox_hash::XxHash3_64;
 
@@ -140,13 +141,13 @@ impl Destination {
 
     /// Says which job writes here. A job that resumes is let past `check` if an output exists, as
     /// that may be its own. This refuses one that is labelled as another job's.
-    pub fn claim(&mut self, job_id: String, storage: &Storage) -> Result<()> {
+    pub fn claim(&mut self, job_id: String, work: &Path, storage: &Storage) -> Result<()> {
         match self {
             Destination::Stdout { .. } => Ok(()),
             Destination::Folder(folder) => folder.claim(job_id),
             Destination::S3(prefix) => prefix.claim(job_id, storage),
             Destination::Delta(table) => {
-                table.claim(&job_id);
+                table.claim(&job_id, work);
                 Ok(())
             }
         }

@@ -125,7 +125,7 @@ impl Preparation {
         job.check(job.config())?;
         job.report_columns();
         caller.monitor.report().now = job.config().settings.now_text();
-        job.destination.claim(job.id(), &job.storage)?;
+        job.destination.claim(job.id(), &job.work, &job.storage)?;
         Ok(job)
     }
 }

@@ -18,6 +18,8 @@ const SAVED: &str = "bad";
 /// The names in a work folder that `--resume` needs.
 pub const JOURNAL_FILE: &str = "journal.redb";
 pub const PARTS_DIR: &str = "parts";
+pub const COMMIT_FILE: &str = "commit";
+const RESUMED: [&str; 3] = [JOURNAL_FILE, PARTS_DIR, COMMIT_FILE];
 
 /// A job's work folder, locked while the job runs.
 pub struct WorkDir {
@@ -44,7 +46,7 @@ impl WorkDir {
         };
         let inside =
             |input: &String| std::path::absolute(input).is_ok_and(|it| it.starts_with(&path));
-        let mut kept = if spec.resume { vec![JOURNAL_FILE, PARTS_DIR] } else { Vec::new() };
+        let mut kept = if spec.resume { RESUMED.to_vec() } else { Vec::new() };
         kept.extend(spec.inputs.values().flatten().any(inside).then_some(SAVED));
         clear(&path, &kept);
         Ok(WorkDir { path, _lock: lock })
@@ -161,8 +163,9 @@ fn clear(path: &Path, kept: &[&str]) {
 
 /// Keeps what is of use after a job, and removes the folder if that is nothing.
 fn tidy(path: &Path, resumable: bool) {
-    let resumable = resumable && path.join(JOURNAL_FILE).exists();
-    let mut kept = if resumable { vec![JOURNAL_FILE, PARTS_DIR] } else { Vec::new() };
+    let resumable =
+        resumable && [JOURNAL_FILE, COMMIT_FILE].iter().any(|it| path.join(it).exists());
+    let mut kept = if resumable { RESUMED.to_vec() } else { Vec::new() };
     kept.extend(path.join(SAVED).exists().then_some(SAVED));
     clear(path, &kept);
     if kept.is_empty() {

@@ -57,6 +57,14 @@ fn a_restricted_data_set_shows_only_its_share_of_a_file() {
 }
 
 #[test]
+fn a_batch_is_copied_within_the_memory() {
+    let (dir, texts) = (Dir::new(), StringArray::from(vec!["a".repeat(1 << 20); 17]));
+    dir.write("t.arrow", &written(vec![("a", Arc::new(texts))])[0]);
+    refused(&dir, "select", "t.arrow --memory 64MiB", "t.arrow", None).says("raise --memory");
+    assert_eq!(select(&dir, "t.arrow --memory 1GiB --where 'a is null'"), json!([]));
+}
+
+#[test]
 fn a_harmful_file_is_a_bad_file() {
     let (dir, [file, stream]) = (Dir::new(), orders());
     let long = Arc::new(StringArray::from(vec!["a".repeat(1 << 20)]));

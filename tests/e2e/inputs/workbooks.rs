@@ -153,6 +153,34 @@ fn a_workbook_is_known_by_its_name_or_a_flag_and_gives_no_lines() {
 }
 
 #[test]
+fn separate_accents_are_kept_with_a_warning_as_in_text() {
+    let dir = Dir::new();
+    for (city, is_warned_of) in [("Zu\u{308}rich", true), ("Zürich", false)] {
+        dir.write("t.xlsx", workbook(&["city", city])).write("t.csv", format!("city\n{city}\n"));
+        dir.write("t.jsonl", json!({"city": city}).to_string());
+        for file in ["t.xlsx", "t.csv", "t.jsonl"] {
+            let ran = dir.run("select", file).ok();
+            assert_eq!(ran.text(), format!("city\n{city}\n"));
+            assert_eq!(ran.stderr.contains(&format!("{file} stores accents")), is_warned_of);
+        }
+    }
+}
+
+#[test]
+fn a_workbook_is_copied_within_the_memory() {
+    let (dir, [short, long]) = (Dir::new(), [1 << 20, 24 << 20].map(|length| "a".repeat(length)));
+    let listed = format!("<styleSheet>{}</styleSheet>", format!("<si>{short}</si>").repeat(66));
+    dir.write("cells.xlsx", workbook(&[&["n"][..], &[&*short; 66]].concat()));
+    dir.write("cell.xlsx", workbook(&["n", &long]));
+    dir.write("strings.xlsx", workbook_with(&[("name='a'", &sheet(&["k"]))], &listed));
+    for file in ["cells.xlsx", "cell.xlsx", "strings.xlsx"] {
+        refused(&dir, "select", &format!("{file} --memory 64MiB"), file, None)
+            .says("raise --memory");
+    }
+    assert_eq!(select(&dir, "strings.xlsx --memory 128MiB"), json!([]));
+}
+
+#[test]
 fn a_harmful_workbook_is_a_bad_file() {
     let (dir, good) = (Dir::new(), workbook(&["n", "1"]));
     let claiming = |size: u32| {

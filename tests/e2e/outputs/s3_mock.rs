@@ -29,6 +29,8 @@ pub enum Action {
     Refuse(u16, &'static str),
     /// Carry it out, but never answer.
     StaySilent,
+    /// Neither carry it out nor answer.
+    Ignore,
 }
 
 #[derive(Default)]
@@ -108,6 +110,7 @@ fn talk(stream: impl Read + Write, rule: &Rule, bucket: &Mutex<Bucket>) -> io::R
         let (status, headers, body) = match rule(&request) {
             Action::Serve => serve(),
             Action::Refuse(status, code) => refusal(status, code),
+            Action::Ignore => continue,
             Action::StaySilent => {
                 serve();
                 continue;
@@ -197,20 +200,33 @@ impl Bucket {
             format!("<Contents><Key>{key}</Key><Size>{size}</Size>{rest}</Contents>")
         };
         let mut entries = Vec::new();
-        let after = query.get("start-after").map_or("", String::as_str);
+        let after = query.get("continuation-token").or(query.get("start-after"));
+        let after = after.map_or("", String::as_str);
+        let most = query.get("max-keys").map_or(1000, |count| count.parse().unwrap());
+        let (mut last, mut next) = ("", String::new());
         let is_listed = |key: &str| key.starts_with(prefix) && key > after;
         for (key, object) in self.objects.iter().filter(|(key, _)| is_listed(key)) {
             let slash = key[prefix.len()..].find('/').filter(|_| query.contains_key("delimiter"));
-            entries.push(match slash.map(|slash| &key[..=prefix.len() + slash]) {
+            let new = match slash.map(|slash| &key[..=prefix.len() + slash]) {
                 Some(folder) => {
                     format!("<CommonPrefixes><Prefix>{folder}</Prefix></CommonPrefixes>")
                 }
                 None => entry((key, object)),
-            });
+            };
+            if entries.last() != Some(&new) {
+                if entries.len() == most {
+                    next = format!(
+                        "<NextContinuationToken>{}</NextContinuationToken>",
+                        last.replace('&', "&amp;")
+                    );
+                    break;
+                }
+                entries.push(new);
+            }
+            last = key;
         }
         entries.sort_by_key(|entry| entry.starts_with("<CommonPrefixes>"));
-        entries.dedup();
-        entries.concat()
+        entries.concat() + &next
     }
 
     fn get(&self, key: &str, range: Option<&String>) -> Response {

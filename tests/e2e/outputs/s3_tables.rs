@@ -96,14 +96,33 @@ fn a_long_log_is_listed_and_read_from_its_checkpoint_on() {
     put(&s3, &format!("t/_delta_log/{:020}.checkpoint.uuid.json", 2997), checkpoint.into());
     s3.put([("t/_delta_log/_last_checkpoint", r#"{"version": 2997}"#)]);
     assert_eq!(select(&s3, &dir, "s3://data/t --where n=2500").ok().text(), "n\n2500\n");
-    let asked = asked.lock().unwrap();
-    let listings = asked.iter().filter(|(_, query)| query.contains_key("list-type"));
-    let starts: Vec<_> = listings.map(|(_, query)| query.get("start-after")).collect();
-    assert_eq!(starts, [Some(&format!("t/_delta_log/{:020}", 2997))]);
-    let names = asked.iter().filter_map(|(key, _)| key.rsplit('/').next());
-    let names: BTreeSet<_> = names.map(|name| name.trim_start_matches('0')).collect();
-    let log = ["2997.checkpoint.uuid.json", "2998.json", "2999.json", "_last_checkpoint"];
-    assert_eq!(names, ["", "2500.parquet"].into_iter().chain(log).collect());
+    // The last job must have made one listing, and read only these data files.
+    let has_read = |files: std::ops::Range<u32>| {
+        let asked = std::mem::take(&mut *asked.lock().unwrap());
+        let (listings, reads): (Vec<_>, Vec<_>) =
+            asked.into_iter().partition(|(_, query)| query.contains_key("list-type"));
+        let starts: Vec<_> = listings.iter().map(|(_, query)| query.get("start-after")).collect();
+        assert_eq!(starts, [Some(&format!("t/_delta_log/{:020}", 2997))]);
+        let log = ["2997.checkpoint.uuid.json", "2998.json", "2999.json"];
+        let log = log.map(|name| format!("t/_delta_log/{:016}{name}", 0));
+        let expected = files.map(|n| format!("t/{n}.parquet")).chain(log);
+        let expected = expected.chain(["t/_delta_log/_last_checkpoint".into()]);
+        assert!(BTreeSet::from_iter(reads.into_iter().map(|it| it.0)) == expected.collect());
+    };
+    has_read(2500..2501);
+    select(&s3, &dir, "s3://data/t --where 'n >= 2400 and n < 2600'").ok();
+    has_read(2400..2600);
+    assert_eq!(select(&s3, &dir, "s3://data/t").ok().text().lines().count(), 3001);
+    has_read(0..3000);
+    // A file that was taken on the log's word is still checked.
+    s3.put([("t/2999.parquet", &"x".repeat(parquet.len() + 1))]);
+    select(&s3, &dir, "s3://data/t --where 'n > 2900'").exits(4).says("2999.parquet");
+    s3.bucket.lock().unwrap().objects.remove("t/2999.parquet");
+    for cache in ["", "--cache cache"] {
+        select(&s3, &dir, &format!("s3://data/t --where 'n > 2900' {cache}"))
+            .exits(4)
+            .says("2999.parquet");
+    }
 }
 
 #[test]

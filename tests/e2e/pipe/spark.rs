@@ -108,6 +108,9 @@ fn spark_gives_the_records_of_mr_run_and_outlives_a_panic() {
     let dir = inputs();
     // A URI is listed by Spark, as those of other file systems are.
     jobs.push(job("wc", &format!("file://{} -o by-uri", dir.path("in").display())));
+    jobs.push(job("wc", &format!("file://{} -o no", dir.path("delta/day=1").display())));
+    let records = "in/large.txt --record-start ^a --raw-text --param pattern=^b";
+    jobs.push(job("grep", &format!("{records} --split-size 100kB -o records")));
     let mut results = session(&dir, &jobs).into_iter();
     for (_, _, code, message) in refused {
         results.next().unwrap().exits(code).says(message);
@@ -126,6 +129,9 @@ fn spark_gives_the_records_of_mr_run_and_outlives_a_panic() {
     }
     results.next().unwrap().ok();
     assert_same(&sorted(&joined(&dir, "by-uri")), &sorted(&joined(&dir, "wc")));
+    results.next().unwrap().exits(4).says("this Delta table cannot be read here");
+    results.next().unwrap().ok();
+    assert_same(&joined(&dir, "records"), &super::reference(&dir, "grep", records));
     assert_eq!(dir.parts("sort").values().filter(|part| !part.is_empty()).count(), 3);
 }
 

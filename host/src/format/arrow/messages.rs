@@ -1,6 +1,7 @@
 //! The messages of an Arrow file or stream, with their buffers unpacked within limits.
 
-use super::{check_size, damaged, too_large};
+use super::damaged;
+use super::limits::{Limits, too_large};
 use crate::job::limits::{ARROW_HEAD_BYTES, ARROW_VALUE_BYTES};
 use crate::job::{During, Fault, Files, InputFile, Result};
 use arrow_buffer::Buffer;
@@ -25,16 +26,20 @@ pub struct Messages<'a> {
     position: u64,
     /// Where a file's remaining messages start. A stream has no such list.
     starts: Option<std::vec::IntoIter<i64>>,
-    /// The bytes that the messages have unpacked to, and may.
+    /// The bytes that the messages have unpacked to.
     unpacked: u64,
-    most: u64,
+    limits: Limits,
 }
 
 impl<'a> Messages<'a> {
-    pub fn open(files: &'a dyn Files, file: &'a InputFile, most: u64) -> Result<(Self, Schema)> {
+    pub fn open(
+        files: &'a dyn Files,
+        file: &'a InputFile,
+        limits: Limits,
+    ) -> Result<(Self, Schema)> {
         let stream = BufReader::new(files.read(file, 0..file.size)?);
         let mut messages =
-            Messages { files, file, stream, position: 0, starts: None, unpacked: 0, most };
+            Messages { files, file, stream, position: 0, starts: None, unpacked: 0, limits };
         let top = messages.take(file.size.min(MAGIC.len() as u64))?;
         let schema = if top == MAGIC {
             messages.read_footer()?
@@ -86,7 +91,7 @@ impl<'a> Messages<'a> {
         // An array of nulls has no buffer, so only this bounds its length.
         let lengths = batch.nodes().into_iter().flatten().map(|node| node.length());
         let values = lengths.chain([batch.length()]).map(|it| it as u64).max().unwrap_or(0);
-        check_size(values.saturating_mul(ARROW_VALUE_BYTES), 0, self.most)?;
+        self.limits.check_held(values.saturating_mul(ARROW_VALUE_BYTES))?;
         self.count(message.bodyLength() as u64)?;
         self.count(head.len() as u64)?;
         let mut body = self.take(message.bodyLength() as u64)?;
@@ -98,7 +103,7 @@ impl<'a> Messages<'a> {
         } else {
             // Buffers may overlap, and the crate copies each one that is not aligned.
             let lengths = batch.buffers().into_iter().flatten().map(|it| it.length() as u64);
-            check_size(lengths.fold(0, u64::saturating_add), 0, self.most)?;
+            self.limits.check_held(lengths.fold(0, u64::saturating_add))?;
         }
         Ok(Some((head, Buffer::from_vec(body))))
     }
@@ -122,7 +127,7 @@ impl<'a> Messages<'a> {
                 let length = i64::from_le_bytes(*length);
                 let size = if length == NOT_PACKED { bytes.len() as u64 } else { length as u64 };
                 self.count(size)?;
-                check_size(size + start as u64, 0, self.most)?;
+                self.limits.check_held(size + start as u64)?;
                 let decoder: Box<dyn Read> = match codec {
                     _ if length == NOT_PACKED || length == 0 => Box::new(&bytes[..size as usize]),
                     CompressionType::LZ4_FRAME => {
@@ -148,7 +153,7 @@ impl<'a> Messages<'a> {
     /// Counts some bytes of one batch against the limits, before they are allocated.
     fn count(&mut self, bytes: u64) -> Result<()> {
         self.unpacked = self.unpacked.saturating_add(bytes);
-        check_size(bytes, self.unpacked, self.most)
+        self.limits.check(bytes, self.unpacked)
     }
 
     /// `None` at the mark of a stream's end.

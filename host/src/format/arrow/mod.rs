@@ -5,17 +5,15 @@
 //! `arrays` measures the result, and fits its types to Parquet's.
 
 mod arrays;
+mod limits;
 mod messages;
 
-use crate::job::limits::{
-    ARROW_BATCH_BYTES, ARROW_COLUMNS, ARROW_GROUP_BYTES, ARROW_GROUP_ROWS, UNPACKED_BYTES,
-    UNPACKED_RATIO,
-};
+use crate::job::limits::{ARROW_COLUMNS, ARROW_GROUP_BYTES, ARROW_GROUP_ROWS};
 use crate::job::{Fault, Files, InputFile, Meter, Result};
 use arrow_array::{RecordBatch, make_array};
 use arrow_ipc::reader::{read_dictionary, read_record_batch};
 use arrow_schema::{Schema, SchemaRef};
-use bytesize::ByteSize;
+use limits::{Limits, too_large};
 use messages::Messages;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
@@ -30,21 +28,23 @@ use std::sync::Arc;
 pub fn to_parquet(
     files: &dyn Files,
     file: &InputFile,
+    memory: u64,
     meter: &Meter,
     out: &mut (dyn Write + Send),
 ) -> Result<()> {
-    panic::catch_unwind(AssertUnwindSafe(|| copy(files, file, meter, out)))
+    panic::catch_unwind(AssertUnwindSafe(|| copy(files, file, memory, meter, out)))
         .unwrap_or_else(|_| Err(damaged("its arrays cannot be decoded")))
 }
 
 fn copy(
     files: &dyn Files,
     file: &InputFile,
+    memory: u64,
     meter: &Meter,
     out: &mut (dyn Write + Send),
 ) -> Result<()> {
-    let most = file.size.saturating_mul(UNPACKED_RATIO).max(UNPACKED_BYTES);
-    let (mut messages, schema) = Messages::open(files, file, most)?;
+    let limits = Limits::of(file, memory);
+    let (mut messages, schema) = Messages::open(files, file, limits)?;
     if schema.flattened_fields().len() > ARROW_COLUMNS {
         return Err(too_large(format!("has more than {ARROW_COLUMNS} columns")));
     }
@@ -60,10 +60,7 @@ fn copy(
         let version = message.version();
         if let Some(dictionary) = message.header_as_dictionary_batch() {
             held += body.len() as u64;
-            if held > ARROW_BATCH_BYTES {
-                let most = ByteSize(ARROW_BATCH_BYTES);
-                return Err(too_large(format!("has dictionaries of over {most}")));
-            }
+            limits.check_held(held)?;
             read_dictionary(&body, dictionary, &schema, &mut dictionaries, &version)
                 .map_err(damaged)?;
             continue;
@@ -74,7 +71,7 @@ fn copy(
             .map_err(damaged)?;
         let size = batch.columns().iter().map(arrays::plain_size).fold(0, u64::saturating_add);
         written = size.saturating_add(written);
-        check_size(size, written, most)?;
+        limits.check(size, written)?;
         let columns = batch.columns().iter().map(|it| arrays::fitted(it.to_data()).map(make_array));
         let columns = columns.collect::<Result<_, _>>().map_err(damaged)?;
         let batch = RecordBatch::try_new(fitted.clone(), columns).map_err(damaged)?;
@@ -96,26 +93,9 @@ fn writer<W: Write + Send>(out: W, schema: SchemaRef) -> Result<ArrowWriter<W>, 
     ArrowWriter::try_new_with_options(out, schema, options.with_properties(properties.build()))
 }
 
-/// A `batch` has brought the file's size to `all`, which may be `most`.
-fn check_size(batch: u64, all: u64, most: u64) -> Result<()> {
-    if batch > ARROW_BATCH_BYTES {
-        Err(too_large(format!("has a batch that unpacks to over {}", ByteSize(ARROW_BATCH_BYTES))))
-    } else if all > most {
-        Err(too_large(format!("unpacks to over {}", ByteSize(most))))
-    } else {
-        Ok(())
-    }
-}
-
 fn damaged(cause: impl ToString) -> Fault {
     Fault::input("the Arrow file is truncated or corrupt")
         .detail(format!("{:.200}", cause.to_string()))
-}
-
-/// `what` follows "the Arrow file".
-fn too_large(what: String) -> Fault {
-    Fault::input(format!("the Arrow file {what}, which is the limit"))
-        .help("unless it is damaged, have its writer save Parquet instead")
 }
 
 /// An error that is not the work folder's is one of the file's types or values.

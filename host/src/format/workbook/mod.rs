@@ -16,25 +16,40 @@ use std::panic::{self, AssertUnwindSafe};
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
+/// The memory that is left.
+#[derive(Clone, Copy)]
+struct Room(u64);
+
+impl Room {
+    fn less(self, bytes: u64) -> Result<Room> {
+        self.0.checked_sub(bytes).map(Room).ok_or_else(|| {
+            Fault::input("the workbook does not fit in the job's memory")
+                .help("raise --memory, or save its sheet as CSV")
+        })
+    }
+}
+
 /// Writes the sheet that `options` name, or else the only one with data. Says whether the point
 /// of a stored number could be taken for a separator of thousands.
 pub fn to_csv(
     files: &dyn Files,
     file: &InputFile,
     options: &ReadOptions,
+    memory: u64,
     meter: &Meter,
     out: &mut dyn Write,
 ) -> Result<bool> {
     if file.size > WORKBOOK_BYTES {
         return Err(too_large(format!("is larger than {}", ByteSize(WORKBOOK_BYTES))));
     }
-    let mut bytes = Vec::new();
+    let room = Room(memory).less(file.size)?;
+    let mut bytes = Vec::with_capacity(file.size as usize);
     files.read(file, 0..file.size)?.read_to_end(&mut bytes).during(|| "read the workbook")?;
     let read = || {
-        package::check(&bytes, meter)?;
+        let room = package::check(&bytes, room, meter)?;
         let mut workbook = Xlsx::new(Cursor::new(&bytes[..])).map_err(damaged)?;
         let name = choose(&mut workbook, options.sheet.as_deref(), meter)?;
-        name.map(|name| Sheet::read(&mut workbook, &name, options, meter)).transpose()
+        name.map(|name| Sheet::read(&mut workbook, &name, options, room, meter)).transpose()
     };
     let sheet = panic::catch_unwind(AssertUnwindSafe(read))
         .unwrap_or_else(|_| Err(damaged("its parts cannot be decoded")))?;

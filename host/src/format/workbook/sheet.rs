@@ -1,6 +1,6 @@
 //! The cells of one sheet, each spelled as the types of CSV expect it.
 
-use super::{Workbook, damaged, too_large};
+use super::{Room, Workbook, damaged, too_large};
 use crate::job::limits::{SHEET_AREA, SHEET_CELLS, SHEET_TEXT_BYTES};
 use crate::job::{Column, DecimalMark, Fault, Meter, ReadOptions, Result};
 use bytesize::ByteSize;
@@ -35,10 +35,11 @@ struct Cell {
 }
 
 impl Sheet {
-    pub fn read(
+    pub(super) fn read(
         workbook: &mut Workbook,
         name: &str,
         options: &ReadOptions,
+        mut room: Room,
         meter: &Meter,
     ) -> Result<Sheet> {
         let mut reader = workbook.worksheet_cells_reader(name).map_err(damaged)?;
@@ -66,6 +67,7 @@ impl Sheet {
             } else if cells.len().is_multiple_of(1 << 16) {
                 meter.beat()?;
             }
+            room = room.less((size_of::<Cell>() + size_of::<u32>() + text.len()) as u64)?;
             has_unsure_point |= matches!(cell.value, DataRef::Float(_))
                 && matches!(text.as_bytes(), [.., b'.', _, _, _]);
             cells.push(Cell { row, column: column as u16, text: texts.len() as u32 });

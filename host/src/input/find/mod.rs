@@ -8,7 +8,7 @@ pub(super) mod names;
 mod outputs;
 pub(super) mod tables;
 
-pub use delta::{DELTA_BEGUN, DeltaFile, DeltaSnapshot, delta_snapshot};
+pub use delta::{DELTA_BEGUN, DeltaFile, DeltaSnapshot, delta_actions, delta_snapshot};
 
 use super::copies::Copies;
 use super::filter::Scopes;
@@ -30,7 +30,7 @@ pub fn find(spec: &Spec, storage: &Arc<Storage>, work: &Path) -> Result<Inputs> 
         return Err(Fault::usage("standard input (`-`) can be read only once"));
     }
     let places = Places::of(spec, storage)?;
-    let mut inputs = Inputs::new(Copies::in_folder(disk::resolve(&places.here.join(work))));
+    let mut inputs = Inputs::new(Copies::new(disk::resolve(&places.here.join(work)), spec.memory));
     inputs.scopes = Scopes::of(spec);
     let is_shared = spec.inputs.len() > 1 || !spec.catalog.data_sets.is_empty();
     for (name, arguments) in spec.inputs.iter().filter(|it| spec.data_set_for(it.0).is_none()) {
@@ -75,6 +75,7 @@ struct Places<'a> {
     here: PathBuf,
     /// The memory that a table's log may take.
     log_memory: u64,
+    has_cache: bool,
 }
 
 impl<'a> Places<'a> {
@@ -84,7 +85,14 @@ impl<'a> Places<'a> {
         let output_folder = output.filter(|output| storage::parse_s3(output).is_none());
         let output_folder = output_folder.map(|output| disk::resolve(&here.join(output)));
         let log_memory = delta::log_memory(spec.memory);
-        Ok(Places { storage, output, output_folder, here, log_memory })
+        Ok(Places {
+            storage,
+            output,
+            output_folder,
+            here,
+            log_memory,
+            has_cache: spec.cache.is_some(),
+        })
     }
 }
 

@@ -74,3 +74,9 @@ pub const DELTA_STATISTICS_COLUMNS: usize = 32;
 
 /// How often a job tries for a Delta table's next version. Each failure is another writer's success.
 pub const DELTA_COMMIT_TRIES: usize = 50;
+
+/// A Delta table gets a checkpoint once it has this many commits since the last, as with Spark.
+pub const DELTA_CHECKPOINT_COMMITS: usize = 10;
+
+/// A checkpoint lists a removed file for this long, so that `VACUUM` spares it. It is Delta's default.
+pub const DELTA_REMOVALS_KEPT: std::time::Duration = std::time::Duration::from_secs(7 * 24 * 3600);

@@ -124,6 +124,9 @@ pub const ARCHIVE_ENTRIES: usize = 1_000_000;
 /// A tar entry's headers, with its long name and attributes, which are held in memory.
 pub const TAR_HEADER_BYTES: u64 = MIB;
 
+/// Copying a workbook or an Arrow file may take this much, however low `--memory` is.
+pub const CONVERSION_MEMORY_FLOOR: u64 = 64 * MIB;
+
 /// A workbook is held in memory while its sheet is read. A full sheet of 20 columns takes about half
 /// of each of these, as it is stored and as XML.
 pub const WORKBOOK_BYTES: u64 = 256 * MIB;
@@ -149,6 +152,10 @@ pub const SHEET_AREA: u64 = 256_000_000;
 /// One batch of an Arrow file, unpacked, and all its dictionaries. Some writers make one batch of a
 /// whole table. The file as a whole may unpack to as much as an archive.
 pub const ARROW_BATCH_BYTES: u64 = 2 * GIB;
+
+/// A batch may also take only one part in this many of the job's memory: it is held packed and unpacked,
+/// beside the dictionaries and a row group of the copy.
+pub const ARROW_MEMORY_PARTS: u64 = 4;
 
 /// What each value counts for beside its text, since even a null takes memory on its way to Parquet.
 pub const ARROW_VALUE_BYTES: u64 = 8;

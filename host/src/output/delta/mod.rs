@@ -3,6 +3,7 @@
 //! A commit takes the next version only if no other writer has. If one has, the job reads the log
 //! again and tries the version after, so jobs take effect in the order of their commits.
 
+mod checkpoint;
 mod place;
 mod schema;
 mod statistics;
@@ -11,14 +12,15 @@ use super::{OutputLayout, Part};
 use crate::format::parquet;
 use crate::input::{DELTA_BEGUN, DeltaFile, DeltaSnapshot, delta_snapshot, folder_fields};
 use crate::job::limits::DELTA_COMMIT_TRIES;
-use crate::job::{Fault, Files, FolderField, JobConfig, Output, Result, Spec};
-use crate::storage::Storage;
+use crate::job::{During, Fault, Files, FolderField, JobConfig, Output, Result, Spec};
+use crate::storage::{COMMIT_FILE, Storage};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use place::Place;
+use place::{Place, random_uuid, write_durably};
 use schema::Schema;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -43,6 +45,8 @@ pub struct Table {
     memory: Option<u64>,
     /// How the log, and the names of the job's files, say that they are the job's.
     job_mark: String,
+    /// The file in the work folder that holds the token of the job's commit.
+    note: PathBuf,
 }
 
 impl std::fmt::Debug for Table {
@@ -76,13 +80,21 @@ impl Table {
         let place = Place(format!("{}/", output.trim_end_matches('/')));
         place.check(storage)?;
         // A job that was killed before its first commit has left a mark in the log's folder.
-        if place.holds_any("", storage)? && !place.holds_any("_delta_log/", storage)? {
+        if place.holds_any("", storage)? && !place.has_log(storage)? {
             return Err(Fault::usage("the output already exists, and is no Delta table")
                 .in_file(output)
                 .help("name a new folder"));
         }
         let (storage, resume, memory) = (storage.clone(), spec.resume, spec.memory);
-        Ok(Table { storage, place, mode, resume, memory, job_mark: String::new() })
+        Ok(Table {
+            storage,
+            place,
+            mode,
+            resume,
+            memory,
+            job_mark: String::new(),
+            note: PathBuf::new(),
+        })
     }
 
     /// Refuses, before any work, an output that the table cannot take.
@@ -99,7 +111,8 @@ impl Table {
         self.read()?.map_or(Ok(()), |it| self.admits(&it, schema.as_ref(), self.resume))
     }
 
-    pub fn claim(&mut self, job_id: &str) {
+    pub fn claim(&mut self, job_id: &str, work: &Path) {
+        self.note = work.join(COMMIT_FILE);
         self.job_mark = format!("mr-{}", &blake3::hash(job_id.as_bytes()).to_hex()[..32]);
     }
 
@@ -109,7 +122,7 @@ impl Table {
         layout: &OutputLayout,
         parts: &[(String, &Part)],
     ) -> Result<()> {
-        let (schema, token) = (schema_of(config, layout)?, random_uuid());
+        let (schema, token) = (schema_of(config, layout)?, self.token()?);
         let (files, mut are_stored) = (self.new_files(parts, &token)?, false);
         for _ in 0..DELTA_COMMIT_TRIES {
             let table = self.read()?;
@@ -119,7 +132,7 @@ impl Table {
                 }
                 self.admits(table, Some(&schema), false)?;
             } else {
-                self.place.put_if_absent(DELTA_BEGUN, "", &token, &self.storage)?;
+                self.place.put_if_absent(DELTA_BEGUN, Vec::new(), &self.storage)?;
             }
             if !std::mem::replace(&mut are_stored, true) {
                 files
@@ -130,7 +143,8 @@ impl Table {
             let actions = self.actions(table.as_ref(), &schema, &files, &token);
             let text = actions.iter().map(|it| it.to_string() + "\n").collect::<Vec<_>>().concat();
             let name = format!("_delta_log/{version:020}.json");
-            if self.place.put_if_absent(&name, &text, &token, &self.storage)? {
+            if self.place.put_if_absent(&name, text.into(), &self.storage)? {
+                table.filter(checkpoint::is_due_after).inspect(|it| self.write_checkpoint(it));
                 return Ok(());
             }
         }
@@ -139,8 +153,28 @@ impl Table {
         Err(Fault::engine(what).in_file(&self.place.0).help("try again, with --resume"))
     }
 
+    /// What tells this commit from that of any other job, even one with the same inputs. It is noted
+    /// first, so that a run which resumes can look for it in the log.
+    fn token(&self) -> Result<String> {
+        let (noted, new) = (std::fs::read_to_string(&self.note).unwrap_or_default(), random_uuid());
+        if noted.len() == new.len() {
+            return Ok(noted);
+        }
+        let written = write_durably(&self.note, |to| to.write_all(new.as_bytes()));
+        written.during(|| format!("write {}", self.note.display())).map(|()| new)
+    }
+
+    /// The job has committed, so a failure is not the job's. The next commit tries again.
+    fn write_checkpoint(&self, before: &DeltaSnapshot) {
+        let written =
+            checkpoint::write_after(before, &self.place, now(), &self.storage, self.memory);
+        if let Err(fault) = written {
+            tracing::warn!("{} got no checkpoint: {}", self.place.0, fault.what);
+        }
+    }
+
     fn read(&self) -> Result<Option<DeltaSnapshot>> {
-        match self.place.holds_any("_delta_log/", &self.storage)? {
+        match self.place.has_log(&self.storage)? {
             true => delta_snapshot(&self.place.0, &self.storage, self.memory),
             false => Ok(None),
         }
@@ -152,8 +186,7 @@ impl Table {
         schema: Option<&Schema>,
         may_be_ours: bool,
     ) -> Result<()> {
-        let setting = table.head.settings.get("delta.appendOnly").and_then(Option::as_deref);
-        let is_append_only = setting.is_some_and(|it| it.eq_ignore_ascii_case("true"));
+        let is_append_only = table.head.switch("delta.appendOnly") == Some(true);
         let admitted = match self.mode {
             Mode::Create if !may_be_ours => Err(Fault::usage("the output already exists")
                 .help("pass --append, --overwrite or --overwrite-partitions")),
@@ -166,12 +199,14 @@ impl Table {
         same.map_err(|fault| fault.in_file(self.place.0.trim_end_matches('/')))
     }
 
-    /// Whether this run has committed, though the answer was lost, or one that it resumes has.
+    /// Whether the log has this very commit, whose answer was lost, or with `--resume` that of a job
+    /// with the same inputs.
     fn is_done(&self, table: &DeltaSnapshot, files: &[NewFile], token: &str) -> bool {
         let replaces_only_its_own =
             || self.replaced(table, files).all(|file| file.uri.contains(&self.job_mark));
-        table.files.iter().any(|file| file.path.contains(token))
-            || self.resume && table.head.jobs.contains(&self.job_mark) && replaces_only_its_own()
+        let alike = || table.head.jobs.iter().filter(|it| it.starts_with(&self.job_mark));
+        alike().any(|it| it.ends_with(token))
+            || self.resume && alike().next().is_some() && replaces_only_its_own()
     }
 
     /// Those of the `parts` that have rows.
@@ -206,8 +241,7 @@ impl Table {
         files: &[NewFile],
         token: &str,
     ) -> Vec<Value> {
-        let now =
-            SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+        let (now, app) = (now(), format!("{}-{token}", self.job_mark));
         let mode = match self.mode {
             Mode::Create => "ErrorIfExists",
             Mode::Append => "Append",
@@ -216,7 +250,7 @@ impl Table {
         let mut actions = vec![
             json!({"commitInfo": {"timestamp": now, "operation": "WRITE", "engineInfo": "mr",
                                   "operationParameters": {"mode": mode}}}),
-            json!({"txn": {"appId": self.job_mark, "version": 0, "lastUpdated": now}}),
+            json!({"txn": {"appId": app, "version": 0, "lastUpdated": now}}),
         ];
         match table {
             Some(table) => actions.extend(self.replaced(table, files).map(|it| removal(it, now))),
@@ -250,6 +284,11 @@ impl Table {
     }
 }
 
+/// In milliseconds, as the log has its times.
+fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
+}
+
 /// The action that removes `file` at the time `now`.
 fn removal(file: &DeltaFile, now: u64) -> Value {
     let mut remove = json!({"path": file.uri, "deletionTimestamp": now, "dataChange": true,
@@ -267,10 +306,4 @@ fn schema_of(config: &JobConfig, layout: &OutputLayout) -> Result<Schema> {
 
 fn values_of(fields: &[FolderField]) -> PartitionValues {
     fields.iter().map(|field| (field.name.clone(), field.value.clone())).collect()
-}
-
-fn random_uuid() -> String {
-    let [a, b] = [0, 1].map(|half| RandomState::new().hash_one(half));
-    let (first, second, last) = (a >> 32, a as u16, b >> 16);
-    format!("{first:08x}-{second:04x}-4{:03x}-8{:03x}-{last:012x}", (a >> 16) & 0xfff, b & 0xfff)
 }

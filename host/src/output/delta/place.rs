@@ -4,6 +4,7 @@ use crate::job::{During, Fault, Files, Location, Result};
 use crate::output::{Part, logged_tables};
 use crate::storage::{Storage, parse_s3};
 use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
@@ -34,13 +35,19 @@ impl Place {
     pub fn holds_any(&self, folder: &str, storage: &Storage) -> Result<bool> {
         let name = format!("{}{folder}", self.0);
         if let Some((bucket, key)) = parse_s3(&name) {
-            let listing = storage.bucket(bucket)?.list(key, true)?;
-            return Ok(!listing.folders.is_empty()
-                || listing.objects.iter().any(|it| !it.name.ends_with('/')));
+            return storage.bucket(bucket)?.holds_any(key);
         }
         match fs::read_dir(&name) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
             entries => Ok(entries.during(|| format!("list {name}"))?.next().is_some()),
+        }
+    }
+
+    /// Whether it has a log's folder, which on a disk may be empty if a job was killed.
+    pub fn has_log(&self, storage: &Storage) -> Result<bool> {
+        match parse_s3(&self.0) {
+            Some(_) => self.holds_any("_delta_log/", storage),
+            None => Ok(Path::new(&self.0).join("_delta_log").is_dir()),
         }
     }
 
@@ -63,28 +70,42 @@ impl Place {
         Ok(())
     }
 
-    /// Makes a file appear whole at `path`, and says whether it was the first to. `token` is this run's.
-    pub fn put_if_absent(
-        &self,
-        path: &str,
-        text: &str,
-        token: &str,
-        storage: &Storage,
-    ) -> Result<bool> {
+    /// Makes a file appear whole at `path`, and says whether it was the first to.
+    pub fn put_if_absent(&self, path: &str, bytes: Vec<u8>, storage: &Storage) -> Result<bool> {
         let name = format!("{}{path}", self.0);
         if let Some((bucket, key)) = parse_s3(&name) {
-            return storage.bucket(bucket)?.put_if_absent(key, text.into(), token);
+            return storage.bucket(bucket)?.put_if_absent(key, bytes, "delta");
         }
-        let draft = Path::new(&name).with_file_name(format!(".{token}.tmp"));
         // Unlike a rename, a link fails if the name is taken.
-        let linked = write_durably(&draft, |to| to.write_all(text.as_bytes()))
-            .and_then(|()| fs::hard_link(&draft, &name));
-        let _ = fs::remove_file(&draft);
-        self.sync_folders_of(path);
-        match linked {
+        match self.by_draft(path, &bytes, |draft| fs::hard_link(draft, &name)) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
             linked => linked.map(|()| true).during(|| format!("write {name}")),
         }
+    }
+
+    /// Makes a file appear whole at `path`, in place of any that is there.
+    pub fn put(&self, path: &str, bytes: Vec<u8>, storage: &Storage) -> Result<()> {
+        let name = format!("{}{path}", self.0);
+        if let Some((bucket, key)) = parse_s3(&name) {
+            return storage.bucket(bucket)?.put(key, bytes);
+        }
+        self.by_draft(path, &bytes, |draft| fs::rename(draft, &name))
+            .during(|| format!("write {name}"))
+    }
+
+    /// A draft's name is never used twice, since a killed job may leave one that is linked to a commit.
+    fn by_draft(
+        &self,
+        path: &str,
+        bytes: &[u8],
+        publish: impl FnOnce(&Path) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let draft = Path::new(&self.0).join(path).with_file_name(format!(".{}.tmp", random_uuid()));
+        let published =
+            write_durably(&draft, |to| to.write_all(bytes)).and_then(|()| publish(&draft));
+        let _ = fs::remove_file(&draft);
+        self.sync_folders_of(path);
+        published
     }
 
     /// Some file systems cannot sync a folder, so a failure is no error.
@@ -95,9 +116,18 @@ impl Place {
     }
 }
 
-fn write_durably(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+pub fn write_durably(
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let mut file = File::create(path)?;
     fill(&mut file)?;
     file.sync_all()
+}
+
+pub fn random_uuid() -> String {
+    let [a, b] = [0, 1].map(|half| RandomState::new().hash_one(half));
+    let (first, second, last) = (a >> 32, a as u16, b >> 16);
+    format!("{first:08x}-{second:04x}-4{:03x}-8{:03x}-{last:012x}", (a >> 16) & 0xfff, b & 0xfff)
 }

@@ -83,6 +83,15 @@ impl Bucket {
         Ok(objects)
     }
 
+    /// Whether there is anything under the folder `prefix` but its own marker. It takes one request.
+    pub fn holds_any(&self, prefix: &str) -> Result<bool> {
+        let options = PaginatedListOptions { max_keys: Some(2), ..PaginatedListOptions::default() };
+        let page = self.store.list_paginated(Some(prefix).filter(|it| !it.is_empty()), options);
+        let page = self.runtime.block_on(page).map_err(|it| unreadable(&self.url(prefix), &it))?;
+        Ok(page.page_token.is_some_and(|token| !token.is_empty())
+            || page.result.objects.iter().any(|it| keys::from_path(&it.location) != prefix))
+    }
+
     /// What starts with `prefix`, in name order. If it is `shallow`, that ends at the next slash.
     pub fn list(&self, prefix: &str, shallow: bool) -> Result<Listing> {
         self.list_after(prefix, shallow, None)

@@ -1,23 +1,15 @@
 //! Replaying a Delta table's log: its last checkpoint, and the commits after that.
 
+use super::actions::{Listener, Named, Player, check_memory, decode};
 use super::faults::{damaged, lacks, outside, parse};
 use super::schema::{Schema, TableColumn};
 use super::segment::Segment;
 use super::store::Store;
 use super::vector::Vector;
-use crate::input::find::tables::DELTA_LOG;
-use crate::input::locate::MapInput;
-use crate::input::reader::Reader;
-use crate::job::limits::{DELTA_ACTION_BYTES, DELTA_ENTRY_BYTES, INPUT_FILES};
-use crate::job::{
-    ColumnKind, ColumnSpec, Fault, Files, FolderField, Found, InputFile, ReadOptions, Records,
-    Result, Source, Split,
-};
-use bytesize::ByteSize;
-use percent_encoding::percent_decode_str;
+use crate::job::limits::{DELTA_ENTRY_BYTES, INPUT_FILES};
+use crate::job::{Fault, FolderField, Result};
 use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 /// The reader features that are built, or that ask nothing of a reader.
 const FEATURES: [&str; 7] = [
@@ -43,6 +35,8 @@ pub struct Snapshot {
 /// What only a writer needs of it.
 pub struct Head {
     pub version: u64,
+    /// How many there are since the last checkpoint.
+    pub commits: usize,
     /// As JSON.
     pub schema: String,
     pub partition_names: Vec<String>,
@@ -51,6 +45,16 @@ pub struct Head {
     pub writer_features: Vec<String>,
     /// The applications that have noted a transaction.
     pub jobs: BTreeSet<String>,
+}
+
+impl Head {
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        self.settings.get(name)?.as_deref()
+    }
+
+    pub fn switch(&self, name: &str) -> Option<bool> {
+        self.setting(name)?.to_ascii_lowercase().parse().ok()
+    }
 }
 
 pub struct LiveFile {
@@ -73,14 +77,6 @@ struct Add {
     partition_values: Option<TextMap>,
     deletion_vector: Option<Vector>,
     stats: Option<String>,
-}
-
-/// A file that is removed, or a checkpoint's sidecar.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Named {
-    path: String,
-    deletion_vector: Option<Vector>,
 }
 
 #[derive(Deserialize)]
@@ -108,101 +104,47 @@ struct Transaction {
 
 type TextMap = BTreeMap<String, Option<String>>;
 
-pub struct Replay<'a> {
-    store: Store<'a>,
+#[derive(Default)]
+struct Replay {
     keeps_statistics: bool,
-    /// The memory that the list of files may take, and that it does.
-    memory: u64,
+    /// The memory that the list of files takes.
     held: u64,
     /// By their decoded paths.
     files: BTreeMap<String, Add>,
     /// What the current file of the log has added so far.
     added: Vec<Add>,
-    sidecars: BTreeSet<String>,
     jobs: BTreeSet<String>,
     metadata: Option<Metadata>,
     protocol: Option<Protocol>,
 }
 
-impl<'a> Replay<'a> {
-    pub fn new(store: Store<'a>, memory: u64, keeps_statistics: bool) -> Self {
-        let (files, added, sidecars, jobs, metadata, protocol, held) = Default::default();
-        Replay {
-            store,
-            keeps_statistics,
-            memory,
-            held,
-            files,
-            added,
-            sidecars,
-            jobs,
-            metadata,
-            protocol,
-        }
-    }
-
+impl Snapshot {
     /// `None` if the log of `table` has no commit and no checkpoint.
-    pub fn run(mut self, table: &str) -> Result<Option<Snapshot>> {
-        let log = format!("{table}{DELTA_LOG}/");
-        let Segment { version, checkpoint, commits } = Segment::find(self.store, &log)?;
-        if checkpoint.is_empty() && commits.is_empty() {
+    pub(super) fn read(
+        store: Store,
+        table: &str,
+        memory: u64,
+        keeps_statistics: bool,
+    ) -> Result<Option<Snapshot>> {
+        let segment = Segment::find(store, table)?;
+        if segment.checkpoint.is_empty() && segment.commits.is_empty() {
             return Ok(None);
         }
-        // What a checkpoint lists as removed, it does not list as added.
-        checkpoint.into_iter().try_for_each(|part| self.apply(part, "sidecar"))?;
-        for name in std::mem::take(&mut self.sidecars) {
-            let name = format!("{log}_sidecars/{name}");
-            let file = self.store.file(&name)?.filter(|file| file.size > 0);
-            let missing = || damaged("a part of its checkpoint is missing").in_file(&name);
-            self.apply(file.ok_or_else(missing)?, "sidecar")?;
-        }
-        commits.into_iter().try_for_each(|commit| self.apply(commit, "remove"))?;
-        self.finish(version).map(Some)
+        let (version, commits) = (segment.version, segment.commits.len());
+        let mut replay = Replay { keeps_statistics, ..Replay::default() };
+        Player::new(store, memory, &mut replay).play(segment)?;
+        replay.finish(version, commits, memory).map(Some)
+    }
+}
+
+impl Listener for Replay {
+    /// What a checkpoint lists as removed, it does not list as added.
+    fn kinds(&self, of_checkpoint: bool) -> &'static [&'static str] {
+        &["remove", "add", "metaData", "protocol", "txn"][usize::from(of_checkpoint)..]
     }
 
-    /// A commit and a checkpoint are both tables, with a column for each kind of action. The two
-    /// share four kinds, and each has one of its `own`.
-    fn apply(&mut self, file: InputFile, own: &str) -> Result<()> {
-        let files: &Arc<dyn Files> = &(self.store.storage.clone() as _);
-        let actions = ["add", "metaData", "protocol", "txn", own];
-        let fields = actions.map(|name| ColumnSpec::new(name, ColumnKind::Json)).into();
-        let (name, source) = (file.name.clone(), &Source::rows(fields));
-        let split = &Split::whole(file);
-        let options = &ReadOptions { union_by_name: true, ..ReadOptions::default() };
-        let mut reader =
-            Reader::new(MapInput { files, source, split, options, memory: self.memory }, [].into());
-        while let Some(found) = reader.next()? {
-            let fields = match found {
-                Found::Batch(batch) => match batch.records {
-                    Records::Rows(fields) => fields,
-                    _ => unreachable!("the source is rows"),
-                },
-                Found::Bad { fault, .. } => return Err(damaged(&fault.what).in_file(name)),
-                Found::Nothing => continue,
-            };
-            for row in 0..fields[0].values.len() {
-                for (action, field) in actions.iter().zip(&fields) {
-                    let Some(json) = field.view().get(row) else { continue };
-                    self.act(action, json).map_err(|fault| fault.in_file(&name))?;
-                }
-            }
-            if self.files.len() + self.added.len() > INPUT_FILES {
-                return Err(Fault::input(format!("the table has more than {INPUT_FILES} files")));
-            }
-            check_memory(self.held, self.memory)?;
-        }
-        // The actions of one commit have no order, and a file that it removes and adds is there.
-        for add in self.added.drain(..) {
-            self.held -= self.files.insert(decode(&add.path), add).map_or(0, |old| old.bytes());
-        }
-        Ok(())
-    }
-
-    fn act(&mut self, action: &str, json: &[u8]) -> Result<()> {
-        if json.len() > DELTA_ACTION_BYTES {
-            return Err(damaged(&format!("an action is over {} MiB", DELTA_ACTION_BYTES >> 20)));
-        }
-        match action {
+    fn act(&mut self, kind: &'static str, json: &[u8]) -> Result<()> {
+        match kind {
             "add" => {
                 let mut add: Add = parse(json)?;
                 add.stats.take_if(|_| !self.keeps_statistics);
@@ -218,11 +160,6 @@ impl<'a> Replay<'a> {
                     self.held -= self.files.remove(&path).map_or(0, |old| old.bytes());
                 }
             }
-            "sidecar" => {
-                let path = decode(&parse::<Named>(json)?.path);
-                self.held += DELTA_ENTRY_BYTES + path.len() as u64;
-                self.sidecars.extend(path.rsplit('/').next().map(String::from));
-            }
             "txn" => {
                 let Transaction { app_id } = parse(json)?;
                 let bytes = DELTA_ENTRY_BYTES + app_id.len() as u64;
@@ -234,7 +171,22 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
-    fn finish(self, version: u64) -> Result<Snapshot> {
+    fn end_file(&mut self) {
+        for add in self.added.drain(..) {
+            self.held -= self.files.insert(decode(&add.path), add).map_or(0, |old| old.bytes());
+        }
+    }
+
+    fn check(&self, memory: u64) -> Result<()> {
+        if self.files.len() + self.added.len() > INPUT_FILES {
+            return Err(Fault::input(format!("the table has more than {INPUT_FILES} files")));
+        }
+        check_memory(self.held, memory)
+    }
+}
+
+impl Replay {
+    fn finish(self, version: u64, commits: usize, memory: u64) -> Result<Snapshot> {
         let (Some(metadata), Some(protocol)) = (self.metadata, self.protocol) else {
             return Err(damaged("it has no schema or no protocol"));
         };
@@ -250,10 +202,11 @@ impl<'a> Replay<'a> {
         let columns: Vec<_> = partitions.iter().map(|&at| &schema.columns[at]).collect();
         let each: usize =
             columns.iter().map(|it| size_of::<FolderField>() + it.spec.name.len()).sum();
-        check_memory(each as u64 * self.files.len() as u64, self.memory)?;
+        check_memory(each as u64 * self.files.len() as u64, memory)?;
         let files = self.files.into_iter().map(|(path, add)| live_file(path, add, &columns));
         let head = Head {
             version,
+            commits,
             schema: metadata.schema_string,
             partition_names: metadata.partition_columns.unwrap_or_default(),
             settings,
@@ -303,17 +256,4 @@ fn live_file(path: String, add: Add, partitions: &[&TableColumn]) -> Result<Live
     let partition = partitions.iter().map(field).collect();
     let (vector, statistics) = (add.deletion_vector, add.stats);
     Ok(LiveFile { uri: add.path, path, size: add.size, partition, vector, statistics })
-}
-
-/// A path in the log is a URI.
-fn decode(path: &str) -> String {
-    percent_decode_str(path).decode_utf8_lossy().into_owned()
-}
-
-pub fn check_memory(held: u64, memory: u64) -> Result<()> {
-    if held <= memory {
-        return Ok(());
-    }
-    let what = format!("what the Delta log says of its files takes over {}", ByteSize(memory));
-    Err(Fault::input(what).help("raise --memory, or have the table's writer compact it"))
 }

@@ -1,9 +1,11 @@
 //! Finding the files of a Delta table: those that its log lists, and no others.
 
+mod actions;
 mod faults;
 mod log;
 mod schema;
 mod segment;
+mod standing;
 mod statistics;
 mod store;
 mod vector;
@@ -17,10 +19,15 @@ use super::names::WILDCARDS;
 use super::tables::DELTA_LOG;
 use crate::input::filter::{agrees_with_folder, kind_of};
 use crate::input::partition;
-use crate::job::limits::DELTA_LOG_BYTES;
-use crate::job::{ColumnKind, ErrorKind, Fault, FolderField, InputFile, Result, TableFile};
-use crate::storage::Storage;
-use log::{LiveFile, Replay, Snapshot};
+use crate::job::limits::{DELTA_LOG_BYTES, S3_LISTINGS};
+use crate::job::{
+    ColumnKind, ErrorKind, Fault, FileVersion, FolderField, InputFile, Location, Result, TableFile,
+};
+use crate::storage::{Storage, parse_s3};
+use actions::Player;
+use log::{LiveFile, Snapshot};
+use segment::Segment;
+use standing::{Action, Standing};
 use statistics::Statistics;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -42,7 +49,23 @@ pub fn delta_snapshot(
     memory: Option<u64>,
 ) -> Result<Option<Snapshot>> {
     let store = Store { storage, here: std::path::Path::new("") };
-    Replay::new(store, log_memory(memory), false).run(table).map_err(|fault| in_log(fault, table))
+    Snapshot::read(store, table, log_memory(memory), false).map_err(|fault| in_log(fault, table))
+}
+
+/// For a writer: what a checkpoint of `table` must hold, unless its last version is not `version`.
+pub fn delta_actions(
+    table: &str,
+    version: u64,
+    storage: &Arc<Storage>,
+    memory: Option<u64>,
+) -> Result<Option<impl Iterator<Item = Action> + use<>>> {
+    let store = Store { storage, here: std::path::Path::new("") };
+    let (segment, mut standing) = (Segment::find(store, table)?, Standing::default());
+    if segment.version != version {
+        return Ok(None);
+    }
+    Player::new(store, log_memory(memory), &mut standing).play(segment)?;
+    Ok(Some(standing.actions.into_values()))
 }
 
 /// Folders are named with their final slash.
@@ -146,7 +169,14 @@ impl<'a> Finder<'a> {
         }
         wanted.retain(|file| self.delta.reached.insert(name(file)));
         let names: Vec<_> = wanted.iter().map(|file| name(file)).collect();
-        let each = self.store().files(&names)?.into_iter().zip(names).zip(wanted);
+        // Finding many objects would take a listing of the table's whole history. Their names are
+        // never used twice, and each read checks the size, so only a cache needs their tags.
+        let is_trusted = names.len() > S3_LISTINGS && !self.places.has_cache;
+        let stored = match is_trusted && parse_s3(table).is_some() {
+            true => names.iter().zip(&wanted).map(|(name, it)| unseen(name, it.size)).collect(),
+            false => self.store().files(&names)?,
+        };
+        let each = stored.into_iter().zip(names).zip(wanted);
         let found = each.map(|((file, name), live)| Found { name, file, live }).collect();
         self.add_found(table, snapshot, outer, found)
     }
@@ -198,7 +228,7 @@ impl<'a> Finder<'a> {
         let (vectors, store): (Vec<_>, _) = (vectors.collect(), self.store());
         self.delta.vector_bytes +=
             vectors.iter().map(|it| u64::from(it.1.size_in_bytes)).sum::<u64>();
-        log::check_memory(self.delta.vector_bytes, self.places.log_memory)
+        actions::check_memory(self.delta.vector_bytes, self.places.log_memory)
             .map_err(|fault| in_log(fault, table))?;
         each(&vectors, |(name, vector)| {
             vector.fetch(store, table).map_err(|fault| fault.in_file(*name))
@@ -226,8 +256,9 @@ impl<'a> Finder<'a> {
             // Which files a data set has must not depend on the values in rows that it hides.
             let options = &self.input.options;
             let uses_statistics = !options.in_catalog && !options.filter.is_empty();
-            let replay = Replay::new(self.store(), self.places.log_memory, uses_statistics);
-            let snapshot = replay.run(table).map_err(|fault| in_log(fault, table))?;
+            let snapshot =
+                Snapshot::read(self.store(), table, self.places.log_memory, uses_statistics);
+            let snapshot = snapshot.map_err(|fault| in_log(fault, table))?;
             if snapshot.is_none() && self.store().file(&format!("{table}{DELTA_BEGUN}"))?.is_some()
             {
                 return Err(Fault::input("the Delta table has no commit yet")
@@ -245,6 +276,13 @@ struct Found<'s> {
     name: String,
     file: Option<InputFile>,
     live: &'s LiveFile,
+}
+
+/// The object `name`, on the log's word.
+fn unseen(name: &str, size: u64) -> Option<InputFile> {
+    let (bucket, key) = parse_s3(name)?;
+    let location = Location::S3 { bucket: bucket.into(), key: key.into() };
+    Some(InputFile::new(name.into(), location, size, FileVersion::ETag(String::new())))
 }
 
 fn in_log(fault: Fault, table: &str) -> Fault {

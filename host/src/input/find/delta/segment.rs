@@ -1,6 +1,7 @@
 //! Which files of a Delta log give its last version.
 
 use super::store::Store;
+use crate::input::find::tables::DELTA_LOG;
 use crate::job::limits::DELTA_HINT_BYTES;
 use crate::job::{Fault, InputFile, Result};
 use serde::Deserialize;
@@ -10,6 +11,8 @@ use std::collections::BTreeMap;
 pub const HINT: &str = "_last_checkpoint";
 
 pub struct Segment {
+    /// The log's folder.
+    pub log: String,
     pub version: u64,
     /// Its parts. There are none if the commits start at version 0.
     pub checkpoint: Vec<InputFile>,
@@ -17,20 +20,21 @@ pub struct Segment {
 }
 
 impl Segment {
-    /// `log` is the log's folder. It is listed from the hinted checkpoint on, if that is whole.
-    pub fn find(store: Store, log: &str) -> Result<Segment> {
+    /// The log is listed from the hinted checkpoint on, if that is whole.
+    pub fn find(store: Store, table: &str) -> Result<Segment> {
+        let log = &format!("{table}{DELTA_LOG}/");
         if let Some(version) = hinted_version(store, log)
-            && let Ok(segment) = Segment::of(store.numbered(log, &format!("{version:020}"))?)
+            && let Ok(segment) = Segment::of(log, store.numbered(log, &format!("{version:020}"))?)
             && !segment.checkpoint.is_empty()
         {
             return Ok(segment);
         }
-        Segment::of(store.numbered(log, "")?)
+        Segment::of(log, store.numbered(log, "")?)
     }
 
-    fn of(log: Vec<InputFile>) -> Result<Segment> {
+    fn of(log: &str, files: Vec<InputFile>) -> Result<Segment> {
         let (mut commits, mut checkpoints) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-        for file in log {
+        for file in files {
             let name = file.name.rsplit('/').next().unwrap_or_default().to_owned();
             let words: Vec<_> = name.split('.').collect();
             let Some(version) = words[0].parse::<u64>().ok().filter(|_| words[0].len() == 20)
@@ -62,7 +66,12 @@ impl Segment {
         }
         let checkpoint = whole.map(|(_, files)| files).unwrap_or_default();
         let version = commits.keys().next_back().copied().unwrap_or(first.saturating_sub(1));
-        Ok(Segment { version, checkpoint, commits: commits.into_values().collect() })
+        Ok(Segment {
+            log: log.into(),
+            version,
+            checkpoint,
+            commits: commits.into_values().collect(),
+        })
     }
 }
 
