@@ -1,10 +1,10 @@
 //! The job's accounts: what its winners add up to, its limits, and the report on the monitor.
 
-use super::PlannedJob;
 use super::input_read::InputRead;
 use super::journal::WinEntry;
 use super::reruns::{self, Reruns};
 use super::step::RunningStep;
+use super::{PlannedJob, operations};
 use crate::job::{
     Attempt, AttemptId, AttemptOutcome, ErrorKind, Fault, Notice, Outcome, Phase, PhaseReport,
     Plan, Report, Result, StepId, TaskId, TaskResult, WorkerLoss, limits,
@@ -48,6 +48,7 @@ impl Reporter {
         let (plan, steps) = (&job.config().plan, 0..job.config().plan.known_steps());
         job.monitor.report().phases =
             steps.flat_map(|step| phases(plan, StepId { step, round: 0 })).collect();
+        job.monitor.report().operations = operations::list(&job.spec, plan, 0);
         let input_read = InputRead::after(job.inputs.read_for_keys());
         let mut reporter = Reporter {
             job,
@@ -72,6 +73,8 @@ impl Reporter {
     pub fn list_steps_after(&mut self, done: u32) {
         let (plan, mut report) = (&self.job.config().plan, self.job.monitor.report());
         report.phases.retain(|phase| phase.step <= done);
+        report.operations.retain(|operation| operation.step <= done);
+        report.operations.extend(operations::list(&self.job.spec, plan, done + 1));
         let later = done + 1..plan.known_steps();
         report.phases.extend(later.flat_map(|step| phases(plan, StepId { step, round: 0 })));
     }
@@ -183,6 +186,7 @@ impl Reporter {
         let counted = self.cpu_counted.remove(&attempt).unwrap_or_default();
         report.cpu_seconds += outcome.cpu.saturating_sub(counted).as_secs_f64();
         if let Some(&OpenAttempt { task, index }) = self.open.get(&attempt) {
+            operations::add_time(&mut report, task.step, outcome);
             let entry = &mut report.attempts[index];
             (entry.spills, entry.end) =
                 (outcome.spills, Some(self.job.began.elapsed().as_secs_f64()));
@@ -248,8 +252,8 @@ impl Reporter {
         let job = self.job.clone();
         let mut report = job.monitor.report();
         if let Some(source) = source {
-            // A map that read nothing says nothing of the fields.
-            if done.bytes_in > 0 {
+            // A map that read nothing says nothing of the fields, unless it skipped files that may have them.
+            if done.bytes_in > 0 || done.absent_fields.is_empty() {
                 let absent =
                     self.absent.entry(source).or_insert_with(|| done.absent_fields.clone());
                 absent.retain(|field| done.absent_fields.binary_search(field).is_ok());
@@ -257,9 +261,11 @@ impl Reporter {
             if let Some(reduce) =
                 report.phases.get_mut(self.phase + 1).filter(|it| it.step == task.step)
             {
-                reduce.bytes = reduce.bytes.saturating_add(done.bytes_out);
+                reduce.bytes =
+                    reduce.bytes.saturating_add(done.bytes_shuffled.unwrap_or(done.bytes_out));
             }
         }
+        operations::add_rows(&mut report, task.step, done, job.spec.redact);
         self.count(&mut report, done)?;
         self.list_skipped(&mut report, task, done)?;
         let shuffle = job.config().plan.step(task.step).shuffle;

@@ -47,6 +47,9 @@ pub struct Report {
     pub operator_warnings: Vec<String>,
     /// Each phase of each step, in the order in which they run.
     pub phases: Vec<PhaseReport>,
+    /// What each step of a script or a query does, with its rows and its CPU time.
+    #[serde(default)]
+    pub operations: Vec<OperationReport>,
     /// Every try at a task, in the order in which they began.
     pub attempts: Vec<Attempt>,
     /// The workers that are connected, or were at the end.
@@ -57,6 +60,15 @@ pub struct Report {
     /// The inputs, as they were given.
     #[serde(default)]
     pub inputs: Vec<InputPath>,
+    /// The catalog's data sets that the job reads, once it is planned.
+    #[serde(default)]
+    pub data_sets: Vec<String>,
+    /// Each `--where`, as it was given. Empty with `--redact` or `--for-author`.
+    #[serde(default)]
+    pub conditions: Vec<String>,
+    /// Each `--param`. Empty with `--redact`.
+    #[serde(default)]
+    pub params: BTreeMap<String, String>,
     /// The output, as it was given; absent for standard output.
     #[serde(default)]
     pub output: Option<String>,
@@ -64,7 +76,8 @@ pub struct Report {
     #[serde(default)]
     pub listen: Option<String>,
     /// The bytes of the inputs that this run has read, as they are stored. An input counts once,
-    /// however many steps and attempts read it; what one step writes for another does not count.
+    /// however many steps and attempts read it. Files and row groups that were skipped do not count,
+    /// nor does what one step writes for another.
     #[serde(default)]
     pub bytes_read: u64,
     /// For each input or data set that the app reads as rows, the fields that it asked for.
@@ -192,6 +205,51 @@ pub struct PhaseReport {
     /// The same for the `cached` tasks.
     #[serde(default)]
     pub bytes_cached: u64,
+}
+
+/// One operation of a step, summed over its tasks and over the rounds of a loop.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct OperationReport {
+    /// The step's index in the plan.
+    pub step: u32,
+    /// `map` or `reduce`. Absent for `start`, which is of both.
+    pub phase: Option<String>,
+    /// A script's verb, or a word such as `read`, `join` or `aggregate`. Each step begins with `start`:
+    /// the time in which its tasks ran no other operation.
+    pub name: String,
+    /// The file and line, such as `job.py:3`.
+    pub source: String,
+    /// That line of a script, or the clause of a query. Empty with `--redact`.
+    pub code: String,
+    /// The rows that reached it, each task counted once.
+    pub rows_in: u64,
+    /// The rows that it gave.
+    pub rows_out: u64,
+    /// Its share of the job's `cpu_seconds`, by sampling.
+    pub cpu_seconds: f64,
+    /// If it calls a function: whether that ran as machine code, and not in CPython.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compiled: Option<bool>,
+    /// If it calls a function: the rows on which the compiled form gave way to CPython.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback_rows: Option<u64>,
+    /// Why the function was not compiled, or why rows fell back, with the line that caused it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl OperationReport {
+    /// How its function ran, in words.
+    pub(crate) fn compilation(&self) -> Option<String> {
+        let mut words = String::from(if self.compiled? { "compiled" } else { "not compiled" });
+        match self.fallback_rows {
+            None | Some(0) => {}
+            Some(1) => words += ", but 1 row fell back to CPython",
+            Some(rows) => words += &format!(", but {rows} rows fell back to CPython"),
+        }
+        Some(self.reason.iter().fold(words, |words, reason| format!("{words}: {reason}")))
+    }
 }
 
 /// One try at a task.

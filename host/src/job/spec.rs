@@ -22,6 +22,8 @@ pub struct Spec {
     pub packages: Option<PathBuf>,
     /// Where the app's wall clock starts.
     pub now: Option<SystemTime>,
+    /// Whether a script's functions are compiled. By default they are in each step that is not small.
+    pub compiles: Option<bool>,
     /// The paths, patterns and URLs of each input, in order. The positional one is named "".
     pub inputs: BTreeMap<String, Vec<String>>,
     /// They only show which columns the real inputs have.
@@ -34,6 +36,8 @@ pub struct Spec {
     /// `--file NAME=PATH`.
     pub files: BTreeMap<String, String>,
     pub read: ReadOptions,
+    /// The text of each `--where`, for the report.
+    pub conditions: Vec<String>,
     pub catalog: Catalog,
     /// A folder or an `s3://` prefix. Without one: standard output.
     pub output: Option<String>,

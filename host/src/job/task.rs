@@ -1,6 +1,8 @@
 //! One attempt at a task: what it is given, and what it reports.
 
-use super::{AttemptId, Failure, Fault, InputFile, Span, Split, TaskId};
+use super::{
+    AttemptId, Failure, Fault, InputFile, OperationRows, OperationTimes, Span, Split, TaskId,
+};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::collections::BTreeMap;
@@ -17,6 +19,8 @@ pub struct Task {
     pub sides: BTreeMap<u32, Vec<InputFile>>,
     /// With `--cache`: what stands for its index wherever that would show, as in random numbers.
     pub seed: Option<u64>,
+    /// Whether a script compiles its functions. The result is the same either way.
+    pub compiles: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,11 +97,17 @@ pub struct TaskResult {
     /// Bytes read, and bytes that the app emitted.
     pub bytes_in: u64,
     pub bytes_out: u64,
+    /// For a map that shuffles: what its pairs take as reducers read them.
+    #[serde(default)]
+    pub bytes_shuffled: Option<u64>,
     #[serde(default)]
     pub depends_on: Dependencies,
     /// For the next revision of the plan.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// By the number of the operation.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub operations: BTreeMap<u32, OperationRows>,
 }
 
 /// What a task has made use of, among the things that most tasks do not. Its result can be reused
@@ -125,13 +135,22 @@ pub struct Outcome {
     /// What the app printed: bounded, not yet escaped.
     pub log: String,
     pub cpu: Duration,
+    /// The part of `cpu` that went to the step's operations.
+    pub operation_times: OperationTimes,
     /// Sorted runs that went to disk for want of memory.
     pub spills: u32,
 }
 
 impl Outcome {
     pub fn of(result: Result<TaskResult, Failure>) -> Outcome {
-        Outcome { result, span: None, log: String::new(), cpu: Duration::ZERO, spills: 0 }
+        Outcome {
+            result,
+            span: None,
+            log: String::new(),
+            cpu: Duration::ZERO,
+            operation_times: OperationTimes::default(),
+            spills: 0,
+        }
     }
 }
 

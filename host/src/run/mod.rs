@@ -4,6 +4,7 @@ mod again;
 mod api;
 mod author;
 mod cluster;
+mod explain;
 mod plan;
 mod reading;
 mod repeat;
@@ -11,6 +12,7 @@ mod table;
 
 pub use api::{Job, Stopper};
 pub use author::address_to_author;
+pub use explain::plan;
 pub use repeat::repeat;
 pub use table::Table;
 
@@ -57,6 +59,13 @@ pub fn monitor(spec: &Spec) -> Arc<Monitor> {
         inputs: inputs.collect(),
         output: spec.output.clone(),
         first: spec.read.first,
+        // Both may hold data. A condition may also choose an author's share of it.
+        conditions: if spec.redact || spec.for_author {
+            Vec::new()
+        } else {
+            spec.conditions.clone()
+        },
+        params: if spec.redact { Default::default() } else { spec.params.clone() },
         ..Report::default()
     };
     monitor

@@ -1,5 +1,6 @@
 //! What a caller gives an app, and what it gets back.
 
+use super::operations::Measured;
 use crate::job::{
     Batch, ColumnQuery, ColumnSpec, Fault, Files, Meter, Output, OutputFormat, Pairs, Result,
     Settings, Sink, Spec, Step, TableStatistics, TaskId,
@@ -94,6 +95,8 @@ pub struct TaskRole<'a> {
     pub source: u32,
     /// For a map: the reducers of its step, where they are known.
     pub reducers: Option<u32>,
+    /// Whether it may make code of its own.
+    pub compiles: bool,
     pub step: &'a Step,
     pub outputs: &'a [Output],
 }
@@ -126,6 +129,7 @@ pub struct Usage {
     pub log: String,
     pub emitted: u64,
     pub note: Option<String>,
+    pub operations: Measured,
     /// What to use instead of the things that it tried and the sandbox withholds.
     pub advice: Vec<&'static str>,
     /// It was stopped at [`GuestLimits::ceiling`].

@@ -22,6 +22,8 @@ mod link;
 mod load;
 mod log;
 mod memory;
+mod modules;
+mod operations;
 mod overhead;
 mod partner;
 mod plan;
@@ -169,6 +171,7 @@ impl App {
                 .and_then(|plan| plan::with_outputs(plan, main, named))
                 .and_then(|plan| plan::with_loops(plan, std::mem::take(&mut host.loops)))
                 .and_then(|plan| host.programs.apply(plan, demands))
+                .map(|plan| host.operations.apply(plan))
                 .and_then(|plan| {
                     types.apply(plan, demands.output_format, emits_batches).map_err(Refusal::Rule)
                 })
@@ -183,7 +186,7 @@ impl App {
     fn ask<T>(
         &self,
         environment: Environment,
-        export: impl FnOnce(&bindings::Engine, &mut Store<Host>) -> wasmtime::Result<T>,
+        export: impl Fn(&bindings::Engine, &mut Store<Host>) -> wasmtime::Result<T>,
     ) -> (Result<T>, Usage) {
         let mut has_tried = false;
         let (mut result, usage) = self.call(false, environment, None, |app, store| {
@@ -230,7 +233,7 @@ impl App {
         of_partner: bool,
         environment: Environment<'a>,
         task: Option<TaskIo<'a>>,
-        export: impl FnOnce(&bindings::Engine, &mut Store<Host>) -> wasmtime::Result<T>,
+        mut export: impl FnMut(&bindings::Engine, &mut Store<Host>) -> wasmtime::Result<T>,
     ) -> (Result<T>, Usage) {
         let Parts { own: Loaded { linked: own, .. }, partner, .. } = &*self.0;
         let (first, other): (_, &dyn Loadable) = match of_partner {
@@ -243,8 +246,8 @@ impl App {
         };
         let components =
             Components { title: self.title(), first, other, first_is_partner: of_partner };
-        Host::with_store(components, environment, task, |store| {
-            export(&first.pre.instantiate(&mut *store)?, store)
+        Host::with_store(components, environment, task, |pre, store| {
+            export(&pre.instantiate(&mut *store)?, store)
         })
     }
 }

@@ -76,6 +76,11 @@ pub fn field(column: &host::TypedColumn) -> Result<Field> {
 }
 
 impl Table {
+    /// Its input's name, or the number of the step that wrote it.
+    pub fn label(&self) -> String {
+        self.earlier.map_or_else(|| self.input.clone(), |earlier| earlier.step.to_string())
+    }
+
     pub fn new(
         input: &str,
         columns: Vec<host::TypedColumn>,

@@ -1,6 +1,6 @@
 //! Limits on an app, its sandbox and the memory of its tasks.
 
-use super::{GIB, MIB};
+use super::{GIB, KIB, MIB};
 use std::time::Duration;
 
 /// A component's size. A packed script holds Python, which takes 20 to 40 MiB, its own files, and as
@@ -25,6 +25,17 @@ pub const QUERY_BYTES: u64 = 4 * MIB;
 pub const COMPILE_SECONDS: u64 = 20;
 pub const COMPILE_SECONDS_PER_MIB: u64 = 10;
 pub const COMPILE_SECONDS_MAX: u64 = 300;
+/// A step that reads less leaves a script's functions to the interpreter, which is then done before
+/// the compiler would be.
+pub const COMPILED_STEP_BYTES: u64 = 128 * KIB;
+/// A module that an app makes while it runs: its bytes, its machine code, and the CPU time and the
+/// memory for compiling it. A long script's functions take a tenth of each.
+pub const MODULE_BYTES: usize = 1 << 20;
+pub const MODULE_CODE_BYTES: usize = 8 << 20;
+pub const MODULE_SECONDS: u64 = 5;
+pub const MODULE_MEMORY: u64 = 512 * MIB;
+/// The different modules that one process compiles for an app. A script makes one for each step's phase.
+pub const MODULES: usize = 64;
 /// The compiler's memory, and the code that it may produce.
 pub const COMPILE_MEMORY: u64 = 2 * GIB;
 pub const COMPILED_BYTES: u64 = 512 * MIB;
@@ -91,6 +102,10 @@ pub const NOTES_BYTES: usize = 16 << 20;
 pub const EXCHANGE_BYTES: usize = 64 << 20;
 /// The partitions among which a program routes its pairs where the reducers are not known.
 pub const PIPE_PARTITIONS: u32 = 200;
+/// The operations of a plan that are measured and listed: ten for each of a thousand steps.
+pub const OPERATIONS: usize = 10_000;
+/// Each text about an operation: about two lines.
+pub const OPERATION_TEXT_BYTES: usize = 200;
 pub const PARAMS: usize = 256;
 pub const COLUMNS: usize = 20_000;
 /// Rounds of one loop. The journal keeps a little for each.
