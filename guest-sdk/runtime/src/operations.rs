@@ -5,24 +5,38 @@
 
 use mr_guest::wit::mr::app::operations::{self as host, Compilation};
 use std::cell::{Cell, RefCell};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 /// The host refuses a text of more than 1,024 bytes.
 const REASON_CHARS: usize = 200;
 
-/// Atomic so that the compiler does not keep it in a register.
-static RUNNING: AtomicU32 = AtomicU32::new(0);
+/// A task with more points than this is not measured. A byte indexes them with no check of bounds,
+/// which would be half the cost of counting.
+const POINTS: usize = 1 << u8::BITS;
 
+/// A task's reader, one of its stages, or its sink.
 struct Point {
-    operation: u32,
-    arrived: Cell<u64>,
+    operation: AtomicU32,
+    arrived: AtomicU64,
 }
+
+/// On one thread, atomics are plain loads and stores, which the compiler does not put off.
+struct Measures {
+    running: AtomicU32,
+    /// From the sink back to the reader.
+    points: [Point; POINTS],
+}
+
+static MEASURES: Measures = Measures {
+    running: AtomicU32::new(0),
+    points: [const { Point { operation: AtomicU32::new(0), arrived: AtomicU64::new(0) } }; POINTS],
+};
 
 thread_local! {
     /// The operation of the reader, of each stage, and of the sink, as Python gave them.
     static NUMBERS: RefCell<Vec<u32>> = const { RefCell::new(Vec::new()) };
-    /// From the sink back to the reader.
-    static POINTS: Cell<&'static [Point]> = const { Cell::new(&[]) };
+    /// How many of the points the task has.
+    static IN_USE: Cell<usize> = const { Cell::new(0) };
     static PAIRS_RECEIVED: Cell<Option<u64>> = const { Cell::new(None) };
     static PAIRS_EMITTED: Cell<Option<u64>> = const { Cell::new(None) };
 }
@@ -37,29 +51,39 @@ pub fn number_operations(numbers: Vec<u32>) {
 pub fn begin(stages: usize) {
     let numbers = NUMBERS.take();
     let (&[reads, ..], &[.., writes]) = (&numbers[..], &numbers[..]) else { return };
-    let point = |&operation| Point { operation, arrived: Cell::new(0) };
+    if stages + 2 > POINTS {
+        return;
+    }
     let numbers = [&writes].into_iter().chain(numbers[..=stages].iter().rev());
-    POINTS.set(Vec::from_iter(numbers.map(point)).leak());
-    RUNNING.store(reads, Relaxed);
+    MEASURES
+        .points
+        .iter()
+        .zip(numbers)
+        .for_each(|(it, number)| it.operation.store(*number, Relaxed));
+    IN_USE.set(stages + 2);
+    resume(stages + 1);
     // SAFETY: it is a valid number, and the app's one thread does not write it meanwhile.
-    host::watch_operation(std::slice::from_ref(unsafe { &*RUNNING.as_ptr() }), reads, writes);
+    let running = std::slice::from_ref(unsafe { &*MEASURES.running.as_ptr() });
+    host::watch_operation(running, reads, writes);
+}
+
+#[inline(always)]
+fn point(left: usize) -> &'static Point {
+    &MEASURES.points[usize::from(left as u8)]
 }
 
 /// So many `records` have reached a stage, which now runs.
 #[inline(always)]
 pub fn arrive(left: usize, records: u64) {
-    if let Some(point) = POINTS.get().get(left) {
-        point.arrived.set(point.arrived.get() + records);
-        RUNNING.store(point.operation, Relaxed);
-    }
+    let arrived = &point(left).arrived;
+    arrived.store(arrived.load(Relaxed) + records, Relaxed);
+    resume(left);
 }
 
 /// A stage runs again. One past the first is the reader.
 #[inline(always)]
 pub fn resume(left: usize) {
-    if let Some(point) = POINTS.get().get(left) {
-        RUNNING.store(point.operation, Relaxed);
-    }
+    MEASURES.running.store(point(left).operation.load(Relaxed), Relaxed);
 }
 
 /// A reduce has been given so many values.
@@ -76,22 +100,23 @@ pub fn emit(pairs: usize) {
 /// and why, as in `job.py:7: an integer overflowed`.
 #[expect(dead_code, reason = "no function is compiled yet")]
 pub fn note_compilation(left: usize, is_compiled: bool, fallback_rows: u64, reason: Option<&str>) {
-    if let Some(point) = POINTS.get().get(left) {
+    if left < IN_USE.get() {
         let reason = reason.map(|reason| reason.chars().take(REASON_CHARS).collect());
         let compilation = Compilation { is_compiled, reason };
-        host::note_compilation(point.operation, &compilation, fallback_rows);
+        host::note_compilation(point(left).operation.load(Relaxed), &compilation, fallback_rows);
     }
 }
 
 /// Tells the host the rows of each operation. Neighbouring stages may share one.
 pub fn finish() {
-    let points = POINTS.take();
-    let ([sink, ..], [.., first, reader]) = (points, points) else { return };
-    reader.arrived.set(PAIRS_RECEIVED.get().unwrap_or(first.arrived.get()));
-    let mut rows_out = PAIRS_EMITTED.get().unwrap_or(sink.arrived.get());
-    for shared in points.chunk_by(|a, b| a.operation == b.operation) {
-        let Point { operation, arrived } = &shared[shared.len() - 1];
-        host::count_rows(*operation, arrived.get(), rows_out);
-        rows_out = arrived.get();
+    let read = |it: &Point| (it.operation.load(Relaxed), it.arrived.load(Relaxed));
+    let mut points = Vec::from_iter(MEASURES.points[..IN_USE.take()].iter().map(read));
+    let [.., first, reader] = &mut points[..] else { return };
+    reader.1 = PAIRS_RECEIVED.get().unwrap_or(first.1);
+    let mut rows_out = PAIRS_EMITTED.get().unwrap_or(points[0].1);
+    for shared in points.chunk_by(|a, b| a.0 == b.0) {
+        let (operation, rows_in) = shared[shared.len() - 1];
+        host::count_rows(operation, rows_in, rows_out);
+        rows_out = rows_in;
     }
 }
