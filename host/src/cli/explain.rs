@@ -3,7 +3,7 @@
 use super::describe::aligned;
 use super::run::JobArgs;
 use super::{inspect, setup, signals};
-use crate::job::{OperationReport, OutputFormat, Plan, Result, Source, Step, printable};
+use crate::job::{Fault, OperationReport, OutputFormat, Plan, Result, Source, Step, printable};
 use crate::run::{self, Caller};
 use crate::status::Console;
 use crate::{coordinator, toolchain};
@@ -31,6 +31,13 @@ pub struct Args {
 }
 
 pub fn run(Args { app, job }: Args) -> Result<()> {
+    let unfit = [("--redact", job.redact), ("--for-author", job.for_author)];
+    if let Some((flag, _)) = unfit.into_iter().find(|(_, is_given)| *is_given) {
+        return Err(Fault::usage(format!(
+            "`mr explain` shows the app's own text, so it has no {flag}"
+        ))
+        .help("the --report of a job has the operations too"));
+    }
     let mut spec = job.spec()?;
     match is_query(&app) {
         true => spec.query = Some(app),

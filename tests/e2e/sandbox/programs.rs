@@ -14,6 +14,16 @@ fn a_revised_plan_gets_the_draft_and_a_task_can_change_neither() {
 }
 
 #[test]
+fn operations_past_the_limit_and_wild_counts_harm_no_job() {
+    let dir = Dir::new();
+    assert_eq!(dir.run("reviser", "--param fault=operations").ok().text(), "4\trevised\n");
+    let report = dir.report();
+    let listed = report["operations"].as_array().unwrap();
+    assert_eq!(listed.iter().filter(|it| it["name"] == "pass").count(), 10_000);
+    assert_eq!([&listed[1]["rows_in"], &listed[1]["rows_out"]], [u64::MAX, 2]);
+}
+
+#[test]
 fn each_broken_rule_is_named_and_harms_no_worker() {
     let mut standing = Standing::start("");
     standing.dir.write("in", "a\n").write("catalog.toml", "[secret]\npath = 'in'");
@@ -28,6 +38,8 @@ fn each_broken_rule_is_named_and_harms_no_worker() {
         ("many-sources", "quota", "sources in a step"),
         ("large", "quota", "bytes in the programs"),
         ("large-draft", "quota", "a limit of the sandbox"),
+        ("long-name", "quota", "bytes in a name"),
+        ("watch-nothing", "protocol", "its running operation"),
         ("short", "protocol", "while revising its plan"),
         ("output", "protocol", "it changed its outputs"),
         ("input", "protocol", "it reads more than before"),

@@ -1,10 +1,11 @@
 //! Hands one pair down a chain of steps, and has its plan revised after the third. The parameter
-//! `fault` names a rule of `wit/programs.wit` to break on the way.
+//! `fault` names a rule of `wit/programs.wit` or `wit/operations.wit` to break on the way.
 #![cfg_attr(not(target_family = "wasm"), allow(dead_code))]
 
 wit_bindgen::generate!({ path: "../../../wit", world: "engine" });
 
 use mr::app::description::{ColumnKind, Output, Param, Source};
+use mr::app::operations::{self, Operation};
 use mr::app::programs::{self, StepProgram};
 use mr::app::types::{Column, Pairs};
 use mr::app::{batches, job, task};
@@ -42,6 +43,11 @@ fn program(code: impl Into<Vec<u8>>, most_bytes: Option<u64>) -> StepProgram {
     }
 }
 
+fn operation(name: &str) -> Operation {
+    let (name, file, code) = (name.into(), String::new(), String::new());
+    Operation { name, is_of_reduce: false, file, line: 1, code, compilation: None }
+}
+
 fn spoil_first() {
     let whole = |whole| StepProgram { whole, ..program("", None) };
     match &*fault() {
@@ -56,6 +62,11 @@ fn spoil_first() {
         "no-such-source" => programs::declare_program(1, &whole(vec![1])),
         "many-sources" => programs::declare_program(1, &whole(vec![0; 2_000])),
         "revise-last" => programs::declare_program(OUTGROWN + 1, &program("", Some(0))),
+        "long-name" => operations::declare_operations(0, &[operation(&"x".repeat(2_000))]),
+        "watch-nothing" => operations::watch_operation(&[], 0, 0),
+        "operations" => (0..3).for_each(|step| {
+            operations::declare_operations(step, &vec![operation("pass"); 6_000]);
+        }),
         "program" => drop(programs::program()),
         "partitions" => _ = programs::partitions(),
         "skip-input" => programs::skip_input(),
@@ -109,6 +120,13 @@ impl Guest for Reviser {
             programs::declare_program(step + 1, &program("forged", None));
             programs::keep_draft(b"forged");
             assert!(programs::input_names().is_empty() && programs::current_revision().is_none());
+        }
+        if fault() == "operations" {
+            static RUNNING: [u32; 1] = [u32::MAX];
+            operations::watch_operation(&RUNNING, u32::MAX, u32::MAX);
+            for number in [0, 0, 9_999, u32::MAX] {
+                operations::count_rows(number, u64::MAX, 1);
+            }
         }
         programs::skip_input();
         assert!(task::next_pairs().is_none());
