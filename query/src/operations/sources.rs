@@ -209,6 +209,11 @@ pub fn computed(projection: &ProjectionExec) -> impl Iterator<Item = &Projection
 /// A copy of a node has the same schema and inputs, at the same addresses.
 type Identity = (Discriminant<LogicalPlan>, usize, Option<usize>);
 
+fn identity(plan: &LogicalPlan) -> Identity {
+    let input = plan.inputs().first().map(|input| std::ptr::from_ref(*input).addr());
+    (discriminant(plan), Arc::as_ptr(plan.schema()).addr(), input)
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Sources {
     noted: Vec<Noted>,
@@ -229,9 +234,7 @@ impl Sources {
         if self.noted.len() >= NOTED_NODES {
             return Ok(());
         }
-        let input = plan.inputs().first().map(|input| std::ptr::from_ref(*input).addr());
-        let identity = (discriminant(plan), Arc::as_ptr(plan.schema()).addr(), input);
-        if self.seen.insert(identity, plan.clone()).is_some() {
+        if self.seen.insert(identity(plan), plan.clone()).is_some() {
             return Ok(());
         }
         plan.inputs().into_iter().try_for_each(|input| self.note(input, source))?;
@@ -244,11 +247,30 @@ impl Sources {
             LogicalPlan::Join(join) => Words::of_fields(join.right.schema().as_arrow()),
             _ => Words::default(),
         };
+        self.add(kind, words, right, source);
+        Ok(())
+    }
+
+    /// Gives `source` to one of the conditions of a filter.
+    pub fn note_condition(&mut self, condition: &Expr, source: &Source) -> Result<()> {
+        if self.noted.len() < NOTED_NODES {
+            let mut words = Words::default();
+            self.add_logical(condition, &mut words)?;
+            self.add(Kind::Filter, words, Words::default(), source);
+        }
+        Ok(())
+    }
+
+    /// Leaves out a filter whose conditions have each been noted.
+    pub fn pass_over(&mut self, plan: &LogicalPlan) {
+        self.seen.insert(identity(plan), plan.clone());
+    }
+
+    fn add(&mut self, kind: Kind, words: Words, right: Words, source: &Source) {
         let Source { file, line, .. } = self.script.as_ref().unwrap_or(source);
         let (file, code) = (super::clipped(file), super::clipped(&source.code));
         let source = Source { file, line: *line, code, ..*source };
         self.noted.push(Noted { kind, words, right, source, joins: Cell::new(0) });
-        Ok(())
     }
 
     /// Lets go of the plan, so that the optimiser need not copy it.

@@ -112,7 +112,7 @@ impl Binder<'_> {
             _ => unsupported("this kind of table"),
         };
         let relation = relation.at(factor_start(factor))?;
-        self.note(&relation.plan, factor_start(factor)).map(|()| relation)
+        self.note_table(&relation.plan, factor_start(factor)).map(|()| relation)
     }
 
     /// A `with` query or a table of the catalog, and its own spelling of its name.

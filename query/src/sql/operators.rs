@@ -64,8 +64,12 @@ impl Binder<'_> {
     fn logical(&mut self, operands: Vec<&Syntax>, operator: &Binary) -> Result<Value> {
         let (name, operator) =
             if *operator == Binary::And { ("AND", Operator::And) } else { ("OR", Operator::Or) };
-        let conditions = operands.into_iter().map(|operand| self.condition(operand, name));
-        Ok(Value::boolean(balanced(conditions.collect::<Result<_>>()?, operator)))
+        let conditions = operands.iter().map(|operand| self.condition(operand, name));
+        let conditions = conditions.collect::<Result<Vec<_>>>()?;
+        if operator == Operator::And && self.scope().clause.name == "WHERE" {
+            self.note_conditions(&conditions, &operands)?;
+        }
+        Ok(Value::boolean(balanced(conditions, operator)))
     }
 
     fn json_path(&mut self, operands: Vec<&Syntax>, last: &Binary) -> Result<Value> {

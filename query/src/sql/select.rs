@@ -59,7 +59,12 @@ impl Binder<'_> {
         if let Some(written) = &select.selection {
             let condition = self.condition(written, "WHERE")?;
             plan = self.filter(plan, condition)?;
-            self.note(&plan, start(written))?;
+            match written {
+                Syntax::BinaryOp { op: ast::BinaryOperator::And, .. } => {
+                    self.sources.pass_over(&plan)
+                }
+                _ => self.note(&plan, start(written))?,
+            }
         }
         let mut clauses = self.clauses(select, order_by)?;
         let scope = self.scopes.pop().expect("pushed above");

@@ -126,6 +126,22 @@ fn each_clause_of_a_query_has_its_line_and_rows_however_the_job_is_laid_out() {
 }
 
 #[test]
+fn each_condition_of_a_where_has_its_own_line() {
+    let dir = shop();
+    let query = "select count(*) from orders, people, cities
+        where orders.person = people.person
+        and people.city = cities.city
+        and id between 1 and 2000
+        and md5(id::text) <> ''";
+    sql(&dir, query, TABLES).ok();
+    let code = |name, source| operation(&dir, name, source)["code"].clone();
+    assert_eq!(code("join", "query:2"), "where orders.person = people.person");
+    assert_eq!(code("join", "query:3"), "and people.city = cities.city");
+    assert_eq!(code("filter", "query:5"), "and md5(id::text) <> '', and line 4");
+    assert_eq!(code("read", "query:1").as_str().unwrap().matches(',').count(), 0);
+}
+
+#[test]
 fn verbs_on_the_query_runtime_keep_their_lines() {
     let dir = shop();
     let source = r#"import mr
