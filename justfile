@@ -26,6 +26,10 @@ test-mutants:
 fuzz SECONDS="600" *TARGETS:
     tests/fuzz/run {{ SECONDS }} {{ TARGETS }}
 
+# The wheel, for glibc 2.17, the oldest that Rust supports. Needs `pip install maturin ziglang`.
+wheel *FLAGS:
+    maturin build --release --zig --compatibility manylinux2014 {{ FLAGS }}
+
 # Installs the committed tree from git, from its archives and as a wheel, and uses each.
 test-install:
     tests/install.sh

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the committed tree in three ways, removes the source, and uses each `mr` as a newcomer
-# would. Needs python3 and maturin on PATH, with the `ziglang` of pyproject.toml.
+# would. Needs on PATH just, maturin, and a python3 that has `ziglang`.
 # Every build shares $CARGO_TARGET_DIR.
 set -euo pipefail
 
@@ -46,7 +46,7 @@ cargo install --locked --path archives/mr-engine-* --root package "${quick[@]}"
 mv archives/mr-guest-* packaged-sdk
 
 echo "== from the wheel"
-(cd "$checkout" && maturin build --release --out "$work/wheels" "${quick[@]}")
+(cd "$checkout" && just wheel --out "$work/wheels" "${quick[@]}")
 python3 -m venv wheel
 wheel/bin/pip install --quiet wheels/mr_engine-*-manylinux_2_17_*.whl
 
