@@ -95,6 +95,7 @@ fn explain_lists_the_lines_and_runs_no_task() {
     let query = run(dir.mr("explain").args(["select id from input where id > 1", "orders.csv"]));
     assert!(query.ok().text().contains("filter  query:1  where id > 1"));
     run(&mut dir.mr("explain missing.py orders.csv")).exits(2).says("missing.py");
+    run(&mut dir.mr(&format!("explain job.py {TABLES} --redact"))).exits(2).says("no --redact");
     let rust = run(dir.mr("explain").args([&crate::support::app("wc"), "orders.csv"])).ok();
     assert!(rust.text().starts_with("step 0 "), "{}", rust.text());
 }
@@ -122,6 +123,22 @@ fn each_clause_of_a_query_has_its_line_and_rows_however_the_job_is_laid_out() {
     sql(&dir, query, &format!("{TABLES} --redact")).ok();
     assert_eq!(rows(&dir, "filter", "query:4"), json!([3_000, 1_000]));
     assert!(operations(&dir).iter().all(|it| it["code"] == ""));
+}
+
+#[test]
+fn each_condition_of_a_where_has_its_own_line() {
+    let dir = shop();
+    let query = "select count(*) from orders, people, cities
+        where orders.person = people.person
+        and people.city = cities.city
+        and id between 1 and 2000
+        and md5(id::text) <> ''";
+    sql(&dir, query, TABLES).ok();
+    let code = |name, source| operation(&dir, name, source)["code"].clone();
+    assert_eq!(code("join", "query:2"), "where orders.person = people.person");
+    assert_eq!(code("join", "query:3"), "and people.city = cities.city");
+    assert_eq!(code("filter", "query:5"), "and md5(id::text) <> '', and line 4");
+    assert_eq!(code("read", "query:1").as_str().unwrap().matches(',').count(), 0);
 }
 
 #[test]
