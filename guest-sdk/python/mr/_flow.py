@@ -133,10 +133,12 @@ class Flow:
         check_comparisons(call, self.shape)
         return replace(call, of=LOOSE_ROW) if self.is_named_loosely(call) else call
 
-    def is_named_loosely(self, call: Call) -> bool:
+    def is_named_loosely(self, call: Call, fields: set[str] | None = None) -> bool:
         """Whether the function may ask for a field by a name that is only like its own."""
         shape = self.shape
-        return isinstance(shape, RowShape) and any_is_loose(shape.columns, names_used(call))
+        if not isinstance(shape, RowShape):
+            return False
+        return any_is_loose(shape.columns, names_used(call) if fields is None else fields)
 
     def own_name(self, field: str) -> str:
         """The name that the rows have for the field which is asked for as `field`."""

@@ -27,6 +27,7 @@ from ._bytecode import (
     unwrapped,
 )
 from ._exprs import Call
+from ._memo import remembered
 
 _MOST_STEPS, _MOST_NESTED_CALLS = 20_000, 8
 # With these, a function can reach a variable without naming it.
@@ -64,11 +65,13 @@ _ROW = _Held("row")
 _ROWS = _Held("many", (_ROW,))
 
 
+@remembered
 def fields_read(call: Call) -> set[str] | None:
     """The fields of a row that the function reads, if it certainly reads no others."""
     return _read(call.function, [_ROW]) if call.parameters is None else set(call.parameters)
 
 
+@remembered
 def fields_read_of_group(function: Callable[..., Any]) -> set[str] | None:
     """The same for `function(key, rows)`."""
     return _read(function, [None, _ROWS])

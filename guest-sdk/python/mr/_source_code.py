@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 from ._cells import Kind, common_kind, general
 from ._errors import Error
 from ._exprs import Call
+from ._memo import remembered
 from ._reads import fields_read
 from ._shapes import PairShape, PlainShape, RowShape, Shape, kind_of_item
 from ._times import why_not_comparable
@@ -25,6 +26,7 @@ _RESULTS: dict[str, Kind] = {"len": int, "int": int, "float": float, "str": str,
 _ITEMS, _NAME_LENGTH = 1_000, 1_024
 
 
+@remembered
 def names_used(call: Call) -> set[str]:
     """The names by which the function, or one of its script that it calls, may ask for a field."""
     function = _plain(call.function)
@@ -37,6 +39,7 @@ def names_used(call: Call) -> set[str]:
     return {text for it in (*values, *_outer_values(call).values()) for text in _texts_in(it)}
 
 
+@remembered
 def check_comparisons(call: Call, taken: Shape) -> None:
     """Refuses to compare a date with text. The runtime does too, but cannot for `day in {...}`."""
     scope = _Scope.of(call, taken)
@@ -90,6 +93,7 @@ def _texts_in(value: object) -> list[str]:
     return [item for item in items if isinstance(item, str) and len(item) <= _NAME_LENGTH]
 
 
+@remembered
 def shape_given(call: Call, taken: Shape) -> Shape:
     """The shape of the records that the function yields or returns, given that of its own."""
     scope = _Scope.of(call, taken)
@@ -107,6 +111,7 @@ def shape_given(call: Call, taken: Shape) -> Shape:
     return RowShape(kinds, guessed=True)
 
 
+@remembered
 def kind_returned(call: Call, taken: Shape) -> Kind:
     """The type of what the function returns, or `Any`."""
     if isinstance(call.function, type) or call.function is len:

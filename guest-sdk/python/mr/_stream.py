@@ -591,7 +591,9 @@ class Grouped:
                 as_a_list = partial(_order.in_memory, flow.fields(sort_by))
             pairs = flow.keyed(pair(flow.fields(list(self._keys.values())), WHOLE))
             shuffled = pairs.shuffled(self._stream._layout, name)
-            is_loose = flow.is_named_loosely(Call(reducer, WHOLE, ()))
+            is_loose = flow.is_named_loosely(
+                Call(reducer, WHOLE, ()), fields_read_of_group(reducer)
+            )
             records = Call(partial(map, LooseRow), VALUE) if is_loose else VALUE
             return shuffled.apply(pair(KEY, Call(as_a_list, records)))
 

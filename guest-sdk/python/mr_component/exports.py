@@ -16,6 +16,7 @@ from wit_world.imports import job, programs
 from mr import Error
 from mr._codec import decode_key
 from mr._job import Job, steps
+from mr._memo import Memo
 from mr._params import App, Param, declared, make_job
 from mr._plan import Step
 from mr._planner import Facts
@@ -94,6 +95,7 @@ class Exports:
         _guarded(self._serve)
 
     def _plan(self) -> list[Any]:
+        Memo.current = Memo({}, is_recording=True)
         demands, revision = programs.job_demands(), programs.current_revision()
         facts = Facts(
             has_runtime=not (demands.fixed or demands.cautious),

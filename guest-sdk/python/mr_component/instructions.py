@@ -43,6 +43,17 @@ def merge_arguments(named: dict[str, Any], more: Any, function: Any) -> None:
     named.update(more)
 
 
+def special_method(manager: Any, number: int) -> Any:
+    """The bound `__enter__` or `__exit__` for a `with`."""
+    for base in type(manager).__mro__:
+        if (name := ("__enter__", "__exit__")[number]) in vars(base):
+            bind = getattr(type(found := vars(base)[name]), "__get__", None)
+            return bind(found, manager, type(manager)) if bind else found
+    # This raises.
+    with manager:
+        pass
+
+
 def import_module(name: str, variables: dict[str, Any], members: Any, level: int) -> Any:
     return builtins.__import__(name, variables, None, members, level)
 

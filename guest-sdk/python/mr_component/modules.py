@@ -8,10 +8,14 @@ from importlib.util import source_hash
 from types import CodeType
 from typing import Any
 
+from mr._memo import Memo
+
 # For one step. The host takes up to 4 MiB in a program.
 _STEP_BYTES = 3 << 20
 # Each step has a copy, and may have the plan revised, which makes another copy of each.
 _JOB_BYTES = 24 << 20
+# Each step has what the plan read of all the functions, so a longer job does without.
+_STEPS_WITH_ANSWERS = 8
 
 #: Compressed code, by the file's path and the hash of its text. A saved record keeps its plan, and
 #: may be given to a script that has changed since.
@@ -26,6 +30,9 @@ class Loader(machinery.SourceFileLoader):
             code = marshal.loads(zlib.decompress(_known[key]))
         else:
             code = super().source_to_code(data, path, **options)
+            if Memo.current and not Memo.current.is_recording:
+                # The plan may have read other code.
+                Memo.current.answers.clear()
             if sum(map(len, _known.values())) < _STEP_BYTES:
                 _known[key] = zlib.compress(marshal.dumps(code), 1)
         return code
@@ -48,10 +55,13 @@ def packed(steps: int) -> bytes:
         size = len(path.encode(errors="replace")) + len(digest) + len(code)
         if size <= room:
             kept[path, digest], room = code, room - size
-    return marshal.dumps(kept)
+    answers = Memo.current.kept() if Memo.current and steps <= _STEPS_WITH_ANSWERS else {}
+    return marshal.dumps((kept, answers))
 
 
 def unpack(bytecode: bytes) -> None:
     """In a task, before the script is imported."""
     if bytecode:
-        _known.update(marshal.loads(bytecode))
+        code, answers = marshal.loads(bytecode)
+        _known.update(code)
+        Memo.current = Memo(answers, is_recording=False)

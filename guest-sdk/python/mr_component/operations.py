@@ -69,6 +69,7 @@ def compile_task(step: Step, task: int) -> None:
     """Compiles the functions of a map, or for -1 the reduce, and tells the host how that went."""
     stages = (step.reduce if task < 0 else step.maps[task].work).stages
     functions = [it for stage in stages for it in _functions(_expr(stage))]
+    functions += filter(_is_authors, step.shuffle.folds if step.shuffle else ())
     # What follows a fold in the SDK has a record for each key, and mostly few.
     if task < 0 and step.shuffle and step.shuffle.finishes and not any(map(_is_authors, functions)):
         return
@@ -83,8 +84,6 @@ def _compilation(operation: _Operation, why_not: str | None = None) -> Any:
     """Whether its functions are compiled, and if not why. Nothing if it has none."""
     if not (functions := [function for it in operation.points for function in it.functions]):
         return None
-    if any(it.functions and not it.stage for it in operation.points):
-        why_not = "a function that combines values is interpreted"
     reason = compiling.refusal(functions) or why_not
     return wit.Compilation(reason is None, reason and _text(reason))
 

@@ -174,11 +174,15 @@ impl Time {
         let time = object.cast_exact::<PyDateTime>().ok()?;
         let (zone, utc) = (time.get_tzinfo(), PyTzInfo::utc(object.py()).ok()?);
         let is_simple = zone.as_ref().is_none_or(|zone| zone.is(utc)) && !time.get_fold();
-        is_simple.then(|| Time {
+        is_simple.then(|| Time { utc: zone.is_some(), ..Time::without_zone(time) })
+    }
+
+    pub fn without_zone(time: &Bound<PyDateTime>) -> Time {
+        Time {
             date: (time.get_year(), time.get_month(), time.get_day()),
             clock: [time.get_hour(), time.get_minute(), time.get_second()],
             micros: time.get_microsecond(),
-            utc: zone.is_some(),
-        })
+            utc: false,
+        }
     }
 }

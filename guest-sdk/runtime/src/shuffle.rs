@@ -33,10 +33,12 @@ impl<'py> Shuffle<'py> {
 
     #[inline(always)]
     pub fn add(&mut self, key: Value, value: Value) -> PyResult<()> {
-        match key.as_text().and_then(|text| self.combiner.as_mut()?.queue(text.as_bytes(), value)) {
-            Some(is_full) => self.flush_if(is_full?),
-            None => self.add_any(key, value),
+        if let (Some(text), Some(combiner)) = (key.as_text(), &mut self.combiner)
+            && let Some(is_full) = combiner.queue(text.as_bytes(), value)
+        {
+            return self.flush_if(is_full?);
         }
+        self.add_any(key, value)
     }
 
     /// As [`add`](Shuffle::add), for a key that is a `str`.

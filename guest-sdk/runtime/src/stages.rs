@@ -51,7 +51,10 @@ impl<'py> Task<'py> {
     /// Takes record `index` of the current batch, or the reason why it could not be made.
     #[inline(always)]
     pub fn take(&mut self, index: usize, record: PyResult<Value>) -> PyResult<()> {
-        let taken = record.and_then(|record| fetched(pass(&self.stages, &mut self.sink, record)));
+        let taken = match record {
+            Ok(record) => fetched(pass(&self.stages, &mut self.sink, record)),
+            Err(error) => Err(error),
+        };
         operations::resume(self.stages.len() + 1);
         collector::end_record();
         taken.or_else(|error| reject(self.py, index, error))

@@ -177,7 +177,7 @@ impl RunningStep {
 }
 
 /// Each map starts its combiner from nothing, and writes a part in every partition folder. A step
-/// with neither loses little by small splits, and a script is slow enough to want them anyway.
+/// with neither loses little by small splits, and a script may be slow enough to want them anyway.
 fn split_count(job: &PlannedJob, step: &Step, rule: SplitRule) -> SplitCount {
     let is_cheap = match step.shuffle {
         // Each task of a step with blocks may have to build the tables of its joins.
@@ -185,7 +185,11 @@ fn split_count(job: &PlannedJob, step: &Step, rule: SplitRule) -> SplitCount {
         Some(shuffle) => shuffle.total_order || job.app.is_script(),
         None => job.config().write.partition_by.is_empty(),
     };
-    if is_cheap && rule != SplitRule::Few { SplitCount::Many } else { SplitCount::Few }
+    match is_cheap && rule != SplitRule::Few {
+        true if job.app.is_script() => SplitCount::Some,
+        true => SplitCount::Many,
+        false => SplitCount::Few,
+    }
 }
 
 /// A finished step's parts, as a later step reads them.

@@ -4,7 +4,8 @@ use super::scan::ScanFilter;
 use crate::format::read::{encoding, format_by_name, format_of, is_compressed};
 use crate::job::limits::{
     CACHED_FILE_ALONE, CACHED_SPLIT, DEFAULT_SPLITS, FILES_PER_SPLIT, LARGEST_DEFAULT_SPLIT,
-    MANY_SPLITS, SMALLEST_DEFAULT_SPLIT, SMALLEST_OF_MANY_SPLITS, SPLITS_PER_INPUT,
+    LARGEST_OF_SOME_SPLITS, MANY_SPLITS, SMALLEST_DEFAULT_SPLIT, SMALLEST_OF_MANY_SPLITS,
+    SOME_SPLITS, SPLITS_PER_INPUT,
 };
 use crate::job::{InputFile, InputFormat, Piece, ReadOptions, Source, Spec, Split};
 use std::borrow::Cow;
@@ -18,6 +19,8 @@ const ARCHIVE_RATIO: u64 = 4;
 pub enum SplitCount {
     Few,
     Many,
+    /// For tasks that are slow to start, but may be slow in their work too.
+    Some,
 }
 
 /// The splits of one source, in input order: at least one, which may have no pieces. For
@@ -148,6 +151,10 @@ fn split_size(total: u64, spec: &Spec, count: SplitCount) -> u64 {
     let default = match count {
         SplitCount::Few => few,
         SplitCount::Many => few.min((total / MANY_SPLITS).max(SMALLEST_OF_MANY_SPLITS)),
+        SplitCount::Some => {
+            let some = (total / SOME_SPLITS).clamp(SMALLEST_OF_MANY_SPLITS, LARGEST_OF_SOME_SPLITS);
+            few.min(some.max(total / MANY_SPLITS))
+        }
     };
     spec.split_size.unwrap_or(default).max(total.div_ceil(SPLITS_PER_INPUT)).max(1)
 }

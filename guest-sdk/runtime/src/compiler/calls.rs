@@ -5,6 +5,7 @@ use super::function::{Compiler, Hint, Operand};
 use super::sequences::BYTE_COUNT;
 use crate::instructions::attributes::{self, Site};
 use crate::instructions::calls;
+use crate::instructions::units::as_function;
 use crate::library::{self, Native, dates, patterns};
 use crate::python::{Object, class};
 use crate::values::{Kind, List, Value, constants};
@@ -92,14 +93,14 @@ impl Assembler<'_> {
 impl Compiler<'_> {
     pub fn load_attribute(&mut self, name: &str, is_called: bool) {
         let Operand { local: owner, hint } = self.pop();
-        let member = match hint {
+        let member = match &hint {
             Hint::Variable(place, now) => now.cast_exact::<PyModule>().ok().and_then(|module| {
-                Some((place, self.out.module.variable(&[module.dict().as_any()], name)?))
+                Some((*place, self.out.module.variable(&[module.dict().as_any()], name)?))
             }),
             _ => None,
         };
         if is_called && member.is_none() {
-            return self.load_method(owner, name);
+            return self.load_method(owner, &hint, name);
         }
         let last_group = (name == "lastgroup").then_some(patterns::last_group as _);
         self.out.choose(|out| {
@@ -126,11 +127,23 @@ impl Compiler<'_> {
         }
     }
 
-    fn load_method(&mut self, owner: Local, name: &str) {
+    fn load_method(&mut self, owner: Local, hint: &Hint, name: &str) {
         let receiver = owner + 1;
         self.out.op().local_get(owner).local_set(receiver);
         self.out.choose(|out| {
-            for (first, last, method) in methods(name) {
+            let known = match hint {
+                Hint::Variable(place, now) => {
+                    attributes::builtin_method(now, name).map(|it| (*place, it))
+                }
+                _ => None,
+            };
+            if let Some((place, method)) = known {
+                out.attempt(|out| {
+                    out.require_variable(owner, place);
+                    out.value(method.as_method());
+                });
+            }
+            for (first, last, method) in methods(name).into_iter().filter(|_| known.is_none()) {
                 out.attempt(|out| {
                     out.require_kinds(owner, first, last);
                     out.value(method.as_method());
@@ -154,6 +167,12 @@ impl Compiler<'_> {
             [Hint::Variable(place, now), Hint::NoReceiver] => {
                 library::native_for(now).map(|it| (*place, now, it))
             }
+            _ => None,
+        };
+        let unit = match &hints[0] {
+            Hint::Function(unit) => Some(*unit),
+            Hint::Variable(_, now) => as_function(now)
+                .and_then(|it| self.out.module.units.get(&it.func_code.addr()).copied()),
             _ => None,
         };
         let method = if let Hint::Method(name) = &hints[0] { Some(&**name) } else { None };
@@ -190,7 +209,13 @@ impl Compiler<'_> {
                         });
                     }
                     out.frame_from(0, count);
-                    out.call(takes2(calls::call_from_frame));
+                    match unit {
+                        Some(unit) => {
+                            out.address(unit);
+                            out.call(takes3(calls::call_unit));
+                        }
+                        None => out.call(takes2(calls::call_from_frame)),
+                    }
                 });
                 out.give_up_on(0);
             });

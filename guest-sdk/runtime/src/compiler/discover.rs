@@ -16,10 +16,13 @@ use std::collections::{BTreeSet, VecDeque};
 
 /// The instructions that are compiled for one step, and of those, for functions of libraries.
 pub const INSTRUCTIONS: usize = 6_000;
-const OF_LIBRARIES: usize = 700;
+const OF_LIBRARIES: usize = 2_000;
 /// The items of a container that are looked at, and the objects in all.
 const ITEMS: usize = 64;
 const OBJECTS: usize = 10_000;
+
+/// The special methods that code calls without naming them, for most records.
+const IMPLIED: &str = "init new call contains getitem eq lt hash add sub mul len";
 
 pub struct Found {
     pub unit: &'static Unit,
@@ -39,10 +42,15 @@ struct Search<'a> {
     members: Vec<(String, Object<'static>)>,
     room: usize,
     found: Vec<Found>,
+    functions: Vec<Object<'static>>,
 }
 
-pub fn all(roots: impl Iterator<Item = Object<'static>>, own: &[String]) -> PyResult<Vec<Found>> {
-    let attributes = ["__init__", "__new__", "__call__"].map(String::from).into();
+/// Gives their code, and the functions that have it.
+pub fn all(
+    roots: impl Iterator<Item = Object<'static>>,
+    own: &[String],
+) -> PyResult<(Vec<Found>, Vec<Object<'static>>)> {
+    let attributes = IMPLIED.split(' ').map(|name| format!("__{name}__")).collect();
     let mut search = Search {
         own,
         pending: roots.collect(),
@@ -56,7 +64,7 @@ pub fn all(roots: impl Iterator<Item = Object<'static>>, own: &[String]) -> PyRe
         search.add_function(&function)?;
         search.look_at_pending()?;
     }
-    Ok(search.found)
+    Ok((search.found, search.functions))
 }
 
 /// The code that runs first when `callee` is called, if that is Python's and the library has no quick way.
@@ -67,6 +75,8 @@ pub fn code_called(callee: &Object<'static>) -> PyResult<Option<Object<'static>>
         callee.getattr("__code__").map(Some)
     } else if callee.is_exact_instance(class!("functools", "partial")) {
         code_called(&callee.getattr("func")?)
+    } else if callee.is_exact_instance(class!("functools", "_lru_cache_wrapper")) {
+        code_called(&callee.getattr("__wrapped__")?)
     } else if callee.is_exact_instance(class!("types", "MethodType")) {
         code_called(&callee.getattr("__func__")?)
     } else {
@@ -112,6 +122,8 @@ impl Search<'_> {
             &["func", "args", "keywords"]
         } else if is(class!("types", "MethodType")) {
             &["__func__", "__self__"]
+        } else if is(class!("functools", "_lru_cache_wrapper")) {
+            &["__wrapped__"]
         } else if is(class!("builtins", "property")) {
             &["fget"]
         } else if is(class!("builtins", "staticmethod")) || is(class!("builtins", "classmethod")) {
@@ -120,7 +132,7 @@ impl Search<'_> {
             return self.look_inside(object);
         };
         for name in parts {
-            self.pending.push_back(object.getattr(name)?);
+            self.pending.extend(object.getattr_opt(name)?);
         }
         Ok(())
     }
@@ -154,6 +166,7 @@ impl Search<'_> {
         let scopes = [function.getattr("__globals__")?, function.getattr("__builtins__")?];
         if scopes.iter().all(|it| it.is_exact_instance_of::<PyDict>()) {
             self.add_code(&function.getattr("__code__")?, &scopes)?;
+            self.functions.push(function.clone());
         }
         for cell in
             function.getattr("__closure__")?.extract::<Option<Vec<Object>>>()?.unwrap_or_default()

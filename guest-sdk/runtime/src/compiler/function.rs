@@ -23,6 +23,10 @@ pub enum Hint {
     Nothing,
     Constant(Value),
     Bool,
+    /// What a comparison gave, which is nearly always a `bool`.
+    Compared,
+    /// A function that has just been defined.
+    Function(&'static Unit),
     /// In place of a call's receiver.
     NoReceiver,
     /// It was loaded from this place in the pool, unless that was unset: then it could be anything.
@@ -38,6 +42,7 @@ impl Hint {
             (Hint::Constant(a), Hint::Constant(b)) => a == b,
             (Hint::Variable(a, _), Hint::Variable(b, _)) => a == b,
             (Hint::Method(a), Hint::Method(b)) => a == b,
+            (Hint::Function(a), Hint::Function(b)) => std::ptr::eq(*a, *b),
             (Hint::Bool, Hint::Bool) | (Hint::NoReceiver, Hint::NoReceiver) => true,
             _ => false,
         };

@@ -18,7 +18,9 @@ mod sequences;
 mod translate;
 mod variables;
 
+use crate::instructions::entering;
 use crate::instructions::units::{self, UNITS};
+use crate::python::Object;
 use crate::single::Single;
 use crate::values;
 use pyo3::prelude::*;
@@ -28,6 +30,7 @@ use pyo3::types::PyBytes;
 pub static IS_ACTIVE: Single<bool> = Single::new(false);
 /// What [`compile`] made, until the host has it.
 static MADE: Single<Vec<&'static units::Unit>> = Single::new(Vec::new());
+static FUNCTIONS: Single<Vec<Object<'static>>> = Single::new(Vec::new());
 
 /// The module for `functions` and all that they call, unless none of them can be compiled.
 /// Those from files that begin with `own` come first. Call it once.
@@ -37,7 +40,9 @@ pub fn compile(
     functions: Vec<Py<PyAny>>,
     own: Vec<String>,
 ) -> PyResult<Option<Bound<'_, PyBytes>>> {
-    let found = discover::all(functions.into_iter().map(|it| it.into_bound(values::py())), &own)?;
+    let (found, functions) =
+        discover::all(functions.into_iter().map(|it| it.into_bound(values::py())), &own)?;
+    *FUNCTIONS.get() = functions;
     *MADE.get() = found.iter().map(|it| it.unit).collect();
     Ok((!found.is_empty()).then(|| module::of(&found)).transpose()?.map(|it| PyBytes::new(py, &it)))
 }
@@ -47,6 +52,7 @@ pub fn compile(
 pub fn activate() {
     units::prepare();
     UNITS.get().extend(MADE.get().drain(..).map(|unit| (unit.code.as_ptr().addr(), unit)));
+    FUNCTIONS.get().iter().for_each(entering::take_over);
     *IS_ACTIVE.get() = true;
 }
 

@@ -2,6 +2,7 @@
 
 use super::assembler::*;
 use super::function::{Compiler, Hint, Operand};
+use super::sequences::{BYTE_COUNT, BYTES};
 use crate::instructions::arithmetic::{self, Operator};
 use crate::instructions::compare::{self, AT_MOST, EQUAL, GREATER, LESS, UNEQUAL};
 use crate::values::{FLOAT_BIAS, GREATEST_FLOAT, INT_BIAS, Kind, LEAST_INT, Value};
@@ -161,7 +162,17 @@ impl Compiler<'_> {
         let has_floats = matches!(operator, Add | Subtract | Multiply | Divide)
             && (a.constant().is_none() || b.constant().is_none());
         self.out.choose(|out| {
-            if has_ints && a.may_be_int() && b.may_be_int() {
+            if matches!(operator, Add | Subtract | Multiply)
+                && matches!(b.hint, Hint::Bool | Hint::Compared)
+            {
+                out.attempt(|out| {
+                    out.require(b.local, Kind::Bool);
+                    out.op().local_get(b.local).i64_const(1).i64_and();
+                    out.make_int();
+                    out.op().local_set(U);
+                    out.of_ints(a.local, U, operator);
+                });
+            } else if has_ints && a.may_be_int() && b.may_be_int() {
                 out.attempt(|out| out.of_ints(a.local, b.local, operator));
             }
             if has_floats && a.may_be_real() && b.may_be_real() {
@@ -195,6 +206,22 @@ impl Compiler<'_> {
                     out.compare(operator, false);
                 });
             }
+            let is_ascii = |it: Value| it.is(Kind::Ascii);
+            if is_equality && a.may_be(is_ascii) && b.may_be(is_ascii) {
+                out.attempt(|out| {
+                    // Texts whose lengths or first bytes differ.
+                    for it in [&a, &b] {
+                        out.require_at(it.local, Kind::Ascii);
+                        out.op().local_get(P).i32_load(at(BYTE_COUNT)).local_tee(Q).i32_eqz();
+                        out.give_up_if();
+                        out.op().local_get(Q).i32_const(8).i32_shl();
+                        out.op().local_get(P).i32_load(at(BYTES)).i32_load8_u(at(0)).i32_or();
+                    }
+                    out.op().i32_eq();
+                    out.give_up_if();
+                    out.value(Value::bool(operator == UNEQUAL));
+                });
+            }
             let takes_int = a.is_float() || b.is_float();
             if a.may_be_real() && b.may_be_real() && (takes_int || !is_equality) {
                 out.attempt(|out| {
@@ -206,7 +233,7 @@ impl Compiler<'_> {
             out.number(operator as usize);
             out.try_call(takes3(if as_bool { compare::compare_as_bool } else { compare::compare }));
         });
-        self.push(if as_bool { Hint::Bool } else { Hint::Nothing });
+        self.push(if as_bool { Hint::Bool } else { Hint::Compared });
     }
 
     pub fn truth(&mut self) {

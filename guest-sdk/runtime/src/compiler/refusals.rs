@@ -51,6 +51,13 @@ fn why(code: &Code, place: usize) -> Option<String> {
     let name = code.loaded_name(it);
     Some(match it.opcode {
         opcode if !is_known(opcode, it.argument) => unknown(opcode),
+        // That of `super().method` is not called where it is loaded.
+        LOAD_GLOBAL
+            if name? == "super"
+                && all[place + 1..].iter().take(3).any(|it| it.opcode == LOAD_SUPER_ATTR) =>
+        {
+            return None;
+        }
         LOAD_GLOBAL if GLOBALS.contains(&name?) => format!("it uses `{}`", name?),
         LOAD_GLOBAL | LOAD_ATTR if ATTRIBUTES.contains(&name?) => format!("it uses `{}`", name?),
         IS_OP if !is_fixed(&all[place - 1]) => "it compares two variables with `is`".into(),
@@ -70,7 +77,6 @@ fn unknown(opcode: u8) -> String {
     let name =
         class!("opcode", "opname").get_item(opcode).map(|it| it.to_string()).unwrap_or_default();
     match &*name {
-        "LOAD_SPECIAL" => "it uses `with`".into(),
         "LOAD_BUILD_CLASS" => "it defines a class".into(),
         "CHECK_EG_MATCH" => "it uses `except*`".into(),
         "DELETE_GLOBAL" | "DELETE_DEREF" => {

@@ -2,16 +2,17 @@
 
 use super::assembler::*;
 use super::function::{Compiler, Hint, heap_field};
-use crate::instructions::iterators::{self, OTHER, PLACE, SOURCE};
+use super::opcodes::UNPACK_SEQUENCE;
+use crate::instructions::iterators::{self, OTHER, PLACE, SOURCE, Which};
 use crate::instructions::{building, items};
-use crate::values::heap::{HEADER, Heap};
+use crate::values::heap::{HEADER, Header, Heap};
 use crate::values::{Dict, INT_BIAS, Kind, List, Value, constants};
 use pyo3::prelude::*;
 use pyo3::types::PySlice;
 use std::mem::offset_of;
 
 /// After the header of a text: where its bytes are, and how many.
-const BYTES: usize = HEADER;
+pub const BYTES: usize = HEADER;
 pub const BYTE_COUNT: usize = HEADER + 4;
 
 impl Assembler<'_> {
@@ -89,6 +90,56 @@ impl Assembler<'_> {
         self.give_up_if();
         self.op().local_get(P).i32_load(slot(Dict::VALUES));
         self.item();
+    }
+
+    /// The attempts for an iterator of a list or of ASCII.
+    fn next_of_sequence(&mut self, iterator: Local) {
+        self.attempt(|out| {
+            out.advance(iterator, Kind::ListIterator, [List::LENGTH, List::ITEMS].map(slot));
+            out.item();
+        });
+        self.attempt(|out| {
+            out.advance(iterator, Kind::AsciiIterator, [BYTE_COUNT, BYTES].map(at));
+            out.character();
+        });
+    }
+
+    /// For an `enumerate` of one of those. The pair is always the same tuple, so take it apart at once.
+    fn enumerate(&mut self, iterator: Local) {
+        self.require_at(iterator, Kind::Iterator);
+        self.op()
+            .local_get(P)
+            .i32_load(slot(iterators::WHICH))
+            .i32_const(Which::Enumerate as i32)
+            .i32_ne();
+        self.op().local_get(P).i32_load(at(offset_of!(Header, object))).i32_or();
+        self.give_up_if();
+        self.op()
+            .local_get(P)
+            .i64_load(slot(OTHER))
+            .local_tee(T)
+            .i64_const(1)
+            .i64_add()
+            .local_set(U);
+        self.require_ints(&[T, U]);
+        self.op().local_get(P).i64_load(slot(SOURCE)).local_set(U);
+        let pair = constants::spare_pair();
+        self.choose(|out| {
+            out.next_of_sequence(U);
+            out.branch(Label::Otherwise);
+        });
+        self.op().local_set(U);
+        self.value(pair);
+        self.op().i32_wrap_i64().local_tee(P).local_get(T).i64_store(slot(0));
+        self.op().local_get(P).local_get(U).i64_store(slot(1));
+        self.op()
+            .local_get(iterator)
+            .i32_wrap_i64()
+            .local_get(T)
+            .i64_const(1)
+            .i64_add()
+            .i64_store(slot(OTHER));
+        self.value(pair);
     }
 
     /// Moves an `iterator` of this `kind` on, or gives up. `Q` has the place, and it leaves the address
@@ -273,15 +324,13 @@ impl Compiler<'_> {
         self.stack.push(Hint::Nothing);
         let end = self.label(end);
         self.stack.pop();
+        let after = self.code.instructions.iter().find(|it| it.offset > self.out.current.offset);
+        let takes_pairs = after.is_some_and(|it| (it.opcode, it.argument) == (UNPACK_SEQUENCE, 2));
         self.out.choose(|out| {
-            out.attempt(|out| {
-                out.advance(iterator, Kind::ListIterator, [List::LENGTH, List::ITEMS].map(slot));
-                out.item();
-            });
-            out.attempt(|out| {
-                out.advance(iterator, Kind::AsciiIterator, [BYTE_COUNT, BYTES].map(at));
-                out.character();
-            });
+            if takes_pairs {
+                out.attempt(|out| out.enumerate(iterator));
+            }
+            out.next_of_sequence(iterator);
             out.attempt(|out| {
                 out.require_at(iterator, Kind::RangeIterator);
                 out.op().local_get(P).i32_load(slot(PLACE)).local_tee(Q).i32_eqz();

@@ -102,6 +102,24 @@ impl Compiler<'_> {
             STORE_SUBSCR => self.store_item(),
             DELETE_SUBSCR => self.perform(2, takes2(items::delete)),
             LOAD_ATTR => self.load_attribute(&self.code.names[argument >> 1], argument & 1 == 1),
+            LOAD_SUPER_ATTR => {
+                self.take(3);
+                self.name(argument >> 2);
+                self.apply(0, takes4(attributes::of_base));
+                if argument & 1 == 1 {
+                    self.push_no_receiver();
+                }
+            }
+            LOAD_SPECIAL => {
+                self.take(1);
+                self.out.number(argument);
+                self.apply(0, takes2(errors::special_method));
+                self.push_no_receiver();
+            }
+            WITH_EXCEPT_START => {
+                self.out.get(&[self.peek(5), self.peek(1)]);
+                self.apply(0, takes2(errors::leave_with));
+            }
             STORE_ATTR => {
                 self.take(1);
                 self.name(argument);

@@ -1,7 +1,7 @@
 //! Local variables, globals, cells, and the functions that a function defines.
 
 use super::assembler::*;
-use super::function::{Compiler, Hint};
+use super::function::{Compiler, Hint, Operand};
 use crate::instructions::variables;
 use crate::values::records::closure;
 use crate::values::{Kind, Value, constants};
@@ -105,12 +105,12 @@ impl Compiler<'_> {
         self.out.value(constants::identity(&self.unit.globals));
         self.out.address(unit.map_or(std::ptr::null(), std::ptr::from_ref));
         self.out.call(takes3(variables::new_function));
-        self.push(Hint::Nothing);
+        self.push(unit.map_or(Hint::Nothing, Hint::Function));
     }
 
     /// The function has only just been made.
     pub fn set_function_attribute(&mut self, flag: usize) {
-        let (function, attribute) = (self.pop().local, self.pop().local);
+        let (Operand { local: function, hint }, attribute) = (self.pop(), self.pop().local);
         let place = match flag {
             1 => closure::DEFAULTS,
             2 => closure::NAMED_DEFAULTS,
@@ -124,6 +124,6 @@ impl Compiler<'_> {
             .local_get(attribute)
             .i64_store(slot(place));
         self.out.get(&[function]);
-        self.push(Hint::Nothing);
+        self.push(hint);
     }
 }

@@ -9,7 +9,7 @@ use crate::values::{Dict, DictClass, Kind, Raise, Value, class_of, constants, he
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
-use pyo3::{intern, types::PyString};
+use pyo3::{intern, types::PyString, types::PyTuple, types::PyType};
 
 unsafe extern "C" {
     fn _PyType_Lookup(class: *mut PyTypeObject, name: *mut PyObject) -> *mut PyObject;
@@ -90,7 +90,7 @@ macro_rules! inherits {
 
 pub extern "C" fn get(value: Value, name: Value) -> Option<Value> {
     let known = match value.state() {
-        Kind::Object => None,
+        Kind::Object if !class(value).is_some_and(is_simple) => None,
         _ => class(value).and_then(|class| known(value, class, name)),
     };
     known.or_else(|| match crate::values::has_raised() {
@@ -107,17 +107,51 @@ fn known(value: Value, class: &PyTypeObject, name: Value) -> Option<Value> {
     let descriptor = class_of(&found);
     if is_of(&found, class!("_collections", "_tuplegetter")) {
         // SAFETY: this is its place in the tuple.
-        value.as_items()?.get(unsafe { layout::word(&found, 0) }).copied()
+        let place = unsafe { layout::word(&found, 0) };
+        match value.as_foreign() {
+            Some(tuple) => {
+                tuple.cast::<PyTuple>().ok()?.as_slice().get(place).map(Value::of_borrowed)
+            }
+            None => value.as_items()?.get(place).copied(),
+        }
     } else if is_of(&found, class!("builtins", "property")) {
         // SAFETY: this is its getter.
         calls::call(Value::of_borrowed(&*unsafe { layout::field(&found, 0) }?), &[value])
     } else if descriptor.tp_descr_set.is_some() {
         is_of(&found, class!("types", "MemberDescriptorType")).then(own)?
+    } else if value.state() == Kind::Object {
+        None
+    } else if super::units::as_function(&found).is_some() && library::native_for(&found).is_none() {
+        own().or_else(|| {
+            Some(heap::with_slots(Kind::BoundMethod, &[value, Value::of_borrowed(&found)]))
+        })
     } else if let Some(native) = library::native_for(&found).filter(|it| it.is_method) {
         Some(heap::with_slots(Kind::BoundMethod, &[value, native.as_method()]))
     } else {
         own().or_else(|| descriptor.tp_descr_get.is_none().then(|| Value::of_borrowed(&found)))
     }
+}
+
+/// `base(class, value).name`, where `base` is `super`.
+pub extern "C" fn of_base(base: Value, class: Value, value: Value, name: Value) -> Option<Value> {
+    let is_super = base.as_foreign().is_some_and(|it| it.is(class!("builtins", "super")));
+    let method = || {
+        let own = value
+            .unmoved(Kind::Instance)
+            .filter(|_| is_super)?
+            .slot(CLASS)
+            .object()?
+            .cast_into::<PyType>()
+            .ok()?;
+        let mut later =
+            own.mro().into_iter().skip_while(|it| !Value::of_borrowed(it).is_same(class)).skip(1);
+        let found = later.find_map(|it| {
+            it.getattr(intern!(py(), "__dict__")).ok()?.get_item(name.object()?).ok()
+        })?;
+        super::units::as_function(&found)?;
+        Some(heap::with_slots(Kind::BoundMethod, &[value, Value::of_borrowed(&found)]))
+    };
+    method().or_else(|| get(calls::call(base, &[class, value])?, name))
 }
 
 pub extern "C" fn set(value: Value, name: Value, content: Value) -> Option<Value> {
@@ -197,6 +231,14 @@ pub extern "C" fn method(
     }
     *receiver = Value::UNSET;
     get(value, name)
+}
+
+/// The library's method `name` of `object`, if neither that nor its class can ever have another.
+pub fn builtin_method(object: &Object, name: &str) -> Option<&'static Native> {
+    let class = class_of(object);
+    let is_fixed = class.tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0 && class.tp_dictoffset == 0;
+    library::native_for(&*look_up(class, &constants::name(name).object()?)?)
+        .filter(|it| it.is_method && is_fixed)
 }
 
 /// The `__call__` of an instance, if that is in Python.

@@ -12,7 +12,7 @@ pub extern "C" fn tuple(items: *const Value, count: usize) -> Value {
 }
 
 pub extern "C" fn list(items: *const Value, count: usize) -> Value {
-    List::of(listed(items, count)).0
+    List::with_capacity(listed(items, count), count.max(12)).0
 }
 
 pub extern "C" fn set(items: *const Value, count: usize) -> Option<Value> {

@@ -34,6 +34,24 @@ pub extern "C" fn call_named_from_frame(
     call_named(callee, arguments, names.as_tuple()?)
 }
 
+/// For a call with no receiver, of a function whose code was that of `unit` when this was compiled.
+pub extern "C" fn call_unit(
+    frame: *const Value,
+    count: usize,
+    unit: &'static Unit,
+) -> Option<Value> {
+    let (callee, arguments) = in_frame(frame, count);
+    let is_it = match callee.as_foreign() {
+        Some(object) => as_function(&object).is_some_and(|it| {
+            it.func_code == unit.code.as_ptr() && it.func_globals == unit.globals.as_ptr()
+        }),
+        None => {
+            callee.is(Kind::Closure) && callee.number(closure::UNIT) == (&raw const *unit).addr()
+        }
+    };
+    if is_it { compiled(unit, callee, arguments, &[]) } else { call_named(callee, arguments, &[]) }
+}
+
 /// For a call that the library has left undone, or that has raised.
 pub extern "C" fn finish_from_frame(frame: *const Value, count: usize) -> Option<Value> {
     let (callee, arguments) = in_frame(frame, count);
@@ -154,7 +172,7 @@ pub fn preceded(first: &[Value], arguments: &[Value]) -> &'static [Value] {
 }
 
 #[inline(always)]
-fn compiled(
+pub fn compiled(
     unit: &'static Unit,
     function: Value,
     arguments: &[Value],

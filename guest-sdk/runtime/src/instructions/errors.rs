@@ -92,6 +92,19 @@ pub extern "C" fn matches(error: Value, classes: Value) -> Option<Value> {
     }
 }
 
+/// The bound `__enter__` or, for 1, `__exit__`.
+pub extern "C" fn special_method(manager: Value, number: usize) -> Option<Value> {
+    instruction_in_python("special_method", &[manager, Value::count(number)])
+}
+
+/// Calls that `exit` for an `error` that leaves its `with`.
+pub extern "C" fn leave_with(exit: Value, error: Value) -> Option<Value> {
+    let object = error.object()?;
+    let (class, traceback) =
+        (object.get_type().into_any(), object.getattr("__traceback__").or_raise()?);
+    super::calls::call(exit, &[Value::of(class), error, Value::of(traceback)])
+}
+
 /// What leaves a generator in place of `error`.
 pub extern "C" fn leaving_generator(error: Value) -> Option<Value> {
     let object = error.object()?;

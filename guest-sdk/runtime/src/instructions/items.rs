@@ -229,6 +229,13 @@ pub extern "C" fn contains(item: Value, container: Value) -> Option<Value> {
 
 /// Where a list or a tuple first has `item`. Comparing may let a list move.
 pub fn position(sequence: Value, item: Value) -> Option<Option<usize>> {
+    if let Some(items) = sequence.as_items().filter(|_| item.is_text()) {
+        let mut texts = items.iter().take_while(|it| it.is_text());
+        match texts.position(|&other| crate::values::equal(other, item) == Some(true)) {
+            None if !items.iter().all(|it| it.is_text()) => {}
+            found => return Some(found),
+        }
+    }
     for place in 0.. {
         let other = match sequence.as_items() {
             Some(items) => items.get(place).copied(),

@@ -17,7 +17,7 @@ pub const SOURCE: usize = 0;
 /// For a range, how many are left: its source is the next number, and its other slot the step.
 pub const PLACE: usize = 1;
 pub const OTHER: usize = 2;
-const WHICH: usize = 3;
+pub const WHICH: usize = 3;
 /// The place of one that has ended, or has moved.
 const ENDED: usize = usize::MAX;
 
@@ -41,6 +41,8 @@ pub enum Which {
     /// The other slot has the function.
     Map,
     Filter,
+    /// The other slot has the item before, or is unset.
+    Pairwise,
     /// A reducer's values.
     Group,
     /// The other slot has the pattern, and its place is in bytes.
@@ -107,36 +109,81 @@ pub fn is_plainly_iterable(value: Value) -> bool {
 }
 
 /// The next item, or unset at the end.
+#[inline(never)]
 pub extern "C" fn next(iterator: Value) -> Option<Value> {
-    step(iterator)
+    if iterator.unmoved(Kind::Generator).is_some() {
+        return generators::resume(iterator);
+    }
+    let (source, other) = (|| iterator.slot(SOURCE), || iterator.slot(OTHER));
+    let pair = |a, b| Some(if b == Value::UNSET { b } else { Value::tuple(&[a, b]) });
+    match which(iterator) {
+        Some(Which::Enumerate) if let Some(number) = other().as_small() => {
+            let item = of_sequence(source()).or_else(|| next(source()))?;
+            iterator.set_slot(OTHER, Value::int(number + i64::from(item != Value::UNSET)));
+            pair(Value::int(number), item)
+        }
+        Some(Which::Zip) if let &mut [a, b] = source().slots() => {
+            let Some(first) = of_sequence(a).or_else(|| next(a))?.given() else {
+                return Some(Value::UNSET);
+            };
+            pair(first, of_sequence(b).or_else(|| next(b))?)
+        }
+        _ => of_sequence(iterator).or_else(|| general(iterator)),
+    }
+}
+
+/// As [`next`], with no call for the commonest iterators.
+#[inline(always)]
+fn step(iterator: Value) -> Option<Value> {
+    match iterator.unmoved(Kind::Generator) {
+        Some(generator) => generators::resume(generator),
+        None => of_list(iterator).or_else(|| next(iterator)),
+    }
 }
 
 #[inline(always)]
-fn step(iterator: Value) -> Option<Value> {
-    match iterator.state() {
-        Kind::Generator => generators::resume(iterator),
-        Kind::ListIterator => match iterator.slot(SOURCE).as_list() {
-            Some(list) => {
-                Some(advance(iterator, list.items().get(iterator.number(PLACE)).copied()))
-            }
-            None => in_python(iterator),
-        },
-        Kind::AsciiIterator => {
-            let byte = iterator.slot(SOURCE).as_text()?.as_bytes().get(iterator.number(PLACE));
-            Some(advance(iterator, byte.map(|&it| Value::char(it.into()))))
+fn of_list(iterator: Value) -> Option<Value> {
+    let items = iterator.unmoved(Kind::ListIterator)?.slot(SOURCE).as_list()?.items();
+    Some(advance(iterator, items.get(iterator.number(PLACE)).copied()))
+}
+
+/// For an iterator that only reads a sequence here. `None`, and no exception, for any other.
+#[inline(always)]
+fn of_sequence(iterator: Value) -> Option<Value> {
+    (Kind::ListIterator..=Kind::Iterator).contains(&iterator.state()).then_some(())?;
+    let (source, place) = (iterator.slot(SOURCE), iterator.number(PLACE));
+    let item = match (iterator.kind(), which(iterator)) {
+        (Kind::ListIterator, _) => return of_list(iterator),
+        (Kind::AsciiIterator, _) => {
+            source.as_text()?.as_bytes().get(place).map(|&it| Value::char(it.into()))
         }
-        Kind::RangeIterator => {
-            let Some(left) = iterator.number(PLACE).checked_sub(1) else {
-                return Some(Value::UNSET);
+        (_, Some(Which::Tuple)) => source.as_items()?.get(place).copied(),
+        (_, Some(Which::Text)) => {
+            let first = source.as_text()?[place..].chars().next();
+            iterator.set_number(PLACE, place + first.map_or(0, char::len_utf8));
+            return Some(first.map_or(Value::UNSET, Value::char));
+        }
+        (_, Some(Which::Reversed)) => {
+            let Some(left) = place.checked_sub(1) else { return Some(Value::UNSET) };
+            let item = match source.as_text() {
+                Some(ascii) => Some(Value::char(ascii.as_bytes()[left].into())),
+                None => source.as_items()?.get(left).copied(),
             };
-            let (number, step) = (iterator.slot(SOURCE), iterator.slot(OTHER));
-            iterator.set_slot(SOURCE, Value::int(number.as_small()? + step.as_small()?));
-            iterator.set_number(PLACE, left);
-            Some(number)
+            iterator.set_number(PLACE, item.map_or(0, |_| left));
+            return item.or(Some(Value::UNSET));
         }
-        Kind::Iterator => general(iterator),
-        _ => in_python(iterator),
-    }
+        (Kind::RangeIterator, _) => {
+            let Some(left) = place.checked_sub(1) else { return Some(Value::UNSET) };
+            iterator.set_slot(
+                SOURCE,
+                Value::int(source.as_small()? + iterator.slot(OTHER).as_small()?),
+            );
+            iterator.set_number(PLACE, left);
+            return Some(source);
+        }
+        _ => return None,
+    };
+    Some(advance(iterator, item))
 }
 
 #[inline(always)]
@@ -157,26 +204,20 @@ macro_rules! inner {
 
 #[inline(never)]
 fn general(iterator: Value) -> Option<Value> {
+    let Some(which) = which(iterator) else { return in_python(iterator) };
     let (source, place, other) =
         (iterator.slot(SOURCE), iterator.number(PLACE), iterator.slot(OTHER));
-    match which(iterator)? {
-        Which::Tuple => Some(advance(iterator, source.as_items()?.get(place).copied())),
-        Which::Text => {
-            let Some(first) = source.as_text()?[place..].chars().next() else {
-                return Some(Value::UNSET);
-            };
-            iterator.set_number(PLACE, place + first.len_utf8());
-            Some(Value::char(first))
-        }
-        Which::Reversed => {
-            let Some(left) = place.checked_sub(1) else { return Some(Value::UNSET) };
-            let item = match (source.as_text(), source.as_items()) {
-                (Some(ascii), _) => Some(Value::char(ascii.as_bytes()[left].into())),
-                (_, Some(items)) => items.get(left).copied(),
-                _ => return in_python(iterator),
-            };
-            iterator.set_number(PLACE, item.map_or(0, |_| left));
-            item.or(Some(Value::UNSET))
+    match which {
+        // Their list has moved, or their count is large.
+        Which::Tuple | Which::Text | Which::Reversed | Which::Enumerate => in_python(iterator),
+        Which::Pairwise if place == ENDED => Some(Value::UNSET),
+        Which::Pairwise => {
+            iterator.set_number(PLACE, ENDED);
+            let before = inner!(other.given().or_else(|| next(source)));
+            let item = inner!(next(source));
+            iterator.set_number(PLACE, 0);
+            iterator.set_slot(OTHER, item);
+            Some(Value::tuple(&[before, item]))
         }
         part @ (Which::Keys | Which::Values | Which::Items) => {
             let dict = source.as_dict().filter(|it| Value::count(it.length()) == other);
@@ -189,11 +230,6 @@ fn general(iterator: Value) -> Option<Value> {
                 _ => Value::tuple(&[key, dict.values()[place]]),
             });
             Some(advance(iterator, item))
-        }
-        Which::Enumerate => {
-            let item = inner!(step(source));
-            iterator.set_slot(OTHER, Value::int(other.as_int()? + 1));
-            Some(Value::tuple(&[other, item]))
         }
         Which::Zip => {
             let items = heap::block(Kind::Tuple, &[], source.slots().len());
@@ -286,6 +322,14 @@ pub fn object(iterator: Value) -> Option<Object<'static>> {
         (_, Some(Which::Zip)) => call(class!("builtins", "zip"), source.slots()),
         (_, Some(Which::Map)) => call(class!("builtins", "map"), &[other, source]),
         (_, Some(Which::Filter)) => call(class!("builtins", "filter"), &[other, source]),
+        (_, Some(Which::Pairwise)) => {
+            let first = other.given().map_or_else(|| Value::tuple(&[]), |it| Value::tuple(&[it]));
+            let rest = call(
+                class!("itertools", "chain"),
+                &[first, source][..if place == ENDED { 0 } else { 2 }],
+            )?;
+            class!("itertools", "pairwise").call1((rest,)).or_raise()
+        }
         (_, Some(Which::Group)) => groups::values_object(other),
         (_, Some(Which::Matches)) => patterns::matches_object(iterator),
     };

@@ -9,6 +9,7 @@ pub mod attributes;
 pub mod building;
 pub mod calls;
 pub mod compare;
+pub mod entering;
 pub mod errors;
 pub mod generators;
 pub mod items;

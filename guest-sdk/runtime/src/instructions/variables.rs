@@ -85,7 +85,9 @@ pub extern "C" fn store_cell(cell: Value, content: Value) -> Option<Value> {
 
 /// `unit` is the address of that of `code`, or 0.
 pub extern "C" fn new_function(code: Value, globals: Value, unit: usize) -> Value {
-    let function = heap::block(Kind::Closure, &[code, globals], closure::SLOTS);
+    let slots: [_; closure::SLOTS] =
+        std::array::from_fn(|place| *[code, globals].get(place).unwrap_or(&Value::UNSET));
+    let function = heap::with_slots(Kind::Closure, &slots);
     function.set_number(closure::UNIT, unit);
     function
 }

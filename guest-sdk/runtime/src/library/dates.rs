@@ -2,12 +2,15 @@
 
 use super::{Owner, exactly, int_or, merged, padded, strptime};
 use crate::instructions::arithmetic::{Operator, divide_wholes};
-use crate::python::class;
+use crate::layout;
+use crate::python::{self, class};
+use crate::single::Single;
 use crate::values::text::{self, Writer};
 use crate::values::time::{DAY, SECOND, Time, UNIX_DAY, calendar, date_of, day_of};
-use crate::values::{Kind, Value};
+use crate::values::{Kind, Value, constants, heap};
 use mr_guest::chrono::Datelike;
 use pyo3::prelude::*;
+use pyo3::types::PyDateTime;
 
 const WEEKDAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
@@ -47,6 +50,17 @@ pub fn install() {
     date.add("weekday", |it| Some(Value::count(weekday(only_day(it)?))));
     date.add("isoweekday", |it| Some(Value::count(weekday(only_day(it)?) + 1)));
     date.add("toordinal", |it| Some(Value::int(only_day(it)?.into())));
+    date.add("isocalendar", |it| {
+        static CLASS: Single<Option<Value>> = Single::new(None);
+        let day = only_day(it)?;
+        let sample = || class!("datetime", "date").call1((1, 1, 1))?.call_method0("isocalendar");
+        *CLASS.get() =
+            CLASS.get().or_else(|| Some(constants::identity(&sample().ok()?.get_type())));
+        let week = calendar(day).iso_week();
+        let parts =
+            [week.year().into(), week.week().into(), weekday(day) as i64 + 1].map(Value::int);
+        Some(heap::with_slots(Kind::NamedTuple, &[(*CLASS.get())?, parts[0], parts[1], parts[2]]))
+    });
     date.add("isoformat", |it| iso(it, Kind::Date));
     date.add("strftime", |it| {
         let [value, format] = exactly(it)?;
@@ -63,13 +77,23 @@ pub fn install() {
     });
 
     let time = Owner::class("datetime", "datetime");
-    time.add("date", |it| Value::date(exactly::<1>(it)?[0].as_time()?.day.into()));
+    time.add("date", |it| Value::date(wall_clock(exactly::<1>(it)?[0])?.day.into()));
     time.add("isoformat", |it| iso(it, Kind::Time));
     time.add("timestamp", |it| {
         let (has_zone, micros) = exactly::<1>(it)?[0].as_time()?.instant();
         has_zone.then(|| seconds(micros - UNIX_DAY * DAY))?
     });
     time.add("replace", |_| None).with_names(&FIELDS, replace_time);
+    time.add("astimezone", |it| {
+        let [time, zone] = exactly(it)?;
+        let (has_zone, micros) = time.as_time()?.instant();
+        // It goes through UTC, where it must be in range too.
+        in_zone(micros, zone)
+            .filter(|_| has_zone && Time::new(0, micros, None).is_some())
+            .map(Time::value)
+    });
+    time.add("fromtimestamp", |it| from_timestamp(exactly(it)?))
+        .with_names(&["tz"], |it, named| from_timestamp(merged(it, named)?));
     time.add("strptime", |it| {
         let [class, text, format] = exactly(it)?;
         of_class(class, strptime::parse(text.as_text()?, format.as_text()?))
@@ -101,9 +125,9 @@ pub fn attribute(name: &str) -> Option<extern "C" fn(Value) -> Option<Value>> {
         year: |it| calendar(day_in(it)?).year();
         month: |it| calendar(day_in(it)?).month();
         day: |it| calendar(day_in(it)?).day();
-        hour: |it| it.as_time()?.clock()[0];
-        minute: |it| it.as_time()?.clock()[1];
-        second: |it| it.as_time()?.clock()[2];
+        hour: |it| wall_clock(it)?.clock()[0];
+        minute: |it| wall_clock(it)?.clock()[1];
+        second: |it| wall_clock(it)?.clock()[2];
         microsecond: |it| it.as_time()?.micros % SECOND;
         days: |it| it.as_delta()?.div_euclid(DAY);
         seconds: |it| it.as_delta()?.rem_euclid(DAY) / SECOND;
@@ -112,7 +136,42 @@ pub fn attribute(name: &str) -> Option<extern "C" fn(Value) -> Option<Value>> {
 
 #[inline(always)]
 fn day_in(value: Value) -> Option<i32> {
-    value.as_date().or_else(|| Some(value.as_time()?.day))
+    value.as_date().or_else(|| Some(wall_clock(value)?.day))
+}
+
+/// A time, or the clock of one in any zone.
+#[inline(always)]
+fn wall_clock(value: Value) -> Option<Time> {
+    value
+        .as_time()
+        .or_else(|| Time::of_parts(python::Time::without_zone(&*value.as_exactly::<PyDateTime>()?)))
+}
+
+/// The offset of a `timezone` that has no name, and whole minutes.
+fn offset_of(zone: Value) -> Option<i32> {
+    let zone =
+        zone.as_foreign().filter(|it| it.is_exact_instance(class!("datetime", "timezone")))?;
+    // SAFETY: a `timezone` has its offset, and then its name or null.
+    let (offset, name) = unsafe { (layout::field(&zone, 0)?, layout::field(&zone, 1)) };
+    let micros = Value::of_borrowed(&offset)
+        .as_delta()
+        .filter(|it| it % (60 * SECOND) == 0 && name.is_none())?;
+    Some((micros / SECOND) as i32)
+}
+
+fn in_zone(micros: i64, zone: Value) -> Option<Time> {
+    let offset = offset_of(zone)?;
+    Time::new(0, micros + i64::from(offset) * SECOND, Some(offset))
+}
+
+fn from_timestamp([class, seconds, zone]: [Value; 3]) -> Option<Value> {
+    of_class(
+        class,
+        in_zone(
+            seconds.as_small().filter(|it| it.abs() < 1 << 35)? * SECOND + UNIX_DAY * DAY,
+            zone,
+        ),
+    )
 }
 
 fn only_day(arguments: &[Value]) -> Option<i32> {
@@ -139,8 +198,7 @@ fn new_date([year, month, day]: [Value; 3]) -> Option<Value> {
 
 fn new_time(parts: [Value; 8]) -> Option<Value> {
     let [year, month, day, hour, minute, second, micros, zone] = parts;
-    let is_utc = |zone: Value| zone.as_foreign().is_some_and(|it| it.is(class!("datetime", "UTC")));
-    let offset = zone.unless_none().map_or(Some(None), |zone| is_utc(zone).then_some(Some(0)))?;
+    let offset = zone.unless_none().map_or(Some(None), |zone| offset_of(zone).map(Some))?;
     let clock = [int_or(hour, 0)?, int_or(minute, 0)?, int_or(second, 0)?, int_or(micros, 0)?];
     Time::of_clock(new_date([year, month, day])?.as_date()?, clock, offset).map(Time::value)
 }
@@ -237,7 +295,7 @@ pub fn write_iso(out: &mut Writer, value: Value, between: char) -> Option<()> {
 
 /// As `strftime`, for the usual directives. The sandbox has no locale but C's.
 pub fn write_formatted(out: &mut Writer, value: Value, format: &str) -> Option<()> {
-    let (day, time) = (day_in(value)?, value.as_time());
+    let (day, time) = (day_in(value)?, wall_clock(value));
     let (date, [hour, minute, second]) = (calendar(day), time.map_or([0; 3], Time::clock));
     let mut format = format.bytes();
     while let Some(byte) = format.next() {
@@ -250,6 +308,9 @@ pub fn write_formatted(out: &mut Writer, value: Value, format: &str) -> Option<(
             b'y' => (date.year() as u32 % 100, 2),
             b'm' => (date.month(), 2),
             b'd' => (date.day(), 2),
+            b'V' => (date.iso_week().week(), 2),
+            b'u' => (weekday(day) as u32 + 1, 1),
+            b'I' => ((u32::from(hour) + 11) % 12 + 1, 2),
             b'j' => (date.ordinal(), 3),
             b'H' => (hour.into(), 2),
             b'M' => (minute.into(), 2),

@@ -39,6 +39,16 @@ pub fn install() {
     builtins.add("map", |it| through(Which::Map, it));
     builtins.add("filter", |it| through(Which::Filter, it));
     builtins.add("reversed", reversed);
+    Owner::module("itertools").add("pairwise", |it| {
+        Some(iterators::new(Which::Pairwise, iterators::of(exactly::<1>(it)?[0])?, 0, Value::UNSET))
+    });
+    Owner::module("statistics").add("mean", |it| {
+        let numbers = exactly::<1>(it)?[0].as_items().filter(|it| !it.is_empty())?;
+        let sum = numbers.iter().try_fold(0i64, |all, it| all.checked_add(it.as_small()?))?;
+        let count = numbers.len() as i64;
+        let mean = || (sum.abs() < 1 << 53).then(|| Value::float(sum as f64 / count as f64));
+        if sum % count == 0 { Some(Value::int(sum / count)) } else { mean() }
+    });
     Owner::module("functools").add("reduce", |it| {
         let [function, items, start] = exactly(it).filter(|it| is_plainly_iterable(it[1]))?;
         reduce(items, start, |all, item| calls::call(function, &[all, item]))

@@ -8,6 +8,11 @@ use std::f64::consts::PI;
 unsafe extern "C" {
     safe fn acos(x: f64) -> f64;
     safe fn asin(x: f64) -> f64;
+    safe fn acosh(x: f64) -> f64;
+    safe fn asinh(x: f64) -> f64;
+    safe fn atanh(x: f64) -> f64;
+    safe fn cosh(x: f64) -> f64;
+    safe fn sinh(x: f64) -> f64;
     safe fn atan(x: f64) -> f64;
     safe fn atan2(y: f64, x: f64) -> f64;
     safe fn cos(x: f64) -> f64;
@@ -29,7 +34,7 @@ pub fn install() {
     macro_rules! as_in_c {
         ($($name:ident)+) => {$(math.add(stringify!($name), |it| of_one(it, |x| $name(x)));)+};
     }
-    as_in_c!(acos asin atan cos erf exp expm1 log10 log1p log2 sin tan tanh);
+    as_in_c!(acosh asinh atanh cosh sinh acos asin atan cos erf exp expm1 log10 log1p log2 sin tan tanh);
     math.add("sqrt", |it| of_one(it, f64::sqrt));
     math.add("fabs", |it| of_one(it, f64::abs));
     math.add("radians", |it| of_one(it, |x| x * (PI / 180.0)));

@@ -62,10 +62,13 @@ pub fn install() {
         "findall" => Pattern::find_all,
         "finditer" => Pattern::matches,
     }
-    pattern.add("split", |it| exactly(it).and_then(|[own, text]| Pattern::of(own)?.split(text)));
-    module.add("split", |it| {
-        exactly(it).and_then(|[own, text]| Pattern::given(own, Value::UNSET)?.split(text))
-    });
+    for owner in [&pattern, &module] {
+        owner
+            .add("split", |it| split(exactly(it).map(|[own, text]| [own, text, Value::UNSET])?))
+            .with_names(&["maxsplit"], |it, named| {
+                split(merged(it, named).filter(|_| it.len() == 2)?)
+            });
+    }
     pattern
         .add("sub", |it| {
             padded(it, 3)
@@ -80,6 +83,10 @@ pub fn install() {
         .with_names(&["count", "flags"], replace);
     module.add("compile", |it| padded(it, 1).and_then(|[text, flags]| compiled(text, flags)));
     install_matches();
+}
+
+fn split([pattern, text, most]: [Value; 3]) -> Option<Value> {
+    Pattern::given(pattern, Value::UNSET)?.split(text, most)
 }
 
 fn replace(arguments: &[Value], named: &[Value]) -> Option<Value> {
@@ -201,7 +208,8 @@ impl Pattern {
             .then(|| iterators::new(Which::Matches, subject, 0, self.value))
     }
 
-    fn split(self, subject: Value) -> Option<Value> {
+    fn split(self, subject: Value, most: Value) -> Option<Value> {
+        let mut left = usize::try_from(int_or(most, 0)?).ok()?.wrapping_sub(1);
         let (text, parts, mut start) = (subject.as_text()?, List::empty(), 0);
         self.each(text, |marks| {
             parts.push(subject.part(&text[start..marks[0]]));
@@ -209,7 +217,7 @@ impl Pattern {
                 parts.push(part(text, marks, number).map_or(Value::NONE, |it| subject.part(it)));
             }
             start = marks[1];
-            Some(true)
+            Some(left.checked_sub(1).inspect(|&fewer| left = fewer).is_some())
         })?;
         parts.push(subject.part(&text[start..]));
         Some(parts.0)

@@ -12,7 +12,6 @@ use crate::values::{Kind, List, Origin, Raise, Set, Value};
 use pyo3::ffi::{self, PySetObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyFrozenSet, PySet, PyString};
-use std::hash::{DefaultHasher, Hasher};
 
 /// A set with more behind it is made by CPython, so that a loop does not keep every earlier one.
 const ANCESTORS: usize = 8;
@@ -135,16 +134,11 @@ pub fn contains(set: Value, key: Value) -> Option<bool> {
     }
 }
 
-/// The runtime fixes CPython's seed at 0, and its hash is then SipHash-1-3 without a key.
+/// That of a `str` with these characters, if they are ASCII.
 #[inline(always)]
 fn python_hash(bytes: &[u8]) -> isize {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(bytes);
-    match hasher.finish() as isize {
-        _ if bytes.is_empty() => 0,
-        -1 => -2,
-        hash => hash,
-    }
+    // SAFETY: it reads just those bytes.
+    unsafe { ffi::Py_HashBuffer(bytes.as_ptr().cast(), bytes.len() as isize) }
 }
 
 /// Searches one of CPython's sets as it does, with no object made of `text`.

@@ -5,6 +5,8 @@ use crate::instructions::iterators::{self, is_plainly_iterable};
 use crate::instructions::{calls, items};
 use crate::values::text::{self, Writer, find, same_bytes};
 use crate::values::{Kind, List, Value, constants};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 use std::ffi::c_int;
 
 /// Wider padding is left to CPython, which knows when to refuse.
@@ -61,7 +63,23 @@ pub fn install() {
 
     text.add("lower", |it| recase(it, |it| it.to_ascii_lowercase(), lower));
     text.add("upper", |it| recase(it, |it| it.to_ascii_uppercase(), upper));
-    text.add("casefold", |it| recase(it, |it| it.to_ascii_lowercase(), |_| None));
+    text.add("casefold", |it| recase(it, |it| it.to_ascii_lowercase(), fold_case));
+    text.add("istitle", |it| {
+        let (mut follows, mut has_case) = (false, false);
+        let is_right = only(it)?.chars().all(|it| {
+            let (is_first, is_later) = (is_upper(it) || is_title(it), is_lower(it));
+            has_case |= is_first;
+            let was = std::mem::replace(&mut follows, is_first || is_later);
+            if is_first { !was } else { was || !is_later }
+        });
+        Some(Value::bool(is_right && has_case))
+    });
+    text.add("encode", encode);
+    Owner::class("builtins", "bytes").add("decode", |it| {
+        let [bytes, name] = padded(it, 1)?;
+        text::utf8(bytes.as_exactly::<PyBytes>().filter(|_| is_utf8(name))?.as_bytes())
+            .map(text::new)
+    });
     text.add("capitalize", |it| titled(it, |_| true));
     text.add("title", |it| titled(it, |it| is_lower(it) || is_upper(it) || is_title(it)));
 
@@ -152,6 +170,31 @@ fn lower(character: char) -> Option<char> {
         'İ' | 'Σ' => None,
         _ => char::from_u32(_PyUnicode_ToLowercase(character.into())),
     }
+}
+
+/// For Latin letters that fold as they are lowered, and for punctuation.
+fn fold_case(character: char) -> Option<char> {
+    let is_plain =
+        matches!(character, ..='´' | '¶'..='Þ' | 'à'..='ň' | 'Ŋ'..='ž' | '\u{2000}'..'\u{2070}');
+    lower(character).filter(|_| is_plain)
+}
+
+fn is_utf8(encoding: Value) -> bool {
+    encoding == Value::UNSET || matches!(encoding.as_text(), Some("utf-8" | "utf8" | "UTF-8"))
+}
+
+fn encode(arguments: &[Value]) -> Option<Value> {
+    let [value, name, errors] = padded(arguments, 1)?;
+    let (mut text, is_ascii) = (value.as_text()?, name.as_text() == Some("ascii"));
+    let ignores = errors.as_text() == Some("ignore");
+    ((is_utf8(name) || is_ascii) && (ignores || errors == Value::UNSET)).then_some(())?;
+    if is_ascii && !value.is_ascii() {
+        let write = |out: &mut Writer| {
+            ignores.then(|| text.chars().filter(char::is_ascii).for_each(|it| out.push_char(it)))
+        };
+        text = text::build(write)?.as_text()?;
+    }
+    Some(Value::foreign(PyBytes::new(crate::values::py(), text.as_bytes()).into_any()))
 }
 
 fn upper(character: char) -> Option<char> {
@@ -304,8 +347,22 @@ fn translate(arguments: &[Value]) -> Option<Value> {
     let [value, table] = exactly(arguments)?;
     let own = table.as_dict().filter(|it| it.class() == crate::values::DictClass::Plain);
     let (text, table) = (value.as_text()?, own.or_else(|| constants::mirror(table))?);
+    // Most characters of ASCII are in no table, and one pass over a small one says which.
+    let note = |all: u128, key: &Value| match key.as_small() {
+        Some(code @ 0..128) => all | 1 << code,
+        Some(_) => all,
+        None => u128::MAX,
+    };
+    let listed =
+        if table.length() < text.len() { table.keys().iter().fold(0, note) } else { u128::MAX };
+    let listed = [listed as u64, (listed >> 64) as u64];
     text::build(|out| {
         text.chars().try_for_each(|character| {
+            if character.is_ascii()
+                && listed[character as usize / 64] >> (character as u32 % 64) & 1 == 0
+            {
+                return Some(out.push_char(character));
+            }
             match table.get(Value::count(character as usize))? {
                 Value::UNSET => out.push_char(character),
                 Value::NONE => {}

@@ -54,6 +54,10 @@ pub fn end_batch() {
     }
 }
 
+pub fn holds_nothing() -> bool {
+    HELD.get().is_empty()
+}
+
 /// A value that lasts for as long as this does.
 pub struct Held(usize);
 

@@ -47,6 +47,11 @@ pub fn identity(object: &Object) -> Value {
     permanently(|| Value::foreign(object.clone()))
 }
 
+/// A tuple of two that is filled again and again.
+pub fn spare_pair() -> Value {
+    permanently(|| Value::tuple(&[Value::NONE; 2]))
+}
+
 pub fn name(text: &str) -> Value {
     of(&PyString::intern(py(), text))
 }

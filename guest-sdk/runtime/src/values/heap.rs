@@ -5,6 +5,7 @@ use crate::single::Single;
 use pyo3::ffi::PyObject;
 use pyo3::prelude::*;
 use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
+use std::arch::wasm32::{u64x2_splat, v128};
 use std::ptr::null_mut;
 
 const CHUNK: usize = 64 << 10;
@@ -116,11 +117,27 @@ pub fn with_slots(kind: Kind, slots: &[Value]) -> Value {
     value
 }
 
+#[repr(C, packed(8))]
+struct Pair(v128);
+
 /// With `count` slots, of which the first are `start` and the rest are unset.
 #[inline(always)]
 pub fn block(kind: Kind, start: &[Value], count: usize) -> Value {
     let block = allocate(kind, SLOTS, count.checked_mul(8).expect("a list fits in the memory"));
-    (0..count).for_each(|at| block.set_slot(at, start.get(at).copied().unwrap_or(Value::UNSET)));
+    start.iter().enumerate().for_each(|(place, &slot)| block.set_slot(place, slot));
+    let (mut at, unset) = (start.len(), u64x2_splat(Value::UNSET.bits()));
+    while at + 4 <= count {
+        // SAFETY: it has those slots, and a store needs no alignment. Volatile, as in `set_slot`.
+        unsafe {
+            let pairs = block.content::<Value>().add(at).cast::<Pair>();
+            pairs.write_volatile(Pair(unset));
+            pairs.add(1).write_volatile(Pair(unset));
+        }
+        at += 4;
+    }
+    (0..3)
+        .filter(|more| at + more < count)
+        .for_each(|more| block.set_slot(at + more, Value::UNSET));
     block
 }
 
@@ -147,9 +164,19 @@ pub fn release(object: *mut PyObject) {
 
 /// Ends the values that `work` makes. It must change no older value, and make no object of one.
 pub fn temporarily<T>(work: impl FnOnce() -> T) -> T {
+    temporarily_if(work, || true)
+}
+
+/// As [`temporarily`], if it `is_safe` before and afterwards.
+#[inline(always)]
+pub fn temporarily_if<T>(work: impl FnOnce() -> T, is_safe: impl Fn() -> bool) -> T {
+    let was_safe = is_safe();
     let heap = HEAP.get();
     let (top, end, chunks, kept) = (heap.top, heap.end, heap.chunks.len(), heap.kept.len());
     let result = work();
+    if !was_safe || !is_safe() {
+        return result;
+    }
     let heap = HEAP.get();
     heap.chunks.truncate(chunks);
     (heap.top, heap.end) = (top, end);

@@ -13,7 +13,7 @@ pub mod instance {
 
 pub mod bound_method {
     pub const RECEIVER: usize = 0;
-    /// Of the kind `Method`.
+    /// A function, or of the kind `Method`.
     pub const METHOD: usize = 1;
 }
 

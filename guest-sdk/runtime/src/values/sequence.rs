@@ -98,7 +98,7 @@ impl List {
     #[inline(never)]
     fn grow(self, needed: usize) {
         let length = self.length();
-        let capacity = needed.max(length + if length < 1 << 12 { length + 8 } else { length / 2 });
+        let capacity = needed.max(length + if length < 1 << 12 { length + 12 } else { length / 2 });
         self.0.set_slot(List::ITEMS, heap::block(Kind::Block, self.items(), capacity));
         self.0.set_number(List::CAPACITY, capacity);
     }

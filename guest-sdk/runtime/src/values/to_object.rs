@@ -117,8 +117,13 @@ impl Maker {
             }
             Kind::BoundMethod => {
                 let receiver = self.object(value.slot(bound_method::RECEIVER), depth)?;
-                let name = library::Native::of_method(value.slot(bound_method::METHOD)).name;
-                receiver.getattr(name.as_text()?).or_raise()?
+                match value.slot(bound_method::METHOD) {
+                    method if method.is(Kind::Method) => {
+                        receiver.getattr(library::Native::of_method(method).name.as_text()?)
+                    }
+                    function => class!("types", "MethodType").call1((function.object()?, receiver)),
+                }
+                .or_raise()?
             }
             Kind::Match => library::patterns::match_object(value)?,
             Kind::Generator => instructions::generators::object(value)?,

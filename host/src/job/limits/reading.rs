@@ -19,6 +19,10 @@ pub const LARGEST_DEFAULT_SPLIT: u64 = 128 * MIB;
 /// as each has this many bytes.
 pub const MANY_SPLITS: u64 = 64;
 pub const SMALLEST_OF_MANY_SPLITS: u64 = 16 * MIB;
+/// A script's task takes as long to start as a compiled function takes for several MiB. So it has no
+/// more than this many, until each has this many bytes.
+pub const SOME_SPLITS: u64 = 16;
+pub const LARGEST_OF_SOME_SPLITS: u64 = 64 * MIB;
 
 /// A phase that takes this long, on under half of the threads, gets advice on how to use more.
 pub const IDLE_ADVICE_SECONDS: f64 = 0.5;
