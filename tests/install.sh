@@ -48,7 +48,7 @@ mv archives/mr-guest-* packaged-sdk
 echo "== from the wheel"
 (cd "$checkout" && just wheel --out "$work/wheels" "${quick[@]}")
 python3 -m venv wheel
-wheel/bin/pip install --quiet wheels/mr_engine-*-manylinux_2_17_*.whl
+wheel/bin/pip install --quiet wheels/mr_engine-*manylinux_2_17_*.whl
 
 remove_sources
 
