@@ -42,7 +42,7 @@ def declare_unplanned(number: int, steps: Sequence[Step]) -> None:
     """Lists under the last placeholder the verbs that no step has yet."""
     known = [step for step in steps if not step.is_placeholder]
     points = [it for step in known for task in _tasks(step) for it in task]
-    seen = {it.place for it in points if it.place and it.name == it.place.verb}
+    seen: set[Place | None] = {it.place for it in points if it.place and it.name == it.place.verb}
     seen |= {each.place for step in known for each in step.maps}
     seen |= {part.place for step in known if step.query for part in step.query.rows.parts()}
     rest = [_Point(it.verb, it) for it in steps[-1].verbs if it not in seen]
