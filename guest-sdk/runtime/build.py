@@ -69,7 +69,8 @@ def compile_native(work: Path) -> Path:
     inherited = ("CARGO_ENCODED", "CARGO_CFG", "CARGO_BUILD", "CARGO_PROFILE", "RUSTFLAGS", "PYO3")
     env = {name: value for name, value in os.environ.items() if not name.startswith(inherited)}
     env["PYO3_CONFIG_FILE"] = str(HERE / "pyo3.cfg")
-    env["RUSTFLAGS"] = "-C relocation-model=pic -C target-feature=+simd128"
+    # A jump through a table costs more in the sandbox than a few comparisons do.
+    env["RUSTFLAGS"] = "-C relocation-model=pic -C target-feature=+simd128 -C jump-tables=no"
     target = work / "target"
     build = ["cargo", "build", "--release", "--locked", "--target", TARGET]
     run(*build, "--target-dir", target, env=env)

@@ -2,6 +2,7 @@
 
 use crate::array::row_of;
 use crate::compiler::IS_ACTIVE;
+use crate::instructions::units::{Unit, as_function};
 use crate::instructions::{calls, items, iterators};
 use crate::library::sorting;
 use crate::python::{self, Object, class, each, sdk};
@@ -22,6 +23,8 @@ pub enum Expr {
 
 pub struct Call {
     function: Value,
+    /// If it was compiled.
+    unit: Option<&'static Unit>,
     of: Expr,
     /// If the function takes the parts of a record: the method that takes one apart.
     arguments: Option<Value>,
@@ -112,6 +115,7 @@ impl Call {
         let constant = |name: &str| call.getattr(name).map(|it| constants::of(&it));
         Ok(Call {
             function: constant("function")?,
+            unit: as_function(&call.getattr("function")?).and_then(Unit::of),
             of: Expr::new(&call.getattr("of")?)?,
             parameters: takes_parts
                 .then(|| each(call, "parameters", |it| Ok(constants::of(&it))))
@@ -133,6 +137,9 @@ impl Call {
     pub fn of(&self, record: Value) -> Option<Value> {
         let value = self.of.of(record)?;
         match (self.arguments, value.as_tuple()) {
+            (None, _) if let Some(unit) = self.unit => {
+                calls::call_expected(unit, self.function, &[value])
+            }
             (None, _) => call(self.function, &[value]),
             (Some(_), Some(parts)) => call(self.function, parts),
             (Some(arguments), None) => call(self.function, self.parts(arguments, value)?),

@@ -40,7 +40,7 @@ static MEASURES: Measures = Measures {
 struct Fallbacks {
     left: usize,
     records: u64,
-    /// The number of the latest, and the function and the offset for the first.
+    /// The number of the latest, and the function and the offset where that needed it.
     last: u64,
     place: (&'static Unit, usize),
 }
@@ -116,7 +116,8 @@ pub fn emit(pairs: usize) {
 pub fn fall_back(left: usize, place: (&'static Unit, usize)) {
     let (record, all) = (point(left).arrived.load(Relaxed), FALLBACKS.get());
     match all.iter_mut().find(|it| it.left == left) {
-        Some(it) => it.records += u64::from(std::mem::replace(&mut it.last, record) != record),
+        Some(it) if it.last == record => {}
+        Some(it) => (it.records, it.last, it.place) = (it.records + 1, record, place),
         None => all.push(Fallbacks { left, records: 1, last: record, place }),
     }
 }

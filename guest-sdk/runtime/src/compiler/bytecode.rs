@@ -94,6 +94,12 @@ impl Code {
         self.flags & ffi::CO_GENERATOR != 0
     }
 
+    /// The values that a generator keeps while it waits: its variables, and its stack.
+    pub fn generator_slots(&self) -> usize {
+        let waits = self.reached().filter(|it| it.1.opcode == YIELD_VALUE);
+        self.variables.len() + waits.filter_map(|it| it.1.depth).max().unwrap_or(0)
+    }
+
     /// Those that can be reached, each with its place.
     pub fn reached(&self) -> impl Iterator<Item = (usize, &Instruction)> {
         self.instructions.iter().enumerate().filter(|(_, it)| it.depth.is_some())

@@ -6,7 +6,7 @@ use super::sequences::BYTE_COUNT;
 use crate::instructions::attributes::{self, Site};
 use crate::instructions::calls;
 use crate::instructions::units::as_function;
-use crate::library::{self, Native, dates, patterns};
+use crate::library::{self, Native, dates, patterns, texts};
 use crate::python::{Object, class};
 use crate::values::{Kind, List, Value, constants};
 use pyo3::prelude::*;
@@ -68,6 +68,17 @@ impl Assembler<'_> {
         }
     }
 
+    /// For a method such as `isdigit`, of one character of ASCII. Each of its `members` has a bit.
+    fn is_in_class(&mut self, character: Local, members: u128) {
+        self.op().local_get(character).i64_const(Value::char('\0').bits() as i64).i64_sub();
+        self.op().local_tee(T).i64_const(128).i64_ge_u();
+        self.give_up_if();
+        self.op().i64_const(members as i64).i64_const((members >> 64) as i64);
+        self.op().local_get(T).i64_const(64).i64_lt_u().select();
+        self.op().local_get(T).i64_shr_u().i64_const(1).i64_and();
+        self.op().i64_const(Value::FALSE.bits() as i64).i64_or();
+    }
+
     /// The attempts in line for the builtin `function`.
     fn builtin(&mut self, function: &Object, arguments: &[Local]) {
         let (is_min, is_max) =
@@ -75,6 +86,13 @@ impl Assembler<'_> {
         match *arguments {
             [_, _, ..] if is_min || is_max => self.attempt(|out| out.extreme(arguments, is_min)),
             [value] if function.is(class!("builtins", "len")) => self.length(value),
+            [value] if function.is(class!("builtins", "int")) => self.attempt(|out| {
+                out.op().local_get(value).i64_const(Value::char('0').bits() as i64).i64_sub();
+                out.op().local_tee(T).i64_const(9).i64_gt_u();
+                out.give_up_if();
+                out.get(&[T]);
+                out.make_int();
+            }),
             [value] if function.is(class!("builtins", "ord")) => self.attempt(|out| {
                 out.require(value, Kind::Char);
                 out.op().local_get(value).i32_wrap_i64().i64_extend_i32_u();
@@ -184,6 +202,10 @@ impl Compiler<'_> {
                 out.close();
             } else if let (Some("append"), &[_, list, item]) = (method, &locals[..]) {
                 out.attempt(|out| out.append(list, item));
+            } else if let (Some(name), &[_, character]) = (method, &locals[..])
+                && let Some(members) = texts::ascii_class(name)
+            {
+                out.attempt(|out| out.is_in_class(character, members));
             }
             out.store_in_frame(locals.iter().copied());
             out.note_offset(offset);

@@ -236,7 +236,7 @@ fn new_unit(
         named_only: count("co_kwonlyargcount")?,
         has_rest: code.flags & ffi::CO_VARARGS != 0,
         has_named_rest: code.flags & ffi::CO_VARKEYWORDS != 0,
-        generator_slots: code.is_generator().then_some(code.variables.len() + code.stack),
+        generator_slots: code.is_generator().then(|| code.generator_slots()),
         catches: code.reached().any(|it| it.1.opcode == PUSH_EXC_INFO),
         frame: Default::default(),
     })

@@ -185,8 +185,7 @@ impl Compiler<'_> {
         out.op().i64_load(slot(generator::FUNCTION)).local_set(FUNCTION);
         // The low half of a small integer is its own.
         out.op().local_get(FRAME).i32_load(at(8)).local_set(NEXT);
-        let waits = self.code.reached().filter(|it| it.1.opcode == super::opcodes::YIELD_VALUE);
-        for number in 0..variables + waits.filter_map(|it| it.1.depth).max().unwrap_or(0) {
+        for number in 0..self.code.generator_slots() {
             out.op().local_get(GENERATOR).i64_load(slot(generator::VARIABLES + number));
             out.op().local_set(VARIABLES + number as u32);
         }

@@ -41,15 +41,20 @@ pub extern "C" fn call_unit(
     unit: &'static Unit,
 ) -> Option<Value> {
     let (callee, arguments) = in_frame(frame, count);
-    let is_it = match callee.as_foreign() {
-        Some(object) => as_function(&object).is_some_and(|it| {
-            it.func_code == unit.code.as_ptr() && it.func_globals == unit.globals.as_ptr()
-        }),
+    call_expected(unit, callee, arguments)
+}
+
+/// For a `callee` that is nearly always a function of `unit`.
+#[inline(always)]
+pub fn call_expected(unit: &'static Unit, callee: Value, arguments: &[Value]) -> Option<Value> {
+    let is_it = match callee.unmoved(Kind::Closure) {
+        Some(closure) => closure.number(closure::UNIT) == (&raw const *unit).addr(),
         None => {
-            callee.is(Kind::Closure) && callee.number(closure::UNIT) == (&raw const *unit).addr()
+            callee.as_foreign().is_some_and(|it| as_function(&it).is_some_and(|it| unit.is_of(it)))
         }
     };
-    if is_it { compiled(unit, callee, arguments, &[]) } else { call_named(callee, arguments, &[]) }
+    let result = if is_it { compiled(unit, callee, arguments, &[]) } else { None };
+    result.or_else(|| if has_raised() { None } else { call_named(callee, arguments, &[]) })
 }
 
 /// For a call that the library has left undone, or that has raised.

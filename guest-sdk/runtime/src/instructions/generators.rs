@@ -9,10 +9,16 @@ use crate::values::{Kind, Raise, Value, fetched, heap, py};
 use pyo3::exceptions::{PyRecursionError, PyValueError};
 use pyo3::prelude::*;
 
+/// Most generators fit in this many slots, which are then set with no loop.
+const SMALL: usize = 8;
+
 /// `call` is its function, and then the arguments.
 #[inline(always)]
 pub fn new(unit: &'static Unit, slots: usize, call: &[Value]) -> Value {
-    let generator = heap::block(Kind::Generator, &[], VARIABLES + slots);
+    let generator = match VARIABLES + slots {
+        ..=SMALL => heap::block(Kind::Generator, &[], SMALL),
+        count => heap::block(Kind::Generator, &[], count),
+    };
     generator.set_number(UNIT, (&raw const *unit).addr());
     generator.set_number(STATE, NEW);
     generator.set_slot(FUNCTION, call[0]);

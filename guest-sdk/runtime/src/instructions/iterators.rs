@@ -28,7 +28,7 @@ pub enum Which {
     Tuple,
     /// Its place is in bytes.
     Text,
-    /// Of a list, a tuple or ASCII. Its place is how many are left.
+    /// Of a list or a tuple. Its place is how many are left.
     Reversed,
     /// Of a dict. The other slot has the length that it had.
     Keys,
@@ -92,6 +92,18 @@ pub extern "C" fn of(value: Value) -> Option<Value> {
         Kind::ListIterator | Kind::RangeIterator | Kind::AsciiIterator => value,
         _ => return unary_in_python(ffi::PyObject_GetIter, value),
     })
+}
+
+/// It goes through a reversed copy, and its other slot has `text` itself.
+pub fn of_reversed_ascii(text: Value) -> Value {
+    let own = text.as_text().unwrap_or_default();
+    let mut bytes = own.bytes().rev();
+    simple(
+        Kind::AsciiIterator,
+        crate::values::text::map_ascii(own, |_| bytes.next().unwrap_or(0)),
+        0,
+        text,
+    )
 }
 
 /// Whether [`of`] plainly succeeds, with no effects.
@@ -165,10 +177,7 @@ fn of_sequence(iterator: Value) -> Option<Value> {
         }
         (_, Some(Which::Reversed)) => {
             let Some(left) = place.checked_sub(1) else { return Some(Value::UNSET) };
-            let item = match source.as_text() {
-                Some(ascii) => Some(Value::char(ascii.as_bytes()[left].into())),
-                None => source.as_items()?.get(left).copied(),
-            };
+            let item = source.as_items()?.get(left).copied();
             iterator.set_number(PLACE, item.map_or(0, |_| left));
             return item.or(Some(Value::UNSET));
         }
@@ -301,6 +310,10 @@ pub fn object(iterator: Value) -> Option<Object<'static>> {
             iterator.set_number(PLACE, 0);
             let range = call(class!("builtins", "range"), &[source, stop, other])?;
             return Some(range.try_iter().or_raise()?.into_any());
+        }
+        (Kind::AsciiIterator, _) if other != Value::UNSET => {
+            let left = other.characters().saturating_sub(place);
+            at(call(class!("builtins", "reversed"), &[other])?, left as isize - 1)
         }
         (_, None | Some(Which::Tuple)) => from(source, place),
         (_, Some(Which::Text)) => from(source, source.as_text()?[..place].chars().count()),

@@ -113,7 +113,12 @@ impl Unit {
     #[inline(always)]
     pub fn of(function: &ffi::PyFunctionObject) -> Option<&'static Unit> {
         let unit = *UNITS.get().get(&function.func_code.addr())?;
-        (unit.globals.as_ptr() == function.func_globals).then_some(unit)
+        unit.is_of(function).then_some(unit)
+    }
+
+    #[inline(always)]
+    pub fn is_of(&self, function: &ffi::PyFunctionObject) -> bool {
+        function.func_code == self.code.as_ptr() && function.func_globals == self.globals.as_ptr()
     }
 
     #[inline(always)]

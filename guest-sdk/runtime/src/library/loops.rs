@@ -179,7 +179,7 @@ fn through(which: Which, arguments: &[Value]) -> Option<Value> {
 fn reversed(arguments: &[Value]) -> Option<Value> {
     let [items] = exactly(arguments)?;
     let length = match items.state() {
-        Kind::Ascii => items.characters(),
+        Kind::Ascii => return Some(iterators::of_reversed_ascii(items)),
         Kind::List | Kind::Tuple => items.as_items()?.len(),
         _ => {
             let range: Range = items.plain(Kind::Range)?;

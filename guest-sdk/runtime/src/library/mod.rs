@@ -17,7 +17,7 @@ pub mod patterns;
 pub mod sets;
 pub mod sorting;
 pub mod strptime;
-mod texts;
+pub mod texts;
 pub mod url;
 
 use crate::instructions::listed;

@@ -17,8 +17,12 @@ use pyo3::types::{PyFrozenSet, PySet, PyString};
 const ANCESTORS: usize = 8;
 
 pub fn install() {
-    let sample = PyString::new(crate::values::py(), "a sample of text");
-    assert_eq!(sample.hash().ok(), Some(python_hash(b"a sample of text")));
+    for sample in ["", "a", "four", "a longer sample"] {
+        assert_eq!(
+            PyString::new(crate::values::py(), sample).hash().ok(),
+            Some(python_hash(sample.as_bytes()))
+        );
+    }
     let builtins = Owner::module("builtins");
     builtins.add("set", |it| new(it, false));
     builtins.add("frozenset", |it| new(it, true));
@@ -134,11 +138,23 @@ pub fn contains(set: Value, key: Value) -> Option<bool> {
     }
 }
 
-/// That of a `str` with these characters, if they are ASCII.
+/// That of a `str` with these characters, if they are ASCII. Here CPython uses FNV, and the runtime
+/// fixes its seed at 0.
 #[inline(always)]
 fn python_hash(bytes: &[u8]) -> isize {
-    // SAFETY: it reads just those bytes.
-    unsafe { ffi::Py_HashBuffer(bytes.as_ptr().cast(), bytes.len() as isize) }
+    let Some(&first) = bytes.first() else { return 0 };
+    let (words, rest) = bytes.split_at((bytes.len() - 1) / 4 * 4);
+    let mix = |hash: u32, more: u32| hash.wrapping_mul(1_000_003) ^ more;
+    let hash = words
+        .as_chunks()
+        .0
+        .iter()
+        .map(|word| u32::from_le_bytes(*word))
+        .fold(u32::from(first) << 7, mix);
+    match (rest.iter().map(|&byte| byte.into()).fold(hash, mix) ^ bytes.len() as u32) as isize {
+        -1 => -2,
+        hash => hash,
+    }
 }
 
 /// Searches one of CPython's sets as it does, with no object made of `text`.

@@ -131,6 +131,20 @@ pub fn install() {
         .add("combining", |it| exactly::<1>(it)?[0].as_char()?.is_ascii().then(|| Value::count(0)));
 }
 
+/// For a method that tests characters: a bit for each one of ASCII that passes.
+pub fn ascii_class(method: &str) -> Option<u128> {
+    let test = match method {
+        "isalpha" => is_letter,
+        "isdecimal" | "isdigit" | "isnumeric" => is_digit,
+        "isalnum" => |it| is_letter(it) || is_digit(it),
+        "isspace" => is_space,
+        "islower" => is_lower,
+        "isupper" => is_upper,
+        _ => return None,
+    };
+    Some(('\0'..='\x7f').filter(|&it| test(it)).fold(0, |all, it| all | 1 << it as u32))
+}
+
 #[inline(always)]
 fn only(arguments: &[Value]) -> Option<&'static str> {
     exactly::<1>(arguments)?[0].as_text()
@@ -174,8 +188,7 @@ fn lower(character: char) -> Option<char> {
 
 /// For Latin letters that fold as they are lowered, and for punctuation.
 fn fold_case(character: char) -> Option<char> {
-    let is_plain =
-        matches!(character, ..='´' | '¶'..='Þ' | 'à'..='ň' | 'Ŋ'..='ž' | '\u{2000}'..'\u{2070}');
+    let is_plain = matches!(character, '\0'..='´' | '¶'..='Þ' | 'à'..='ň' | 'Ŋ'..='ž' | '\u{2000}'..'\u{2070}');
     lower(character).filter(|_| is_plain)
 }
 
@@ -312,15 +325,20 @@ fn search(arguments: &[Value], find: fn(&str, &str) -> Option<usize>) -> Option<
 #[inline(always)]
 fn pieces(text: &'static str, mark: &str, mut most: usize) -> impl Iterator<Item = &'static str> {
     let mut rest = Some(text);
-    std::iter::from_fn(move || {
-        let text = rest.take()?;
-        let Some(at) = (most > 0).then(|| find(text, mark)).flatten() else { return Some(text) };
-        // SAFETY: UTF-8 can be found only at the edges of characters.
-        unsafe {
-            (rest, most) = (Some(text.get_unchecked(at + mark.len()..)), most - 1);
-            Some(text.get_unchecked(..at))
-        }
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let text = rest.take()?;
+            let Some(at) = (most > 0).then(|| find(text, mark)).flatten() else {
+                return Some(text);
+            };
+            // SAFETY: UTF-8 can be found only at the edges of characters.
+            unsafe {
+                (rest, most) = (Some(text.get_unchecked(at + mark.len()..)), most - 1);
+                Some(text.get_unchecked(..at))
+            }
+        },
+    )
 }
 
 /// An optional count, of which a negative one is no limit.
@@ -383,20 +401,36 @@ fn split([value, mark, count]: [Value; 3]) -> Option<Value> {
         return Some(parts.0);
     }
     loop {
-        rest = rest.trim_start_matches(is_space);
+        if rest.as_bytes().first().is_some_and(|&it| it as i8 <= b' ' as i8) {
+            rest = rest.trim_start_matches(is_space);
+        }
         if rest.is_empty() {
             return Some(parts.0);
         }
-        let (word, later) = rest.split_at(if most == 0 { rest.len() } else { word_length(rest) });
-        parts.push(value.part(word));
-        (rest, most) = (later, most.saturating_sub(1));
+        let plain = visible_ascii(rest.as_bytes());
+        let length = match rest.as_bytes().get(plain) {
+            _ if most == 0 => rest.len(),
+            None | Some(b' ') => plain,
+            _ => rest[plain..].find(is_space).map_or(rest.len(), |more| plain + more),
+        };
+        parts.push(text::lasting(&rest[..length], length == plain));
+        (rest, most) = (&rest[length..], most.saturating_sub(1));
+        if most > 0 && rest.as_bytes().first() == Some(&b' ') {
+            rest = &rest[1..];
+        }
     }
 }
 
+/// How many of the first `bytes` are ASCII above the space.
 #[inline(always)]
-fn word_length(text: &str) -> usize {
-    let plain = text.bytes().position(|it| !(b'!'..0x80).contains(&it)).unwrap_or(text.len());
-    plain + text[plain..].find(is_space).unwrap_or(text.len() - plain)
+fn visible_ascii(bytes: &[u8]) -> usize {
+    use std::arch::wasm32::{i8x16_bitmask, i8x16_le, i8x16_splat, v128_load};
+    // SAFETY: it has 16 bytes, and the load needs no alignment.
+    let first = bytes.first_chunk::<16>().map(|it| unsafe { v128_load(it.as_ptr().cast()) });
+    match first.map(|it| i8x16_bitmask(i8x16_le(it, i8x16_splat(b' ' as i8)))) {
+        Some(others @ 1..) => others.trailing_zeros() as usize,
+        _ => bytes.iter().position(|&it| it as i8 <= b' ' as i8).unwrap_or(bytes.len()),
+    }
 }
 
 fn split_from_end([value, mark, count]: [Value; 3]) -> Option<Value> {

@@ -5,9 +5,10 @@
 
 use super::heap::{self, BYTES};
 use super::keys::{equal, hash};
+use super::text::same_bytes;
 use super::{Kind, Value};
 
-/// Up to this many keys are searched one by one.
+/// Up to this many keys are searched one by one for a text.
 const FEW: usize = 8;
 /// So are a row's, whose names are mostly the very constants that are asked for.
 const FIELDS: usize = 32;
@@ -177,16 +178,23 @@ impl Dict {
         let keys = self.keys();
         let is_it = |other: Value| other == key || equal(other, key) == Some(true);
         if self.0.slot(INDEX) == Value::UNSET {
+            if keys.len() <= FEW && (key.is(Kind::Ascii) || key.is(Kind::Wide)) {
+                let bytes = key.as_text()?.as_bytes();
+                let is_it = |other: Value| {
+                    other == key
+                        || (other.is(key.kind())
+                            && other.as_text().is_some_and(|it| same_bytes(it.as_bytes(), bytes)))
+                };
+                return Some(keys.iter().position(|&other| is_it(other)).ok_or(0));
+            }
             if keys.len() <= FIELDS
                 && let Some(place) = keys.iter().position(|&other| other == key)
             {
                 return Some(Ok(place));
             }
-            if keys.len() <= FEW {
-                if !key.is_text() {
-                    hash(key)?;
-                }
-                return Some(keys.iter().position(|&other| is_it(other)).ok_or(0));
+            // No other value is equal to a character.
+            if keys.len() <= FEW && key.is(Kind::Char) {
+                return Some(Err(0));
             }
             self.make_index(&[]);
         }
@@ -243,7 +251,8 @@ impl Dict {
     #[inline(never)]
     fn make_index(self, old: &[[u32; 2]]) {
         let length = self.length();
-        let count = (if length < 1 << 10 { 8 * length } else { 3 * length }).next_power_of_two();
+        let count =
+            (if length < 1 << 10 { 8 * length.max(4) } else { 3 * length }).next_power_of_two();
         self.0.set_slot(INDEX, heap::allocate(Kind::Block, BYTES, 8 * count));
         self.index().fill([0, 0]);
         old.iter().filter(|it| it[1] != 0).for_each(|&entry| enter(self.index(), entry));
@@ -254,7 +263,7 @@ impl Dict {
 
     /// After this, reading it allocates nothing.
     pub(super) fn complete_index(self) {
-        if self.length() > FEW && self.0.slot(INDEX) == Value::UNSET {
+        if self.0.slot(INDEX) == Value::UNSET {
             self.make_index(&[]);
         }
     }
