@@ -95,21 +95,11 @@ fn ascii<'py>(py: Python<'py>, bytes: &[u8]) -> Option<Object<'py>> {
 /// As `<[u8]>::is_ascii`, with no loop for a word.
 #[inline(always)]
 pub fn is_ascii(bytes: &[u8]) -> bool {
-    fn both_ends<const SIZE: usize>(bytes: &[u8]) -> u64 {
-        let load = |from: &[u8]| {
-            let mut word = [0; 8];
-            word[..SIZE].copy_from_slice(&from[..SIZE]);
-            u64::from_le_bytes(word)
-        };
-        load(bytes) | load(&bytes[bytes.len() - SIZE..])
+    use crate::values::text::head;
+    match bytes.len() {
+        ..=16 => (head(bytes) | head(&bytes[bytes.len().min(8)..])) & 0x8080_8080_8080_8080 == 0,
+        _ => bytes.is_ascii(),
     }
-    let bits = match bytes.len() {
-        2..4 => both_ends::<2>(bytes),
-        4..8 => both_ends::<4>(bytes),
-        8..=16 => both_ends::<8>(bytes),
-        _ => return bytes.is_ascii(),
-    };
-    bits & 0x8080_8080_8080_8080 == 0
 }
 
 /// As `extend_from_slice`.
@@ -117,9 +107,11 @@ pub fn is_ascii(bytes: &[u8]) -> bool {
 pub fn append(bytes: &[u8], to: &mut Vec<u8>) {
     let before = to.len();
     to.reserve(bytes.len());
-    // SAFETY: the bytes are reserved, and are set at once.
-    unsafe { to.set_len(before + bytes.len()) };
-    copy(bytes, &mut to[before..]);
+    // SAFETY: the bytes are reserved, and `copy` only writes them.
+    unsafe {
+        copy(bytes, std::slice::from_raw_parts_mut(to.as_mut_ptr().add(before), bytes.len()));
+        to.set_len(before + bytes.len());
+    }
 }
 
 /// `memory.copy` is a call to the host, which costs more than a few loads and stores.

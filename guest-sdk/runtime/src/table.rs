@@ -57,7 +57,7 @@ impl Key {
     }
 
     #[inline(always)]
-    pub fn hash(self) -> usize {
+    fn hash(self) -> usize {
         let high = if self.is_long() { 0 } else { self.0[1] };
         let mixed = self.0[0] ^ high.wrapping_mul(0xc2b2_ae3d_27d4_eb4f).rotate_left(29);
         let mixed = mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15);

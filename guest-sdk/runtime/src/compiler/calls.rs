@@ -112,9 +112,7 @@ impl Compiler<'_> {
     pub fn load_attribute(&mut self, name: &str, is_called: bool) {
         let Operand { local: owner, hint } = self.pop();
         let member = match &hint {
-            Hint::Variable(place, now) => now.cast_exact::<PyModule>().ok().and_then(|module| {
-                Some((*place, self.out.module.variable(&[module.dict().as_any()], name)?))
-            }),
+            Hint::Variable(place, now) => self.member(now, name).map(|it| (*place, it)),
             _ => None,
         };
         if is_called && member.is_none() {
@@ -142,6 +140,15 @@ impl Compiler<'_> {
         self.push(member.map_or(Hint::Nothing, |(_, (place, now))| Hint::Variable(place, now)));
         if is_called {
             self.push_no_receiver();
+        }
+    }
+
+    /// For a member of a module, or of a class that cannot change: its place in the pool, and what it is.
+    fn member(&mut self, owner: &Object<'static>, name: &str) -> Option<(u32, Object<'static>)> {
+        match owner.cast_exact::<PyModule>() {
+            Ok(module) => self.out.module.variable(&[module.dict().as_any()], name),
+            Err(_) => attributes::fixed_member(owner, name)
+                .map(|(value, now)| (self.out.module.place(value.bits()), now)),
         }
     }
 

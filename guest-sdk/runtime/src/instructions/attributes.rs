@@ -95,6 +95,10 @@ pub extern "C" fn get(value: Value, name: Value) -> Option<Value> {
     };
     known.or_else(|| match crate::values::has_raised() {
         true => None,
+        // It is CPython's already, so the report need not mention this.
+        false if let Some(object) = value.as_foreign() => {
+            object.getattr(name.object()?.cast::<PyString>().ok()?).or_raise().map(Value::of)
+        }
         false => binary_in_python(ffi::PyObject_GetAttr, value, name),
     })
 }
@@ -239,6 +243,23 @@ pub fn builtin_method(object: &Object, name: &str) -> Option<&'static Native> {
     let is_fixed = class.tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0 && class.tp_dictoffset == 0;
     library::native_for(&*look_up(class, &constants::name(name).object()?)?)
         .filter(|it| it.is_method && is_fixed)
+}
+
+/// The attribute `name` of `class`, if that is a class which cannot change: as a constant, and as an object.
+pub fn fixed_member(class: &Object<'static>, name: &str) -> Option<(Value, Object<'static>)> {
+    let (owner, name) =
+        (constants::identity(class.cast_exact::<PyType>().ok()?), constants::name(name).object()?);
+    let found = look_up(
+        as_class(owner).filter(|it| it.tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0)?,
+        &name,
+    )?;
+    let member = class.getattr(name.cast::<PyString>().ok()?).ok()?;
+    match library::native_for(&found)
+        .filter(|_| is_of(&found, class!("types", "ClassMethodDescriptorType")))
+    {
+        Some(native) => Some((constants::bound_method(owner, native.as_method(), &member), member)),
+        None => member.is(&*found).then(|| (constants::of(&member), member)),
+    }
 }
 
 /// The `__call__` of an instance, if that is in Python.

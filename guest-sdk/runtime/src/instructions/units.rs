@@ -48,7 +48,8 @@ struct Frame {
 }
 
 struct Stack {
-    frames: Vec<Box<Frame>>,
+    /// A frame stays where it is while its function runs.
+    frames: Vec<&'static mut Frame>,
     depth: usize,
     /// How many more calls CPython allows before it raises `RecursionError`.
     remaining: *mut c_int,
@@ -93,7 +94,9 @@ pub fn next_frame() -> &'static mut [Value; FRAME] {
 
 #[cold]
 fn add_frame(stack: &mut Stack) {
-    stack.frames.push(Box::new(Frame { values: [Value::UNSET; FRAME], unit: std::ptr::null() }));
+    stack
+        .frames
+        .push(Box::leak(Box::new(Frame { values: [Value::UNSET; FRAME], unit: std::ptr::null() })));
 }
 
 /// Set when compiled code leaves something to CPython: the function, and the offset in it.

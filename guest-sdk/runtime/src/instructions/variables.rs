@@ -57,8 +57,8 @@ pub extern "C" fn outer_cell(function: Value, place: usize) -> Option<Value> {
 
 /// For a cell that is empty, or is CPython's.
 pub extern "C" fn load_cell(cell: Value, name: Value, is_outer: bool) -> Option<Value> {
-    // SAFETY: a cell holds an object, or null.
     let content = |cell: &Bound<PyAny>| {
+        // SAFETY: a cell holds an object, or null.
         unsafe { crate::layout::field(cell, 0) }.map(|it| Value::of_borrowed(&it))
     };
     match cell.as_foreign().and_then(|cell| content(&cell)) {

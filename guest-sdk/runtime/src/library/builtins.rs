@@ -74,8 +74,9 @@ fn size(arguments: &[Value]) -> Option<u128> {
 }
 
 fn int(arguments: &[Value]) -> Option<Value> {
-    let [value, radix] = padded(arguments, 1)?;
+    let [value, radix] = padded(arguments, 0)?;
     match value.kind() {
+        Kind::Marker => Some(Value::count(0)),
         Kind::Char if radix == Value::UNSET => {
             value.as_char()?.to_digit(10).map(|it| Value::int(it.into()))
         }
@@ -101,8 +102,9 @@ pub fn whole(number: f64) -> Option<Value> {
 }
 
 fn float(arguments: &[Value]) -> Option<Value> {
-    let [value] = exactly(arguments)?;
+    let [value] = padded(arguments, 0)?;
     Some(Value::float(match value.kind() {
+        Kind::Marker => 0.0,
         Kind::Char | Kind::Ascii => {
             value.as_text()?.trim_ascii().parse().ok().filter(|it: &f64| !it.is_nan())?
         }

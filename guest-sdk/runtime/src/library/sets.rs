@@ -7,7 +7,7 @@ use crate::instructions::iterators::{self, is_plainly_iterable};
 use crate::instructions::{building, calls, items};
 use crate::python;
 use crate::python::class;
-use crate::values::text::same_bytes;
+use crate::values::text::{head, same_bytes};
 use crate::values::{Kind, List, Origin, Raise, Set, Value};
 use pyo3::ffi::{self, PySetObject};
 use pyo3::prelude::*;
@@ -17,7 +17,7 @@ use pyo3::types::{PyFrozenSet, PySet, PyString};
 const ANCESTORS: usize = 8;
 
 pub fn install() {
-    for sample in ["", "a", "four", "a longer sample"] {
+    for sample in ["", "a", "four", "seven..", "a longer sample"] {
         assert_eq!(
             PyString::new(crate::values::py(), sample).hash().ok(),
             Some(python_hash(sample.as_bytes()))
@@ -145,13 +145,15 @@ fn python_hash(bytes: &[u8]) -> isize {
     let Some(&first) = bytes.first() else { return 0 };
     let (words, rest) = bytes.split_at((bytes.len() - 1) / 4 * 4);
     let mix = |hash: u32, more: u32| hash.wrapping_mul(1_000_003) ^ more;
-    let hash = words
-        .as_chunks()
-        .0
-        .iter()
-        .map(|word| u32::from_le_bytes(*word))
-        .fold(u32::from(first) << 7, mix);
-    match (rest.iter().map(|&byte| byte.into()).fold(hash, mix) ^ bytes.len() as u32) as isize {
+    // With no branch on the length of a short text.
+    let mix_if =
+        |is: bool, hash: u32, more: u32| std::hint::select_unpredictable(is, mix(hash, more), hash);
+    let start = mix_if(!words.is_empty(), u32::from(first) << 7, head(bytes) as u32);
+    let later = words.as_chunks().0.iter().skip(1).map(|word| u32::from_le_bytes(*word));
+    let last = (head(rest) as u32).to_le_bytes();
+    let hash = (0..4)
+        .fold(later.fold(start, mix), |hash, at| mix_if(at < rest.len(), hash, last[at].into()));
+    match (hash ^ bytes.len() as u32) as isize {
         -1 => -2,
         hash => hash,
     }

@@ -366,14 +366,14 @@ fn translate(arguments: &[Value]) -> Option<Value> {
     let own = table.as_dict().filter(|it| it.class() == crate::values::DictClass::Plain);
     let (text, table) = (value.as_text()?, own.or_else(|| constants::mirror(table))?);
     // Most characters of ASCII are in no table, and one pass over a small one says which.
-    let note = |all: u128, key: &Value| match key.as_small() {
-        Some(code @ 0..128) => all | 1 << code,
-        Some(_) => all,
-        None => u128::MAX,
-    };
-    let listed =
-        if table.length() < text.len() { table.keys().iter().fold(0, note) } else { u128::MAX };
-    let listed = [listed as u64, (listed >> 64) as u64];
+    let mut listed = [if table.length() < text.len() { 0 } else { u64::MAX }; 2];
+    for key in table.keys().iter().take_while(|_| table.length() < text.len()) {
+        match key.as_small() {
+            Some(code @ 0..128) => listed[code as usize / 64] |= 1 << (code % 64),
+            Some(_) => {}
+            None => listed = [u64::MAX; 2],
+        }
+    }
     text::build(|out| {
         text.chars().try_for_each(|character| {
             if character.is_ascii()

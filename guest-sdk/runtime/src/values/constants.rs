@@ -52,6 +52,11 @@ pub fn spare_pair() -> Value {
     permanently(|| Value::tuple(&[Value::NONE; 2]))
 }
 
+/// `method` of a constant `receiver`, which in CPython is `object`.
+pub fn bound_method(receiver: Value, method: Value, object: &Object) -> Value {
+    permanently(|| heap::with_slots(Kind::BoundMethod, &[receiver, method]).with_object(object))
+}
+
 pub fn name(text: &str) -> Value {
     of(&PyString::intern(py(), text))
 }

@@ -52,6 +52,7 @@ impl Value {
 #[inline(never)]
 fn convert(object: &Object, depth: usize) -> Option<Value> {
     let flags = class_of(object).tp_flags;
+    let is = |class: &Object| std::ptr::eq(class_of(object), class.as_ptr().cast());
     let value = if let Some(ascii) = layout::ascii_of(object) {
         text::lasting(ascii, true)
     } else if let Some(number) = python::as_int(object) {
@@ -76,16 +77,18 @@ fn convert(object: &Object, depth: usize) -> Option<Value> {
         Value::NONE
     } else if let Some(number) = python::as_float(object) {
         (!number.is_nan()).then(|| Value::float(number))?
-    } else if flags & (ffi::Py_TPFLAGS_LIST_SUBCLASS | ffi::Py_TPFLAGS_DICT_SUBCLASS) != 0 {
+    } else if flags & ffi::Py_TPFLAGS_IMMUTABLETYPE == 0 {
         return None;
-    } else if let Some((year, month, day)) = python::as_date(object) {
+    } else if is(class!("datetime", "date")) {
+        let (year, month, day) = python::as_date(object)?;
         Value::date(day_of(year.into(), month.into(), day.into())?.into())?
-    } else if let Some(time) = python::Time::of(object) {
-        Time::of_parts(time)?.value()
-    } else if let Ok(delta) = object.cast_exact::<PyDelta>() {
+    } else if is(class!("datetime", "datetime")) {
+        Time::of_parts(python::Time::of(object)?)?.value()
+    } else if is(class!("datetime", "timedelta")) {
+        let delta = object.cast_exact::<PyDelta>().ok()?;
         let rest = i64::from(delta.get_seconds()) * SECOND + i64::from(delta.get_microseconds());
         Value::delta(i64::from(delta.get_days()).checked_mul(DAY)?.checked_add(rest)?)
-    } else if std::ptr::eq(class_of(object), class!("decimal", "Decimal").as_ptr().cast()) {
+    } else if is(class!("decimal", "Decimal")) {
         Decimal::of(object)?.value()
     } else {
         return None;

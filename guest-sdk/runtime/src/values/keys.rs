@@ -1,6 +1,6 @@
 //! Equality and hashing, for the values whose classes are known here.
 
-use super::text::same_bytes;
+use super::text::{head, same_bytes};
 use super::time::Time;
 use super::{Kind, Value};
 use std::hash::BuildHasher;
@@ -118,8 +118,8 @@ fn mix(bits: u64) -> u64 {
 
 #[inline(always)]
 fn hash_text(bytes: &[u8]) -> u64 {
-    match crate::table::Key::short(bytes) {
-        Some(short) => (short.hash() as u64) << 32 | short.hash() as u64,
-        None => foldhash::fast::FixedState::default().hash_one(bytes),
+    match bytes.len() {
+        ..=16 => mix(mix(head(bytes)) ^ head(&bytes[bytes.len().min(8)..])),
+        _ => foldhash::fast::FixedState::default().hash_one(bytes),
     }
 }

@@ -280,18 +280,39 @@ impl Writer {
     }
 }
 
+/// The first eight `bytes`, with zeros for those that are missing. Lengths vary too much for a branch
+/// on them to be foreseen, so it loads a whole word where that cannot pass the end of the memory.
+#[inline(always)]
+pub fn head(bytes: &[u8]) -> u64 {
+    #[derive(Clone, Copy)]
+    #[repr(C, packed)]
+    struct Word(u64);
+    const PAGE: usize = 1 << 16;
+    if bytes.as_ptr().addr().wrapping_sub(1) % PAGE >= PAGE - 8 {
+        return head_by_bytes(bytes);
+    }
+    // SAFETY: the page is in the memory, all of which can be read. Volatile, so that the compiler
+    // assumes nothing of the bytes that belong to something else, and which the mask drops.
+    let Word(word) =
+        unsafe { std::ptr::with_exposed_provenance::<Word>(bytes.as_ptr().addr()).read_volatile() };
+    word & if bytes.len() < 8 { (1 << (8 * bytes.len())) - 1 } else { u64::MAX }
+}
+
+#[cold]
+fn head_by_bytes(bytes: &[u8]) -> u64 {
+    bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
 /// As `==`, which would be a call.
 #[inline(always)]
 pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
-    a.len() == b.len()
-        && match (a.as_chunks::<8>().0, b.as_chunks::<8>().0) {
-            ([], _) => a.iter().zip(b).all(|(x, y)| x == y),
-            (xs, ys) => {
-                let word = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes);
-                xs.iter().zip(ys).all(|(x, y)| word(x) == word(y))
-                    && a.last_chunk().map(word) == b.last_chunk().map(word)
-            }
-        }
+    let word = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes);
+    let is_same_after_head = || {
+        let mut words = a.as_chunks().0.iter().zip(b.as_chunks().0).skip(1);
+        a.last_chunk().map(word) == b.last_chunk().map(word)
+            && words.all(|(x, y)| word(x) == word(y))
+    };
+    ((a.len() == b.len()) & (head(a) == head(b))) && (a.len() <= 8 || is_same_after_head())
 }
 
 /// Where `needle` first is, in bytes.
@@ -316,7 +337,7 @@ pub fn find(text: &str, needle: &str) -> Option<usize> {
 
 #[inline(always)]
 pub fn find_byte(text: &[u8], byte: u8) -> Option<usize> {
-    use std::arch::wasm32::{u8x16_bitmask, u8x16_eq, u8x16_splat, v128_load};
+    use std::arch::wasm32::{u8x16_bitmask, u8x16_eq, u8x16_splat, u64x2, v128_load};
     let (blocks, rest) = text.as_chunks::<16>();
     for (place, block) in blocks.iter().enumerate() {
         // SAFETY: it has 16 bytes, and the load needs no alignment.
@@ -325,5 +346,10 @@ pub fn find_byte(text: &[u8], byte: u8) -> Option<usize> {
             return Some(16 * place + found.trailing_zeros() as usize);
         }
     }
-    Some(16 * blocks.len() + rest.iter().position(|&it| it == byte)?)
+    if rest.is_empty() {
+        return None;
+    }
+    let both = u64x2(head(rest), head(&rest[rest.len().min(8)..]));
+    let place = u8x16_bitmask(u8x16_eq(both, u8x16_splat(byte))).trailing_zeros() as usize;
+    (place < rest.len()).then(|| 16 * blocks.len() + place)
 }
