@@ -25,11 +25,20 @@ pub(crate) use sdk;
 /// A class or function of the standard library, found once.
 macro_rules! class {
     ($module:literal, $name:literal) => {{
-        static FOUND: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
-        FOUND.import($crate::values::py(), $module, $name).expect("the library has it")
+        static FOUND: $crate::single::Single<Option<$crate::python::Object<'static>>> =
+            $crate::single::Single::new(None);
+        match &*FOUND.get() {
+            Some(found) => found,
+            None => &*FOUND.get().insert($crate::python::import($module, $name)),
+        }
     }};
 }
 pub(crate) use class;
+
+#[cold]
+pub fn import(module: &str, name: &str) -> Object<'static> {
+    crate::values::py().import(module).and_then(|it| it.getattr(name)).expect("the library has it")
+}
 
 pub fn class_name(object: &Object) -> PyResult<String> {
     Ok(object.get_type().name()?.to_string())

@@ -109,7 +109,17 @@ impl Assembler<'_> {
     }
 
     fn of_floats(&mut self, a: &Operand, b: &Operand, operator: Operator) {
-        let takes_int = operator == Operator::Divide || a.is_float() || b.is_float();
+        if operator != Operator::Divide && a.constant().is_none() && b.constant().is_none() {
+            self.op()
+                .local_get(a.local)
+                .local_get(b.local)
+                .i64_and()
+                .i64_const(LEAST_INT as i64)
+                .i64_ge_u();
+            self.give_up_if();
+        }
+        let is_int = |it: &Operand| it.constant().is_some() && !it.is_float();
+        let takes_int = operator == Operator::Divide || !(is_int(a) || is_int(b));
         self.float(a, takes_int);
         self.float(b, takes_int);
         match operator {
@@ -197,6 +207,15 @@ impl Compiler<'_> {
                     out.compare(operator, false);
                 });
             }
+            if is_equality
+                && [&a, &b].iter().all(|it| matches!(it.hint, Hint::Bool | Hint::Compared))
+            {
+                out.attempt(|out| {
+                    [&a, &b].iter().for_each(|it| out.require(it.local, Kind::Bool));
+                    out.get(&[a.local, b.local]);
+                    out.compare(operator, false);
+                });
+            }
             if a.may_be(is_char) && b.may_be(is_char) && (is_equality || has_char) {
                 out.attempt(|out| {
                     // No other text is equal to a character.
@@ -222,8 +241,9 @@ impl Compiler<'_> {
                     out.value(Value::bool(operator == UNEQUAL));
                 });
             }
-            let takes_int = a.is_float() || b.is_float();
-            if a.may_be_real() && b.may_be_real() && (takes_int || !is_equality) {
+            let has_float = a.is_float() || b.is_float();
+            let takes_int = has_float || (a.constant().is_none() && b.constant().is_none());
+            if a.may_be_real() && b.may_be_real() && (has_float || !is_equality) {
                 out.attempt(|out| {
                     [&a, &b].iter().for_each(|it| out.float(it, takes_int));
                     out.compare(operator, true);

@@ -61,6 +61,7 @@ pub extern "C" fn binary(a: Value, b: Value, code: u32) -> Option<Value> {
         (Some(x), Some(y)) if a.as_float().is_some() || b.as_float().is_some() => {
             floats(x, y, operator)
         }
+        _ if operator == Add && a.is_text() => text::concatenate(a, b),
         _ => others(a, b, operator, is_in_place),
     };
     result.or_else(|| {
@@ -80,7 +81,6 @@ fn others(a: Value, b: Value, operator: Operator, is_in_place: bool) -> Option<V
         return Some(if is_truth { Value::bool(result == Value::count(1)) } else { result });
     }
     match (a.state(), operator, b.state()) {
-        (_, Add, _) if a.is_text() => text::concatenate(a, b),
         (_, Remainder, _) if a.is_text() => format::percent(a, b),
         (Kind::Big, _, Kind::Float) => floats(a.as_whole()? as f64, b.as_float()?, operator),
         (Kind::Float, _, Kind::Big) => floats(a.as_float()?, b.as_whole()? as f64, operator),
@@ -149,7 +149,6 @@ fn wholes(a: i128, b: i128, operator: Operator) -> Option<Value> {
     Some(Value::big(match operator {
         Add => a.checked_add(b)?,
         Subtract => a.checked_sub(b)?,
-        Multiply if a.unsigned_abs() >> 63 == 0 && b.unsigned_abs() >> 63 == 0 => a * b,
         Multiply => multiply(a, b)?,
         FloorDivide => divide_wholes(a, b)?.0,
         Remainder => divide_wholes(a, b)?.1,

@@ -109,6 +109,9 @@ fn known(value: Value, class: &PyTypeObject, name: Value) -> Option<Value> {
         || value.unmoved(Kind::Instance).and_then(|it| Dict(it.slot(FIELDS)).get(name)?.given());
     let Some(found) = look_up(class, &name.object()?) else { return own() };
     let descriptor = class_of(&found);
+    if let Some(field) = library::enums::field_of(&found) {
+        return get(value, field);
+    }
     if is_of(&found, class!("_collections", "_tuplegetter")) {
         // SAFETY: this is its place in the tuple.
         let place = unsafe { layout::word(&found, 0) };
@@ -284,7 +287,12 @@ fn is_simple(class: &PyTypeObject) -> bool {
 /// Calls a named tuple's class, or one whose instances are only their fields.
 pub fn construct(callee: Value, arguments: &[Value], names: &[Value]) -> Option<Value> {
     let (own, class) = (as_class(callee)?, class(callee)?);
-    let of_classes = as_class(Value::of_borrowed(class!("builtins", "type")))?;
+    if let (&[value], []) = (arguments, names)
+        && let Some(member) = library::enums::member(own, class, value)
+    {
+        return Some(member);
+    }
+    let of_classes = &*class_of(class!("builtins", "type"));
     (inherits!(class, of_classes, tp_call) && is_simple(own)).then_some(())?;
     if own.tp_flags & ffi::Py_TPFLAGS_TUPLE_SUBCLASS != 0 && inherits!(own, object_class(), tp_init)
     {

@@ -9,10 +9,12 @@ use crate::values::{Dict, DictClass, Kind, List, Raise, Range, Value, constants,
 use pyo3::exceptions::PyKeyError;
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PySlice, PyTuple};
+use pyo3::types::{PyDict, PySlice, PyTuple};
 
 /// In longer text that is not ASCII, finding a character's place is left to CPython.
 const WIDE_BYTES: usize = 512;
+/// A longer slice of one of CPython's lists stays there, since few of its items may be read.
+const COPIED: usize = 64;
 
 #[inline(always)]
 pub fn place_in(length: usize, index: Value) -> Option<usize> {
@@ -78,8 +80,8 @@ fn known(container: Value, key: Value) -> Option<Value> {
 
 fn of_object(container: Value, key: Value) -> Option<Value> {
     let object = container.as_foreign()?;
-    if let Ok(list) = object.cast_exact::<PyList>() {
-        return Some(Value::of_borrowed(&list.get_item(place_in(list.len(), key)?).ok()?));
+    if let Some(items) = container.as_objects() {
+        return Some(constants::item(&items[place_in(items.len(), key)?]));
     }
     if let Ok(tuple) = object.cast_exact::<PyTuple>() {
         return Some(Value::of_borrowed(&tuple.as_slice()[place_in(tuple.len(), key)?]));
@@ -140,6 +142,11 @@ fn known_slice(container: Value, start: Value, stop: Value, step: Value) -> Opti
     if container.is_text() {
         let (start, stop) = bounds(container.characters(), start, stop)?;
         return characters(container, start, stop.max(start));
+    }
+    if let Some(objects) = container.as_objects() {
+        let (start, stop) = bounds(objects.len(), start, stop)?;
+        return (stop <= start + COPIED)
+            .then(|| List::of_objects(&objects[start..stop.max(start)]).0);
     }
     let items = container.as_items()?;
     let (start, stop) = bounds(items.len(), start, stop)?;
@@ -218,6 +225,9 @@ pub extern "C" fn contains(item: Value, container: Value) -> Option<Value> {
             let Range { start, step, .. } = range;
             (number - start) % step == 0 && (0..range.length()).contains(&((number - start) / step))
         }),
+        Kind::Object if container.as_objects().is_some_and(|it| it.len() <= COPIED) => {
+            return Some(Value::bool(position(container, item)?.is_some()));
+        }
         Kind::Object if container.as_exactly::<PyDict>().is_some() => {
             constants::mirror(container).and_then(|it| it.place(item)).map(|it| it.is_some())
         }
@@ -239,8 +249,7 @@ pub fn position(sequence: Value, item: Value) -> Option<Option<usize>> {
     for place in 0.. {
         let other = match sequence.as_items() {
             Some(items) => items.get(place).copied(),
-            None if place < length_of(sequence)? => Some(get(sequence, Value::count(place))?),
-            None => None,
+            None => sequence.as_objects()?.get(place).map(constants::item),
         };
         let Some(other) = other else { break };
         if is_same_or_equal(other, item)? {
@@ -263,6 +272,6 @@ pub fn length_of(value: Value) -> Option<usize> {
         Kind::View if value.slot(view::DICT).as_dict().is_some() => {
             Some(Dict(value.slot(view::DICT)).length())
         }
-        _ => value.object()?.len().or_raise(),
+        _ => value.as_objects().map(<[_]>::len).or_else(|| value.object()?.len().or_raise()),
     }
 }

@@ -7,7 +7,7 @@ use crate::library::patterns;
 use crate::python::{Object, class};
 use crate::values::collector::Mark;
 use crate::values::records::view;
-use crate::values::{Dict, Kind, List, Raise, Range, Value, class_of, heap, py};
+use crate::values::{Dict, Kind, List, Raise, Range, Value, class_of, constants, heap, py};
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -26,6 +26,8 @@ const ENDED: usize = usize::MAX;
 #[repr(usize)]
 pub enum Which {
     Tuple,
+    /// Of one of CPython's lists.
+    Objects,
     /// Its place is in bytes.
     Text,
     /// Of a list or a tuple. Its place is how many are left.
@@ -70,18 +72,24 @@ fn simple(kind: Kind, source: Value, place: usize, other: Value) -> Value {
     iterator
 }
 
+/// A dict that is here, or the copy of one that is a constant.
+#[inline(always)]
+pub fn readable(dict: Value) -> Option<Dict> {
+    dict.as_dict().or_else(|| constants::mirror(dict))
+}
+
 /// Python's `iter`.
 pub extern "C" fn of(value: Value) -> Option<Value> {
-    let entries = |which, dict: Dict| new(which, dict.0, 0, Value::count(dict.length()));
     Some(match value.state() {
+        Kind::Object if value.as_objects().is_some() => new(Which::Objects, value, 0, Value::UNSET),
         Kind::List => simple(Kind::ListIterator, value, 0, Value::UNSET),
         Kind::Ascii => simple(Kind::AsciiIterator, value, 0, Value::UNSET),
         Kind::Tuple | Kind::NamedTuple => new(Which::Tuple, value, 0, Value::UNSET),
         Kind::Char | Kind::Wide => new(Which::Text, value, 0, Value::UNSET),
-        Kind::Dict => entries(Which::Keys, Dict(value)),
-        Kind::View if value.slot(view::DICT).as_dict().is_some() => {
+        Kind::Dict => new(Which::Keys, value, 0, Value::count(Dict(value).length())),
+        Kind::View if let Some(dict) = readable(value.slot(view::DICT)) => {
             let which = [Which::Keys, Which::Values, Which::Items][value.number(view::PART)];
-            entries(which, Dict(value.slot(view::DICT)))
+            new(which, value.slot(view::DICT), 0, Value::count(dict.length()))
         }
         Kind::Range if value.plain(Kind::Range).is_some_and(|it: Range| it.length() < 1 << 31) => {
             let range: Range = value.plain(Kind::Range)?;
@@ -170,6 +178,7 @@ fn of_sequence(iterator: Value) -> Option<Value> {
             source.as_text()?.as_bytes().get(place).map(|&it| Value::char(it.into()))
         }
         (_, Some(Which::Tuple)) => source.as_items()?.get(place).copied(),
+        (_, Some(Which::Objects)) => source.as_objects()?.get(place).map(constants::item),
         (_, Some(Which::Text)) => {
             let first = source.as_text()?[place..].chars().next();
             iterator.set_number(PLACE, place + first.map_or(0, char::len_utf8));
@@ -218,7 +227,9 @@ fn general(iterator: Value) -> Option<Value> {
         (iterator.slot(SOURCE), iterator.number(PLACE), iterator.slot(OTHER));
     match which {
         // Their list has moved, or their count is large.
-        Which::Tuple | Which::Text | Which::Reversed | Which::Enumerate => in_python(iterator),
+        Which::Tuple | Which::Objects | Which::Text | Which::Reversed | Which::Enumerate => {
+            in_python(iterator)
+        }
         Which::Pairwise if place == ENDED => Some(Value::UNSET),
         Which::Pairwise => {
             iterator.set_number(PLACE, ENDED);
@@ -229,7 +240,7 @@ fn general(iterator: Value) -> Option<Value> {
             Some(Value::tuple(&[before, item]))
         }
         part @ (Which::Keys | Which::Values | Which::Items) => {
-            let dict = source.as_dict().filter(|it| Value::count(it.length()) == other);
+            let dict = readable(source).filter(|it| Value::count(it.length()) == other);
             let Some(dict) = dict.filter(|_| place != ENDED) else {
                 return if place == ENDED { Some(Value::UNSET) } else { in_python(iterator) };
             };
@@ -315,7 +326,7 @@ pub fn object(iterator: Value) -> Option<Object<'static>> {
             let left = other.characters().saturating_sub(place);
             at(call(class!("builtins", "reversed"), &[other])?, left as isize - 1)
         }
-        (_, None | Some(Which::Tuple)) => from(source, place),
+        (_, None | Some(Which::Tuple | Which::Objects)) => from(source, place),
         (_, Some(Which::Text)) => from(source, source.as_text()?[..place].chars().count()),
         (_, Some(Which::Reversed)) => {
             at(call(class!("builtins", "reversed"), &[source])?, place as isize - 1)

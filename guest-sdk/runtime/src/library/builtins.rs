@@ -80,6 +80,12 @@ fn int(arguments: &[Value]) -> Option<Value> {
         Kind::Char if radix == Value::UNSET => {
             value.as_char()?.to_digit(10).map(|it| Value::int(it.into()))
         }
+        Kind::Ascii
+            if radix == Value::UNSET
+                && let Some(number) = short_number(value.as_text()?) =>
+        {
+            Some(number)
+        }
         Kind::Char | Kind::Ascii => {
             let (digits, radix) = (value.as_text()?.trim_ascii(), int_or(radix, 10)?);
             match radix {
@@ -93,6 +99,18 @@ fn int(arguments: &[Value]) -> Option<Value> {
         Kind::Decimal => decimals::truncated(value.as_decimal()?),
         _ => value.as_whole().map(Value::big),
     }
+}
+
+/// Up to eight digits, with no loop.
+#[inline(always)]
+fn short_number(digits: &str) -> Option<Value> {
+    const EACH: u64 = u64::MAX / 0xff;
+    let missing = 8 * 8usize.checked_sub(digits.len()).filter(|&it| it < 8)?;
+    let word = (text::head(digits.as_bytes()) ^ (0x30 * EACH)) << missing;
+    ((word.wrapping_add(0x76 * EACH) | word) & (0x80 * EACH) == 0).then_some(())?;
+    let pairs = (word * 10 + (word >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100).wrapping_add(pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some(Value::count((fours as u32 * 10_000 + (fours >> 32) as u32) as usize))
 }
 
 /// `number`, which has no fraction, as an `int`.

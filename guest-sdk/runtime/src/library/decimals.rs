@@ -130,18 +130,30 @@ impl Context {
         let (is_negative, mut exponent) = ((a.units < 0) != (b.units < 0), a.exponent - b.exponent);
         let divisor = b.units.checked_abs().filter(|&it| it != 0 && it < 1 << 120)?;
         let (mut size, mut rest) = divide_wholes(a.units.checked_abs()?, divisor)?;
-        // An exact quotient has as few further digits as it can.
-        let limit = power_of_ten(self.precision)?;
+        // It takes more digits than the precision, in steps that fit 64 bits for a usual divisor.
+        let (limit, ideal) = (power_of_ten(self.precision)?, exponent);
+        let most = 18u32.saturating_sub(digits(divisor)).max(1);
         while rest != 0 && size < limit {
-            let (digit, left) = divide_wholes(10 * rest, divisor)?;
-            (size, rest, exponent) = (10 * size + digit, left, exponent - 1);
+            let count = most.min(self.precision + 1 - digits(size)).max(1);
+            let unit = power_of_ten(count)?;
+            let (more, left) = divide_wholes(rest * unit, divisor)?;
+            (size, rest, exponent) = (size * unit + more, left, exponent - count as i32);
+        }
+        // An exact quotient has as few further digits as it can.
+        while rest == 0
+            && exponent < ideal
+            && let (fewer, 0) = divide_wholes(size, 10)?
+        {
+            (size, exponent) = (fewer, exponent + 1);
         }
         self.fit(is_negative, size, exponent, rest != 0)
     }
 }
 
 fn digits(size: i128) -> u32 {
-    (1..39).find(|&count| Some(size) < power_of_ten(count)).unwrap_or(39)
+    // Three tenths of its bits are right, or too few by up to two.
+    let least = ((128 - size.leading_zeros()) * 3 / 10).max(1);
+    (least..39).find(|&count| Some(size) < power_of_ten(count)).unwrap_or(39)
 }
 
 pub fn binary(a: Value, b: Value, operator: Operator) -> Option<Value> {

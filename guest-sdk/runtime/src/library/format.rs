@@ -168,9 +168,13 @@ impl Spec {
                 self.write_units(&mut digits, scaled(number, places)?, places);
                 number.is_sign_negative()
             }
-            (Some(b'f'), Kind::Decimal) => {
+            (Some(kind @ (b'f' | b'%')), Kind::Decimal) => {
+                let mut number = value.as_decimal()?;
+                if kind == b'%' {
+                    (number.exponent, suffix) = (number.exponent + 2, "%");
+                }
                 let places = self.precision.filter(|&it| it <= 15)? as u32;
-                let units = super::decimals::rounded(value.as_decimal()?, -(places as i32))?.units;
+                let units = super::decimals::rounded(number, -(places as i32))?.units;
                 self.write_units(&mut digits, units.unsigned_abs().try_into().ok()?, places);
                 units < 0
             }
@@ -222,9 +226,9 @@ pub fn template(arguments: &[Value]) -> Option<Value> {
     let (template, values) = arguments.split_first()?;
     let (mut rest, mut next, mut is_numbered) = (template.as_text()?, 0.., None);
     text::build(|out| {
-        while let Some((before, later)) = rest.split_once('{') {
+        while let Some((before, later)) = text::cut(rest, b'{') {
             let (field, after) =
-                later.split_once('}').filter(|it| !it.0.contains('{') && !before.contains('}'))?;
+                text::cut(later, b'}').filter(|it| !it.0.contains('{') && !before.contains('}'))?;
             let (number, spec) = field.split_once(':').unwrap_or((field, ""));
             (*is_numbered.get_or_insert(!number.is_empty()) != number.is_empty()).then_some(())?;
             let digits = &mut number.as_bytes();
@@ -242,7 +246,7 @@ pub fn percent(template: Value, values: Value) -> Option<Value> {
     let (mut rest, one) = (template.as_text()?, [values]);
     let mut values = values.as_tuple().unwrap_or(&one).iter().copied();
     text::build(|out| {
-        while let Some((before, later)) = rest.split_once('%') {
+        while let Some((before, later)) = text::cut(rest, b'%') {
             out.push(before);
             let text = &mut later.as_bytes();
             if take_if(text, b"%").is_some() {

@@ -8,6 +8,7 @@ pub mod builtins;
 mod containers;
 pub mod dates;
 pub mod decimals;
+pub mod enums;
 pub mod format;
 pub mod json;
 mod loops;
@@ -184,6 +185,7 @@ pub fn install() {
     containers::install();
     dates::install();
     decimals::install();
+    enums::install();
     json::install();
     loops::install();
     math::install();

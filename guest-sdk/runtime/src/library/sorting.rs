@@ -6,7 +6,6 @@ use crate::instructions::iterators::{self, is_plainly_iterable};
 use crate::instructions::{calls, items};
 use crate::python::class;
 use crate::values::{Kind, List, Value, constants, heap};
-use pyo3::prelude::*;
 use std::cmp::Ordering;
 
 const NO_OPTIONS: &[Value] = &[Value::UNSET; 2];

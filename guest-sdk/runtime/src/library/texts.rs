@@ -434,14 +434,24 @@ fn visible_ascii(bytes: &[u8]) -> usize {
 }
 
 fn split_from_end([value, mark, count]: [Value; 3]) -> Option<Value> {
-    let (mut rest, mark, parts) =
-        (value.as_text()?, mark.as_text().filter(|it| !it.is_empty())?, List::empty());
+    let (mut rest, parts) = (value.as_text()?, List::empty());
+    let mark = mark
+        .unless_none()
+        .map_or(Some(None), |it| it.as_text().filter(|it| !it.is_empty()).map(Some))?;
+    let trim =
+        |text: &'static str| if mark.is_none() { text.trim_end_matches(is_space) } else { text };
     for _ in 0..limit(count)? {
-        let Some(at) = find_last(rest, mark) else { break };
-        parts.push(value.part(&rest[at + mark.len()..]));
-        rest = &rest[..at];
+        let cut = match mark {
+            Some(mark) => find_last(rest, mark).map(|at| (&rest[..at], &rest[at + mark.len()..])),
+            None => trim(rest).rsplit_once(is_space),
+        };
+        let Some((earlier, last)) = cut else { break };
+        parts.push(value.part(last));
+        rest = earlier;
     }
-    parts.push(value.part(rest));
+    if mark.is_some() || !trim(rest).is_empty() {
+        parts.push(value.part(trim(rest)));
+    }
     parts.items().reverse();
     Some(parts.0)
 }

@@ -4,7 +4,6 @@ use super::{Owner, exactly};
 use crate::instructions::attributes::new_named_tuple;
 use crate::python::class;
 use crate::values::{Dict, DictClass, List, Value, text};
-use pyo3::prelude::*;
 
 pub fn install() {
     let module = Owner::module("urllib.parse");
@@ -76,8 +75,7 @@ fn is_scheme(text: &str) -> bool {
 }
 
 fn cut(text: &str, mark: u8) -> (&str, Option<&str>) {
-    text::find_byte(text.as_bytes(), mark)
-        .map_or((text, None), |at| (&text[..at], Some(&text[at + 1..])))
+    text::cut(text, mark).map_or((text, None), |(before, after)| (before, Some(after)))
 }
 
 /// With `plus` for each plus sign. `None` unless it is ASCII, and what it stands for is UTF-8.

@@ -6,7 +6,7 @@ use crate::python::Object;
 use crate::single::{Map, Single, empty_map};
 use pyo3::ffi::PyObject;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 use std::ffi::c_int;
 
 /// Equal texts up to this length are one value, which is then found by its bits.
@@ -16,9 +16,13 @@ const SHAPES: usize = 16;
 const FIELDS: usize = 256;
 /// A larger tuple or dict is read where it is.
 const ITEMS: usize = 1 << 14;
+/// The first items of a list that are made constants.
+const LIST_ITEMS: usize = 128;
 
 static PERMANENT: Single<Heap> = Single::new(Heap::EMPTY);
 static USUAL_KEYS: Single<[Option<Value>; FIELDS]> = Single::new([None; FIELDS]);
+/// The constants that lists among the constants held, each at a place that its address gives.
+static BY_ADDRESS: Single<[(usize, Option<Value>); 1 << 10]> = Single::new([(0, None); _]);
 static TEXTS: Single<Map<&'static [u8], Value>> = empty_map();
 /// By the address of each dict among the constants that has not changed: its copy, once it is read.
 static MIRRORS: Single<Map<usize, Option<Dict>>> = empty_map();
@@ -93,6 +97,21 @@ pub fn row_keys(names: &[Value]) -> PyResult<Value> {
     Ok(permanently(|| heap::with_slots(Kind::Block, names).with_object(&template)))
 }
 
+#[inline(always)]
+fn by_address(object: &Object) -> &'static mut (usize, Option<Value>) {
+    let all = BY_ADDRESS.get();
+    &mut all[object.as_ptr().addr() / 16 % all.len()]
+}
+
+/// The value of an item of one of CPython's lists. A table that a script keeps is converted only once.
+#[inline(always)]
+pub fn item(object: &Object) -> Value {
+    match *by_address(object) {
+        (address, Some(value)) if address == object.as_ptr().addr() => value,
+        _ => Value::of_borrowed(object),
+    }
+}
+
 fn convert(object: &Object, depth: usize) -> Value {
     let tuple = object.cast_exact::<PyTuple>().ok().filter(|it| it.len() <= ITEMS && depth > 0);
     if let Some(tuple) = tuple {
@@ -102,6 +121,13 @@ fn convert(object: &Object, depth: usize) -> Value {
     if object.cast_exact::<PyDict>().is_ok_and(|dict| dict.len() <= ITEMS) {
         watch(object, 1, forget_mirror);
         MIRRORS.get().entry(object.as_ptr().addr()).or_default();
+    }
+    if let Ok(list) = object.cast_exact::<PyList>() {
+        for item in list.iter().take(if depth > 0 { LIST_ITEMS } else { 0 }) {
+            let value = convert(&item, depth - 1);
+            // It holds the item, so that no other object can have that address.
+            *by_address(&item) = (heap::keep(item.clone()).addr(), Some(value));
+        }
     }
     let value = Value::of_borrowed(object);
     match value.as_text().filter(|text| value.is_in_heap() && text.len() <= NAME_BYTES) {

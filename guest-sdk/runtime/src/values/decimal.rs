@@ -47,6 +47,7 @@ pub fn power_of_ten(exponent: u32) -> Option<i128> {
 pub fn multiply(a: i128, b: i128) -> Option<i128> {
     match (i32::try_from(a), i32::try_from(b)) {
         (Ok(a), Ok(b)) => Some((i64::from(a) * i64::from(b)).into()),
+        _ if (a.unsigned_abs() | b.unsigned_abs()) >> 63 == 0 => Some(a * b),
         _ => a.checked_mul(b),
     }
 }

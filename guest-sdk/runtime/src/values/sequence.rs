@@ -1,6 +1,10 @@
 //! Tuples, lists and ranges.
 
-use super::{Kind, Value, heap};
+use super::{Kind, Value, constants, heap};
+use crate::python::Object;
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::PyList;
 
 #[derive(Clone, Copy)]
 pub struct List(pub Value);
@@ -26,6 +30,17 @@ impl Value {
     #[inline(always)]
     pub fn as_list(self) -> Option<List> {
         self.unmoved(Kind::List).map(List)
+    }
+
+    /// The items that one of CPython's lists has now. They hold only until Python code runs.
+    #[inline(always)]
+    pub fn as_objects(self) -> Option<&'static [Object<'static>]> {
+        let list = self.as_exactly::<PyList>()?;
+        // SAFETY: a list has that many references there, and an `Object` is laid out as one.
+        Some(unsafe {
+            let items = (*list.as_ptr().cast::<ffi::PyListObject>()).ob_item;
+            if list.is_empty() { &[] } else { std::slice::from_raw_parts(items.cast(), list.len()) }
+        })
     }
 
     /// The items of a list or of any tuple. Those of a list hold only until Python code runs.
@@ -56,6 +71,12 @@ impl List {
 
     pub fn of(items: &[Value]) -> List {
         List::with_capacity(items, if items.is_empty() { 8 } else { items.len() })
+    }
+
+    pub fn of_objects(objects: &[Object]) -> List {
+        let list = List::with_capacity(&[], objects.len());
+        objects.iter().for_each(|it| list.push(constants::item(it)));
+        list
     }
 
     pub fn empty() -> List {

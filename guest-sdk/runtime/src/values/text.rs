@@ -315,6 +315,12 @@ pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
     ((a.len() == b.len()) & (head(a) == head(b))) && (a.len() <= 8 || is_same_after_head())
 }
 
+/// As `split_once`, for a `mark` of ASCII.
+#[inline(always)]
+pub fn cut(text: &str, mark: u8) -> Option<(&str, &str)> {
+    find_byte(text.as_bytes(), mark).map(|at| (&text[..at], &text[at + 1..]))
+}
+
 /// Where `needle` first is, in bytes.
 #[inline(always)]
 pub fn find(text: &str, needle: &str) -> Option<usize> {
