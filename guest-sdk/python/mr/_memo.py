@@ -1,4 +1,4 @@
-"""What reading a function's code has shown while the job was planned, so that no task reads it again."""
+"""What the plan has read off the functions' code, so that no task reads it again."""
 
 import pickle
 from collections import Counter
@@ -7,7 +7,8 @@ from contextlib import suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 # Past this, tasks work the answers out themselves.
 _MOST_BYTES = 32 << 10

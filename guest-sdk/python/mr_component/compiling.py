@@ -12,10 +12,12 @@ from .mounts import SCRIPT, SDK
 
 # Functions from these files are compiled before those of libraries. A dataclass has the last.
 _OWN = [SCRIPT, SDK, "<string>"]
+#: A query asks for each batch. It holds each function, so that no other can have its `id`.
+_refusals: dict[int, tuple[Any, tuple[str, int, str] | None]] = {}
 
 
 def compile_all(functions: Sequence[Any]) -> str | None:
-    """Says why if none is compiled. The host may start the task again, so call it before any input."""
+    """Says why if none is compiled. Call it before any input: the task may start again."""
     if not modules.should_compile():
         return "the input is small, or the job has --no-compile"
     native = import_module("_mr_native")
@@ -30,6 +32,10 @@ def compile_all(functions: Sequence[Any]) -> str | None:
 
 def refusal(functions: Sequence[Any]) -> str | None:
     """The line that keeps the first of these in the interpreter, and how."""
-    for file, line, why in filter(None, map(import_module("_mr_native").refusal, functions)):
-        return f"{shorten(file)}:{line}: {why}"
+    for function in functions:
+        if id(function) not in _refusals:
+            _refusals[id(function)] = function, import_module("_mr_native").refusal(function)
+        if found := _refusals[id(function)][1]:
+            file, line, why = found
+            return f"{shorten(file)}:{line}: {why}"
     return None

@@ -18,7 +18,7 @@ from mr._codec import decode_key
 from mr._job import Job, steps
 from mr._memo import Memo
 from mr._params import App, Param, declared, make_job
-from mr._plan import Step
+from mr._plan import Input, Step
 from mr._planner import Facts
 from mr._run import Loop, run_map, run_reduce
 from mr._sql import called, functions
@@ -64,9 +64,11 @@ def before_snapshot() -> None:
 class Exports:
     loop: Loop
     serve_calls: Callable[[Callable[[int, str], Any]], None]
+    expect_rows: Callable[[list[str]], None]
     number_operations: Callable[[list[int]], None]
     #: An instance may serve many calls, and runs the script once.
     made: Job | None = None
+    why_interpreted: str | None = None
 
     def load(self) -> Loaded:
         raise NotImplementedError
@@ -111,16 +113,23 @@ class Exports:
         facts, earlier = own_program(step)
         plan = steps(self._job(), facts)
         operations.compile_task(plan[len(earlier)], source)
+        for each in plan[len(earlier)].maps:
+            if isinstance(each.source, Input):
+                self.expect_rows([field.name for field in each.source.fields])
         self.number_operations(operations.numbers(plan[len(earlier)], source))
         return dict(zip(plan, earlier, strict=False)), plan[len(earlier)]
 
     def _serve(self) -> None:
         if Exports.made is None:
             self._job()
-            compiling.compile_all([called, *functions])
-        self.serve_calls(called)
+            Exports.why_interpreted = compiling.compile_all([called, *functions])
+        self.serve_calls(self._called)
         task.flush_outputs()
         task.flush_counters()
+
+    def _called(self, number: int, gives: str) -> Callable[..., Any]:
+        operations.note_served(functions[number], Exports.why_interpreted)
+        return called(number, gives)
 
     def _job(self) -> Job:
         if Exports.made is None:

@@ -80,10 +80,18 @@ def compile_task(step: Step, task: int) -> None:
             wit.note_compilation(number, compilation, 0)
 
 
+def note_served(function: Any, why_not: str | None) -> None:
+    """For a function that the query runtime calls. The host knows which operation does."""
+    wit.note_compilation(0, _of_functions([function], why_not), 0)
+
+
 def _compilation(operation: _Operation, why_not: str | None = None) -> Any:
     """Whether its functions are compiled, and if not why. Nothing if it has none."""
-    if not (functions := [function for it in operation.points for function in it.functions]):
-        return None
+    functions = [function for it in operation.points for function in it.functions]
+    return _of_functions(functions, why_not) if functions else None
+
+
+def _of_functions(functions: Sequence[Any], why_not: str | None) -> Any:
     reason = compiling.refusal(functions) or why_not
     return wit.Compilation(reason is None, reason and _text(reason))
 

@@ -12,8 +12,10 @@ from mr._doubts import class_for
 from mr._plan import Query, Step
 from mr._planner import Facts
 from mr._relation import Relation, described
+from mr._sql import functions
 from mr._task import task
 
+from .compiling import refusal
 from .operations import located
 
 # A step's output is taken to be no larger, until it turns out to be and the plan is revised.
@@ -54,10 +56,12 @@ def steps_of(
         elif part.operation == "Table":
             names = [column["name"] for column in details["columns"]]
             details["statistics"] = statistics.of(details["input"], names)
+        called = [functions[it["number"]] for it in details.get("functions", [])]
+        about = place and {"is_translated": place.is_translated, "refusal": refusal(called)}
         return {
             "operation": {part.operation: details},
             "inputs": [places[it] for it in part.inputs],
-            "source": place and located(place) | {"is_translated": place.is_translated},
+            "source": place and about and located(place) | about,
         }
 
     columns = query.rows.columns

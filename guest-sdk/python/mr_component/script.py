@@ -48,6 +48,7 @@ def _import_script() -> tuple[str, ModuleType]:
 class WitWorld(Exports):
     loop = _mr_native
     serve_calls = _mr_native.serve
+    expect_rows = _mr_native.expect_rows
     number_operations = _mr_native.number_operations
 
     def load(self) -> Loaded:

@@ -4,12 +4,14 @@
 
 use crate::library::format;
 use crate::python::{self, Object, Time, sdk};
+use crate::single::Single;
 use crate::values::{
     Decimal, Dict, DictClass, Kind, List, Value, constants, fetched, heap, py, text, time,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyList, PyTuple};
+use std::hash::BuildHasher;
 
 pub const NONE: u8 = 0;
 const FALSE: u8 = 1;
@@ -34,9 +36,37 @@ const DOUBTED: u8 = 16;
 /// Only the query runtime writes these: JSON text, and nanoseconds before the time that has them.
 const JSON: u8 = 17;
 const NANOSECONDS: u8 = 18;
+/// Only within a shuffle: a hash of a row's names, and then its values.
+const ROW: u8 = 19;
+
+/// The names of the rows that the step's maps read, as a block and as that hash.
+static EXPECTED_ROWS: Single<Vec<(Value, [u8; 2])>> = Single::new(Vec::new());
 
 /// Containers within containers. Past this the whole value, which may hold itself, is pickled.
 const DEPTH: usize = 32;
+
+/// A row with these `names` then crosses the shuffle without them. The maps and the reducers of a
+/// step must all be told the same.
+#[pyfunction]
+pub fn expect_rows(names: Vec<String>) -> PyResult<()> {
+    let hash = (foldhash::fast::FixedState::default().hash_one(&names) as u16).to_le_bytes();
+    let block = constants::row_keys(&Vec::from_iter(names.iter().map(|it| constants::name(it))))?;
+    if EXPECTED_ROWS.get().iter().all(|it| it.1 != hash) {
+        EXPECTED_ROWS.get().push((block, hash));
+    }
+    Ok(())
+}
+
+/// As [`write`], for a value in a shuffle.
+#[inline(always)]
+pub fn write_shuffled(value: Value, out: &mut Vec<u8>) -> PyResult<()> {
+    let expected = |row: Dict| EXPECTED_ROWS.get().iter().find(|it| it.0 == row.0.slot(Dict::KEYS));
+    let Some((row, (_, hash))) = value.as_dict().and_then(|row| Some((row, expected(row)?))) else {
+        return write(value, out);
+    };
+    python::append(&[ROW, hash[0], hash[1]], out);
+    row.values().iter().try_for_each(|&field| write(field, out))
+}
 
 #[inline(always)]
 pub fn write(value: Value, out: &mut Vec<u8>) -> PyResult<()> {
@@ -230,6 +260,12 @@ fn read_other(bytes: &mut &[u8]) -> PyResult<Value> {
             list.0
         }
         DICT => read_dict(bytes)?,
+        ROW => {
+            let hash = take(bytes)?;
+            let &(names, _) =
+                EXPECTED_ROWS.get().iter().find(|it| it.1 == hash).ok_or_else(damaged)?;
+            crate::array::row_of(names, std::iter::repeat_with(|| read(bytes)))?
+        }
         DATE => {
             let (year, month, day) = read_date(bytes)?;
             let day = time::day_of(year.into(), month.into(), day.into());

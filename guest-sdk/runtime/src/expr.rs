@@ -5,9 +5,11 @@ use crate::compiler::IS_ACTIVE;
 use crate::instructions::units::{Unit, as_function};
 use crate::instructions::{calls, items, iterators};
 use crate::library::sorting;
+use crate::observed::Forms;
 use crate::python::{self, Object, class, each, sdk};
 use crate::values::{Kind, List, Raise, Value, constants, fetched, heap};
 use pyo3::prelude::*;
+use std::cell::RefCell;
 
 pub enum Expr {
     Whole,
@@ -19,6 +21,8 @@ pub enum Expr {
     Call(Box<Call>),
     /// `in_memory` of `_order.py`: the records that the second gives, in the order of the first.
     InOrder(Box<[Expr; 2]>),
+    /// The call of an `Observer`.
+    Observed(Box<Call>, Box<RefCell<Forms>>),
 }
 
 pub struct Call {
@@ -56,6 +60,9 @@ impl Expr {
             ),
             _ => {
                 let function = expr.getattr("function")?;
+                if function.is_exact_instance(sdk!(expr.py(), "_observed", "Observer")) {
+                    return Ok(Expr::Observed(Call::new(expr)?.into(), Box::default()));
+                }
                 let is_order = function.is_exact_instance(class!("functools", "partial"))
                     && function.getattr("func")?.is(sdk!(expr.py(), "_order", "in_memory"));
                 match is_order {
@@ -91,7 +98,8 @@ impl Expr {
             Expr::Row(names, fields) => {
                 row_of(*names, fields.iter().map(|it| fetched(it.of(record)))).or_raise()
             }
-            Expr::Call(call) => call.of(record),
+            Expr::Observed(_, forms) if !forms.borrow_mut().is_new(record) => Some(record),
+            Expr::Call(call) | Expr::Observed(call, _) => call.of(record),
             Expr::InOrder(parts) => in_order(iterators::collect(parts[1].of(record)?)?, &parts[0]),
         }
     }

@@ -17,6 +17,7 @@ mod instructions;
 mod key;
 mod layout;
 mod library;
+mod observed;
 mod operations;
 mod output;
 mod python;
@@ -119,6 +120,7 @@ fn _mr_native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(next_side, module)?)?;
     module.add_function(wrap_pyfunction!(emit_to, module)?)?;
     module.add_function(wrap_pyfunction!(serve, module)?)?;
+    module.add_function(wrap_pyfunction!(encoding::expect_rows, module)?)?;
     module.add_function(wrap_pyfunction!(operations::number_operations, module)?)?;
     let words = wrap_pyfunction!(words, module)?;
     library::install_words(&words);

@@ -71,7 +71,7 @@ impl<'py> Shuffle<'py> {
             key::write_sort_prefix(value, &mut pairs.values.data)?;
         }
         spell(&mut pairs.values.data)?;
-        encoding::write(value, &mut pairs.values.data)?;
+        encoding::write_shuffled(value, &mut pairs.values.data)?;
         python::append(bytes, &mut pairs.keys.data);
         self.out.end_pair();
         Ok(())

@@ -187,21 +187,10 @@ fn marks(node: &Plan) -> Result<Vec<Mark>> {
 
 /// A script's function that was translated needs no Python, so it counts as compiled.
 fn compilation(node: &Plan, source: Option<&Source>) -> Result<Option<Compilation>> {
-    let call = marks(node)?.into_iter().find_map(|mark| match mark {
-        Mark::Python(call) => Some(call.name),
-        _ => None,
-    });
-    Ok(match (call, source) {
-        (Some(name), _) => {
-            let at = source.map(|it| format!("{}:{}: ", it.file, it.line)).unwrap_or_default();
-            let reason = clipped(&format!("{at}the query calls {name} in CPython"));
-            Some(Compilation { is_compiled: false, reason: Some(reason) })
-        }
-        (None, Some(Source { is_translated: true, .. })) => {
-            Some(Compilation { is_compiled: true, reason: None })
-        }
-        (None, _) => None,
-    })
+    let calls_python = marks(node)?.iter().any(|mark| matches!(mark, Mark::Python(_)));
+    let reason = source.and_then(|it| it.refusal.as_deref()).filter(|_| calls_python).map(clipped);
+    let has_function = calls_python || source.is_some_and(|it| it.is_translated);
+    Ok(has_function.then(|| Compilation { is_compiled: reason.is_none(), reason }))
 }
 
 fn clipped(text: &str) -> String {

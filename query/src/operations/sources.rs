@@ -31,6 +31,8 @@ pub struct Source {
     pub code: String,
     /// It has a Python function that the runtime works out by itself.
     pub is_translated: bool,
+    /// Why one of the Python functions that its query calls cannot be compiled.
+    pub refusal: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -269,7 +271,8 @@ impl Sources {
     fn add(&mut self, kind: Kind, words: Words, right: Words, source: &Source) {
         let Source { file, line, .. } = self.script.as_ref().unwrap_or(source);
         let (file, code) = (super::clipped(file), super::clipped(&source.code));
-        let source = Source { file, line: *line, code, ..*source };
+        let refusal = self.script.as_ref().and_then(|it| it.refusal.clone());
+        let source = Source { file, line: *line, code, refusal, ..*source };
         self.noted.push(Noted { kind, words, right, source, joins: Cell::new(0) });
     }
 

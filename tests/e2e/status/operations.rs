@@ -157,7 +157,7 @@ job = mr.sql("select label(id), city from t", t=both, label=label)
     assert_eq!(rows(&dir, "join", "job.py:5"), json!([40, 30]));
     let all = operations(&dir);
     let call = all.iter().find(|it| it["compiled"] == false).unwrap();
-    assert_eq!(call["reason"], "job.py:6: the query calls label in CPython");
+    assert_eq!(call["reason"], "job.py:3: it uses `eval`");
 }
 
 #[test]

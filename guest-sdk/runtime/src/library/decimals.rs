@@ -5,7 +5,7 @@ use crate::instructions::arithmetic::{Operator, divide_wholes};
 use crate::layout;
 use crate::python::{Object, class};
 use crate::single::Single;
-use crate::values::decimal::{multiply, power_of_ten};
+use crate::values::decimal::{digits, multiply, power_of_ten};
 use crate::values::{Decimal, Kind, Value, WAS_IN_PYTHON};
 use pyo3::prelude::*;
 use std::cmp::Ordering;
@@ -148,12 +148,6 @@ impl Context {
         }
         self.fit(is_negative, size, exponent, rest != 0)
     }
-}
-
-fn digits(size: i128) -> u32 {
-    // Three tenths of its bits are right, or too few by up to two.
-    let least = ((128 - size.leading_zeros()) * 3 / 10).max(1);
-    (least..39).find(|&count| Some(size) < power_of_ten(count)).unwrap_or(39)
 }
 
 pub fn binary(a: Value, b: Value, operator: Operator) -> Option<Value> {

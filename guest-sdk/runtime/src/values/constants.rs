@@ -92,9 +92,15 @@ pub fn learn_keys(keys: &[Value]) -> Option<Value> {
 
 /// The block of keys for rows with these `names`, which are all different.
 pub fn row_keys(names: &[Value]) -> PyResult<Value> {
+    static MADE: Single<Map<Vec<u64>, Value>> = empty_map();
+    let key = Vec::from_iter(names.iter().map(|name| name.bits()));
+    if let Some(&made) = MADE.get().get(&key) {
+        return Ok(made);
+    }
     let template = PyDict::new(py());
     names.iter().try_for_each(|name| template.set_item(name.to_object()?, py().None()))?;
-    Ok(permanently(|| heap::with_slots(Kind::Block, names).with_object(&template)))
+    let block = permanently(|| heap::with_slots(Kind::Block, names).with_object(&template));
+    Ok(*MADE.get().entry(key).or_insert(block))
 }
 
 #[inline(always)]

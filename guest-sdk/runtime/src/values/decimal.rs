@@ -42,6 +42,13 @@ pub fn power_of_ten(exponent: u32) -> Option<i128> {
     POWERS.get(exponent as usize).copied()
 }
 
+/// Of a `size` that is not negative. Zero has one.
+pub fn digits(size: i128) -> u32 {
+    // Three tenths of its bits are right, or too few by up to two.
+    let least = ((128 - size.leading_zeros()) * 3 / 10).max(1);
+    (least..39).find(|&count| Some(size) < power_of_ten(count)).unwrap_or(39)
+}
+
 /// `checked_mul`, which is slow in WebAssembly, with a short way for small numbers.
 #[inline(always)]
 pub fn multiply(a: i128, b: i128) -> Option<i128> {

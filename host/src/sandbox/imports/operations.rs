@@ -80,6 +80,7 @@ fn note_compilation(
     (number, noted, fallback_rows): (u32, Compilation, u64),
 ) -> wasmtime::Result<()> {
     let mut noted = compilation(&mut cx, noted)?;
+    let number = cx.data().operations.calling.unwrap_or(number);
     if let Some(rows) = cx.data_mut().operations.rows(number) {
         rows.fallback_rows = rows.fallback_rows.saturating_add(fallback_rows);
         noted.reason = rows.compilation.take().and_then(|earlier| earlier.reason).or(noted.reason);
