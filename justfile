@@ -22,7 +22,7 @@ test-chaos SEEDS="50":
 test-mutants:
     python3 tests/mutants.py
 
-# Fuzzes each of our parsers and decoders, or those named, for this long. Needs a C++ compiler.
+# Fuzzes each of our parsers and decoders, and `compiler`, or those named, for this long. Needs a C++ compiler.
 fuzz SECONDS="600" *TARGETS:
     tests/fuzz/run {{ SECONDS }} {{ TARGETS }}
 

@@ -1,6 +1,7 @@
 //! Python scripts. These need `python3` on PATH, and the first builds the runtime.
 
 mod advice;
+mod compiled;
 mod faults;
 mod hostile;
 mod interpreter;

@@ -1,0 +1,185 @@
+//! Compiled functions give what interpreted ones do, and meet the same limits.
+
+use super::{ready_dir, script, unittest};
+use crate::support::{Dir, Ran};
+use serde_json::json;
+
+/// `in_compiled_code()` is interpreted, and a compiled caller has no frame for it to see.
+const HEAD: &str = "import mr, sys\n\
+                    def in_compiled_code(name='f'): return sys._getframe(1).f_code.co_name != name\n";
+
+fn with_numbers() -> Dir {
+    let dir = ready_dir();
+    dir.write("in.txt", "3\n0\n2\n").write("one.txt", "1\n");
+    dir
+}
+
+fn job(dir: &Dir, source: &str, args: &str) -> Ran {
+    script(dir, &format!("{HEAD}{source}\n"), args)
+}
+
+/// Runs `f(n)`, which is compiled and has this `body`, on the number 1.
+fn call(body: &str, helpers: &str, flags: &str) -> Ran {
+    let source = format!(
+        "{helpers}\ndef f(n):\n assert in_compiled_code()\n {body}\n\
+         job = mr.lines().map(int).map(f).map(repr).write()"
+    );
+    job(&with_numbers(), &source, &format!("one.txt --compile {flags}"))
+}
+
+#[test]
+fn random_functions_do_the_same_compiled_and_interpreted() {
+    unittest(&ready_dir(), &["test_compiled"]);
+}
+
+const DIVIDES: &str = "
+def share(n):
+    return 6 // n
+def f(line):
+    mr.count('seen')
+    return sum(share(it) for it in [int(line)])
+job = mr.lines().map(f).write_json()";
+
+#[test]
+fn a_failure_has_the_same_report_and_blames_the_same_line() {
+    let dir = with_numbers();
+    let [compiled, interpreted] = ["--compile", "--no-compile"].map(|flag| {
+        let ran = job(&dir, DIVIDES, &format!("in.txt {flag}")).exits(3);
+        ran.says("in.txt:2").says("ZeroDivisionError").says("job.py:5");
+        dir.report()["error"].clone()
+    });
+    assert_eq!(compiled, interpreted);
+}
+
+#[test]
+fn a_bad_record_is_skipped_and_the_others_are_counted_once() {
+    let dir = with_numbers();
+    for flag in ["--compile", "--no-compile"] {
+        let ran = job(&dir, DIVIDES, &format!("in.txt --max-bad-records 1 {flag}")).ok();
+        assert_eq!(ran.text(), "2\n3\n");
+        assert_eq!(dir.report()["counters"], json!({"seen": 2}), "{flag}");
+    }
+}
+
+#[test]
+fn a_task_that_starts_again_with_its_module_prints_and_counts_once() {
+    let dir = with_numbers();
+    let source = "
+print('at the top')
+def f(line):
+    print('saw', line)
+    mr.count('seen')
+    return line
+job = mr.lines().map(f).write()";
+    let [compiled, interpreted] = ["--compile", "--no-compile"].map(|flag| {
+        let ran = job(&dir, source, &format!("in.txt {flag}")).ok();
+        assert_eq!(dir.report()["counters"], json!({"seen": 3}));
+        ["saw 0", "at the top"].map(|text| ran.stderr.matches(text).count())
+    });
+    assert_eq!((compiled[0], compiled), (1, interpreted));
+}
+
+#[test]
+fn an_endless_loop_times_out() {
+    call("while n: n ^= 2", "", "--app-timeout 2s").exits(3).says("--app-timeout");
+}
+
+#[test]
+fn endless_allocation_meets_the_limit_on_memory() {
+    let body = "kept = []\n while n: kept.append([str(len(kept))] * 100)";
+    call(body, "", "--app-memory 64MiB").exits(3).says("--app-memory");
+}
+
+#[test]
+fn long_loops_free_what_they_drop_and_keep_the_rest() {
+    let helpers = "
+from decimal import Decimal
+def texts(count):
+    for at in range(count):
+        yield 'x' * 1000 + str(at)
+def inner(count):
+    return sum(len(it.upper()) for it in texts(count))
+def work(count):
+    kept, big, money = {}, 1, Decimal(0)
+    for text in texts(count):
+        row = ['é' + text[1000:], (big, money)] * 40
+        big, money = big * 3 % 2**100, money + Decimal('0.01')
+        kept[int(text[1000:]) % 97] = row[:2]
+    while len(kept[0]) < 4:
+        kept[0].append(inner(count))
+    at = (count - 1) // 97 * 97
+    assert kept[0][:2] == [f'é{at}', (pow(3, at, 2**100), Decimal(at) / 100)]
+    return kept[0][2:], str(money), max(texts(count), key=lambda it: it[::-1])[1000:]";
+    let ran = call("return work(100_000)", helpers, "--app-memory 64MiB --app-timeout 2m");
+    assert_eq!(ran.ok().text(), "([100488890, 100488890], '1000.00', '9')\n");
+}
+
+#[test]
+fn a_reducer_takes_millions_of_values_of_one_key_in_little_memory() {
+    let source = "
+def pairs(line):
+    for at in range(2_000_000):
+        yield 'key', f'{at:040}'
+def f(key, values):
+    total = 0
+    for value in values:
+        total += int(value.lstrip('0') or '0')
+    yield key, f'{total} {in_compiled_code()}'
+job = mr.lines().map(pairs).reduce(f)";
+    let ran = job(&with_numbers(), source, "one.txt --compile --app-memory 64MiB --app-timeout 2m");
+    assert_eq!(ran.ok().text(), "key\t1999999000000 True\n");
+}
+
+#[test]
+fn deep_recursion_works_and_endless_recursion_raises() {
+    let helpers = "def down(n): return n and 1 + down(n - 1)";
+    assert_eq!(call("return down(900)", helpers, "").ok().text(), "900\n");
+    let caught = "try: down(-1)\n except RecursionError: return down(5)";
+    assert_eq!(call(caught, helpers, "").ok().text(), "5\n");
+    call("return down(-1)", helpers, "").exits(3).says("RecursionError").says("one.txt:1");
+}
+
+const TELLS: &str = "def f(n) -> str: return f'{n} {in_compiled_code()}'";
+
+#[test]
+fn a_worker_compiles_as_the_job_says() {
+    let dir = with_numbers();
+    let source = format!("{TELLS}\njob = mr.lines().map(f).write()");
+    for (flag, told) in
+        [("--compile", "1 True\n"), ("--no-compile", "1 False\n"), ("", "1 False\n")]
+    {
+        let ran = job(&dir, &source, &format!("one.txt --threads 0 --workers 1 {flag}"));
+        assert_eq!(ran.ok().text(), told, "{flag}");
+    }
+}
+
+#[test]
+fn a_pipe_runs_compiled_functions() {
+    let dir = with_numbers();
+    dir.write("job.py", format!("{HEAD}{TELLS}\njob = mr.lines().map(f).write()"));
+    assert_eq!(dir.shell("mr pipe map --app job.py < one.txt").ok().text(), "1 True\n");
+}
+
+#[test]
+fn the_functions_of_sql_are_compiled() {
+    let dir = ready_dir();
+    dir.write("t.csv", "n\n1\n");
+    let source = format!("{TELLS}\njob = mr.sql('select f(n) as told from t', t=mr.table(), f=f)");
+    assert_eq!(job(&dir, &source, "t.csv --compile").ok().text(), "told\n1 True\n");
+    assert_eq!(job(&dir, &source, "t.csv --no-compile").ok().text(), "told\n1 False\n");
+}
+
+#[test]
+fn explain_and_the_report_name_the_line_that_prevents_compiling() {
+    let dir = with_numbers();
+    let source = "def f(line):\n    return eval(line)\n\
+                  job = mr.lines().map(f).map(lambda n: hex(n)).write()";
+    let reason = "job.py:4: it uses `eval`";
+    job(&dir, source, "in.txt --compile").ok();
+    let report = dir.report();
+    let all = report["operations"].as_array().unwrap().iter().filter(|it| it["name"] == "map");
+    let told: Vec<_> = all.map(|it| json!([it["compiled"], it["reason"]])).collect();
+    assert_eq!(told, [json!([false, reason]), json!([true, null])]);
+    let explained = dir.shell("mr explain job.py in.txt").ok();
+    assert!(explained.text().contains(reason), "{}", explained.text());
+}
