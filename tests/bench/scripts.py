@@ -1,52 +1,85 @@
-"""The section `python`: scripts against the same functions elsewhere, and the time to start one."""
+"""The section `python`: everyday functions on several engines, and the time to start a script."""
 
-import csv
-import json
+import os
+import runpy
 import shlex
+import shutil
+import statistics
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 import yardstick
-from harness import MR, ROOT, generated, race, script, table
+from harness import MR, ROOT, generated, race, table
 
-HERE = Path(__file__).parent
-ENGINES = {"cpython": "CPython", "daft": "Daft", "spark": "Spark"}
-
-
-def as_json_lines(folder: Path) -> None:
-    for path in yardstick.data("visits", 60):
-        with path.open(newline="") as rows, (folder / f"{path.stem}.jsonl").open("w") as out:
-            for row in csv.DictReader(rows):
-                print(json.dumps(row | {"cents": int(row["cents"])}), file=out)
+HERE = Path(__file__).resolve().parent
+FUNCTIONS = Path(os.environ.get("MR_BENCH_FUNCTIONS") or ROOT / "../shared/questions").resolve()
+CPYTHON = yardstick.WORK / "cpython/bin/python"
+SLOW_PEERS = {"duckdb": "DuckDB", "daft": "Daft", "spark": "Spark"}
+# They run once, on this many of the files, and are stopped after this long.
+SLOW_FILES = 2
+SLOW_SECONDS = 25
 
 
-def theirs(engine: str, job: str) -> str:
-    path = f"PYTHONPATH={HERE}:{ROOT / 'guest-sdk/python'}"
-    command = ["env", path, str(yardstick.PYTHON), "-B", str(HERE / "script_peers.py"), engine, job]
-    return f"{shlex.join(command)} {{out}} {{inputs}}"
+def install_cpython() -> None:
+    """conda-forge builds it with profile-guided optimisation. Every peer here runs on it."""
+    if not CPYTHON.exists():
+        create = ["micromamba", "create", "-yq", "-c", "conda-forge", "python=3.14", "pip"]
+        subprocess.run([*create, "-p", str(CPYTHON.parents[1])], check=True)
+    install = ["-m", "pip", "install", "-q", "--no-cache-dir", "-c", str(HERE / "requirements.txt")]
+    subprocess.run([CPYTHON, *install, "daft", "duckdb", "numpy", "pyarrow", "pyspark"], check=True)
 
 
-def rows() -> Iterator[list[str]]:
-    text = yardstick.data("text", 100)
-    json_lines = sorted(generated("visits-jsonl-100", as_json_lines).iterdir())
-    word_counts = {
-        "words": "Count words, a generator over `mr.words`",
-        "re": "Count words, a generator over `re`",
-        "count": "Count words, `count_by_value`",
+def commands(name: str, package: Path) -> dict[str, str]:
+    """`package` is a folder that holds only `functions.py`."""
+    app = ["--app", str(HERE / "function_job.py"), "--packages", str(package)]
+    ours = shlex.join([MR, "run", *app, "--param", f"name={name}"])
+    peer = ["env", f"PYTHONPATH={package}", str(CPYTHON), "-B", str(HERE / "script_peers.py")]
+    return {"mr": f"{ours} {{inputs}} -o {{out}}"} | {
+        engine: f"{shlex.join([*peer, engine, name])} {{out}} {{inputs}}"
+        for engine in ["cpython", *SLOW_PEERS]
     }
-    for job, inputs, titles in [
-        ("re", text, word_counts),
-        ("csv", yardstick.data("visits", 100), {"csv": "Sum by key, CSV"}),
-        ("jsonl", json_lines, {"jsonl": "Sum by key, JSON Lines"}),
-        ("heavy", text, {"heavy": "A loop over every character"}),
-    ]:
-        commands = {name: script(name) for name in titles}
-        seconds = race(commands | {name: theirs(name, job) for name in ENGINES}, inputs, "wc")
-        for name, title in titles.items():
-            own = seconds[name]
-            others = [f"{seconds[it]:.2f} s ({own / seconds[it]:.2f})" for it in ENGINES]
-            yield [title, f"{own:.2f} s", *others]
+
+
+def against_cpython(jobs: dict[str, list[Path]], package: Path) -> Iterator[list[str]]:
+    ratios = []
+    for name, inputs in jobs.items():
+        every = commands(name, package)
+        ours, theirs = race({it: every[it] for it in ("mr", "cpython")}, inputs, "wc").values()
+        ratios.append(theirs / ours)
+        yield [f"`{name}`", f"{ours:.2f} s", f"{theirs:.2f} s ({ratios[-1]:.1f}x)"]
+    yield ["Geometric mean", "", f"{statistics.geometric_mean(ratios):.1f}x"]
+
+
+def against_slow_peers(jobs: dict[str, list[Path]], package: Path) -> Iterator[list[str]]:
+    for name, inputs in jobs.items():
+        every, inputs = commands(name, package), inputs[:SLOW_FILES]
+        ours = race({"mr": every["mr"]}, inputs)["mr"]
+        cells = []
+        for peer in SLOW_PEERS:
+            both = {"mr": every["mr"], peer: f"timeout {SLOW_SECONDS} {every[peer]}"}
+            try:
+                theirs = race(both, inputs, "wc", runs=1)[peer]
+                cells.append(f"{theirs:.1f} s ({theirs / ours:.0f}x)")
+            except OSError as error:
+                was_stopped = str(error) == "exit status 124"
+                cells.append(f"over {SLOW_SECONDS} s" if was_stopped else "failed")
+        yield [f"`{name}`", f"{ours:.2f} s", *cells]
+
+
+def everyday_functions() -> None:
+    def make(folder: Path) -> None:
+        subprocess.run([CPYTHON, "-B", FUNCTIONS / "make.py", folder], check=True)
+
+    install_cpython()
+    data, package = generated("functions", make), yardstick.WORK / "functions"
+    package.mkdir(exist_ok=True)
+    shutil.copyfile(FUNCTIONS / "functions.py", package / "functions.py")
+    tables = runpy.run_path(str(package / "functions.py"))["JOBS"]
+    jobs = {name: sorted((data / it).iterdir()) for name, it in tables.items()}
+    table(["Function", "mr", "CPython"], against_cpython(jobs, package))
+    header = [f"On {SLOW_FILES} files", "mr", *SLOW_PEERS.values()]
+    table(header, against_slow_peers(jobs, package))
 
 
 def start_up() -> list[str]:
@@ -70,4 +103,7 @@ def python() -> None:
     """Python scripts."""
     subprocess.run([MR, "setup", "python"], check=True)
     table(["From start to end", "mr, a script just edited", "DuckDB"], [start_up()])
-    table(["100 MB", "mr", *ENGINES.values()], rows())
+    if (FUNCTIONS / "functions.py").exists():
+        everyday_functions()
+    else:
+        yardstick.say("MR_BENCH_FUNCTIONS names no folder with functions.py, so those are left out")
