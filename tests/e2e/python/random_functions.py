@@ -55,6 +55,7 @@ EXPRESSIONS = {
         partial(mix, $i)($i) ; checked($i) ; depth($n) ; adder($i)($i) ; $K($i) ; back($K, $i)
         out($i) ; poke(@l, $i) ; step($q) ; (@i := $i) ; reduce(lambda i0, i1: $i, $q, $i)
         (lambda i0, i1=$i: $i)($i) ; range($n, 9, 2)[$n] ; len(range($n, $n, $n)) ; hash($t)
+        bisect.bisect_left($l, $r) ; bisect.bisect(PRIMES, $i) ; Level($n).value ; Crate($i).grow()
         $h.start() ; $h.end($n) ; $s.encode()[$n] ; unicodedata.combining($c) ; $i + litter()
     """),
     "n": listed("$i % 7 ; $i % 9 - 4 ; len($s) % 5 ; $i & 3"),
@@ -196,6 +197,7 @@ EXPRESSIONS = {
         divmod($r, $r)
         sorted([$r, $r, $r]) ; sorted([$v, $v]) ; sorted($d.items(), key=lambda t0: (-t0[1], t0[0]))
         sorted(zip($q, $w), reverse=$b) ; max($d.items(), key=itemgetter(1)) ; enumerate($q, $i)
+        pairwise($q) ; statistics.median([$r, *$l]) ; Level($v).name ; Level($n) is Level.LOW
         zip($q, $s) ; zip($q, $q, strict=True) ; list(enumerate($w, start=$n)) ; reversed($s)
         rest($v, *$q, **$d) ; rest($v, $v, k=$v) ; set($s) ; set($w) & STOP ; $d.keys() & $w
         {1, 1.0, True, $i, $c} ; {($i, $c), $y, $m} ; Counter($q) ; [[0] * 2] * $n ; $v.x ; $v($v)
@@ -243,6 +245,7 @@ COMPOUND = listed("""
     try:|BLOCK|except Exception as error:|    @v = error|BLOCK ; try:|BLOCK|finally:|BLOCK
     try:|BLOCK|except (TypeError, LookupError):|BLOCK|except ValueError:|BLOCK|else:|BLOCK
     try:|BLOCK|except Exception:|BLOCK|finally:|BLOCK ; try:|BLOCK|except Exception:|    pass
+    with Crate($n) as @i:|BLOCK ; with suppress(LookupError, ValueError):|BLOCK
     match $v:|  case $M:|BLOCK|  case $M if $b:|BLOCK|  case _:|BLOCK ; match $o:|  case $M:|BLOCK
     def inner(i0, l1=$l):|    nonlocal i1|    i1 = $i|    return $v|@v = inner($i), back(inner, $i)
     def made(l0):|  for i0 in l0:|    if $b:|      yield $i|  yield from $q|it = made($l)

@@ -19,7 +19,7 @@ from test_chains import seeds
 
 TWINS = Path(__file__).with_name("twins")
 # With the helpers, functions of this many nodes have fewer instructions than a step compiles.
-NODES = 6_500
+NODES = 6_000
 # A pattern runs in the runtime's own matcher from its eleventh use.
 CALLS = 40
 LIMITS = ["--threads=1", "--app-timeout=5s", "--app-memory=512MiB"]
