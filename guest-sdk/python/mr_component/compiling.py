@@ -26,6 +26,8 @@ def compile_all(functions: Sequence[Any]) -> str | None:
             modules.use_module(module)
     except Err as refusal:
         return f"the host refused the compiled code: {refusal.value}"
+    except Exception as error:
+        return f"the compiler gave up: {error}"
     native.activate()
     return None
 

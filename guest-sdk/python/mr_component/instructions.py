@@ -66,7 +66,7 @@ def import_from(module: Any, name: str) -> Any:
 
 
 def keys_as_attributes(keys: tuple[Any, ...]) -> SimpleNamespace:
-    return SimpleNamespace(zip(_numbered("key", len(keys)), keys, strict=True))
+    return SimpleNamespace(**dict(zip(_numbered("key", len(keys)), keys, strict=True)))
 
 
 def unpack(before: int, after: int | None = None) -> Callable[..., Any]:

@@ -132,6 +132,12 @@ pub unsafe fn word(object: &Object, place: usize) -> usize {
     unsafe { *object.as_ptr().add(1).cast::<usize>().add(place) }
 }
 
+/// Sets a [`word`].
+pub unsafe fn set_word(object: &Object, place: usize, word: usize) {
+    // SAFETY: as above.
+    unsafe { *object.as_ptr().add(1).cast::<usize>().add(place) = word }
+}
+
 /// An `int` itself, if it has at most 30 bits.
 #[inline(always)]
 pub fn small_int(object: &Object) -> Option<i64> {

@@ -18,7 +18,7 @@ pub const COMPILE: &str = "compile-module";
 pub const IMPORT: &str = "own-module";
 const EMPTY: &[u8] = b"\0asm\x01\0\0\0";
 /// At most what an instance takes for each byte of its module, in functions, imports and elements.
-const OVERHEAD_PER_BYTE: u64 = 64;
+const OVERHEAD_PER_BYTE: u64 = 16;
 
 /// A step, a phase and a source. Their tasks nearly always make the same module.
 pub type Place = (u32, Phase, u32);

@@ -48,6 +48,8 @@ fn why(code: &Code, place: usize) -> Option<String> {
     let is_fixed = |it: &Instruction| {
         matches!(it.opcode, LOAD_CONST | LOAD_GLOBAL | LOAD_ATTR | LOAD_COMMON_CONSTANT)
     };
+    let gives_none =
+        |it: &Instruction| it.opcode == LOAD_CONST && code.constants[it.argument].is_none();
     let name = code.loaded_name(it);
     Some(match it.opcode {
         opcode if !is_known(opcode, it.argument) => unknown(opcode),
@@ -63,6 +65,9 @@ fn why(code: &Code, place: usize) -> Option<String> {
         IS_OP if !is_fixed(&all[place - 1]) => "it compares two variables with `is`".into(),
         YIELD_VALUE if it.argument == 0 && !is_dropped(place + 2) => {
             "it uses what `yield` gives".into()
+        }
+        RETURN_VALUE if code.is_generator() && !gives_none(&all[place - 1]) => {
+            "it is a generator that returns a value".into()
         }
         END_SEND if !is_dropped(place + 1) => "it uses what `yield from` gives".into(),
         // That of `yield from` has a handler of its own, before those of the instruction after it.

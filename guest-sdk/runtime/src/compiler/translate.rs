@@ -203,7 +203,7 @@ impl Compiler<'_> {
 
             RAISE_VARARGS => {
                 self.in_frame(argument);
-                self.raise(takes2(errors::raise), argument == 0);
+                self.raise(takes2(errors::raise), false);
             }
             RERAISE => {
                 self.take(1);

@@ -1,6 +1,6 @@
 //! Raising and catching exceptions. Tracebacks are those that the interpreter would have made.
 
-use super::units::Unit;
+use super::units::{OFFSET, Unit};
 use super::{instruction_in_python, listed};
 use crate::python::{Object, class};
 use crate::values::{Raise, Value, py};
@@ -51,11 +51,13 @@ pub extern "C" fn raise_again(error: Value) -> Option<Value> {
 }
 
 /// `raise`, with up to two operands.
-pub extern "C" fn raise(operands: *const Value, count: usize) -> Option<Value> {
+pub extern "C" fn raise(frame: *mut Value, count: usize) -> Option<Value> {
     if count == 0 && handled() != Value::NONE {
+        // SAFETY: a frame has that place.
+        unsafe { frame.add(OFFSET).cast::<i32>().write(AGAIN) };
         return raise_again(handled());
     }
-    instruction_in_python(["raise_again", "raise_it", "raise_from"][count], listed(operands, count))
+    instruction_in_python(["raise_again", "raise_it", "raise_from"][count], listed(frame, count))
 }
 
 /// The exception that is being handled, or `None`.

@@ -31,6 +31,12 @@ pub fn is_new(generator: Value) -> bool {
     generator.number(STATE) == NEW
 }
 
+pub fn is_new_and_catches(value: Value) -> bool {
+    value.is(Kind::Generator)
+        && is_new(value)
+        && Unit::at(value.number(UNIT)).is_some_and(|it| it.catches)
+}
+
 /// The next item, or unset at the end.
 #[inline(always)]
 pub fn resume(generator: Value) -> Option<Value> {

@@ -2,13 +2,13 @@
 
 use super::compare::is_true;
 use super::{calls, generators, unary_in_python};
-use crate::groups;
 use crate::library::patterns;
 use crate::python::{Object, class};
 use crate::values::collector::Mark;
 use crate::values::records::view;
 use crate::values::{Dict, Kind, List, Raise, Range, Value, class_of, constants, heap, py};
-use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
+use crate::{groups, layout};
+use pyo3::exceptions::PyStopIteration;
 use pyo3::ffi;
 use pyo3::prelude::*;
 
@@ -21,6 +21,9 @@ pub const WHICH: usize = 3;
 /// The place of one that has ended, or has moved.
 const ENDED: usize = usize::MAX;
 
+/// As `view::PARTS`.
+const PARTS: [Which; 3] = [Which::Keys, Which::Values, Which::Items];
+
 /// What an iterator of the general kind goes through.
 #[derive(Clone, Copy, PartialEq)]
 #[repr(usize)]
@@ -32,7 +35,7 @@ pub enum Which {
     Text,
     /// Of a list or a tuple. Its place is how many are left.
     Reversed,
-    /// Of a dict. The other slot has the length that it had.
+    /// Of a dict. The other slot has an earlier iterator of that dict, or is unset.
     Keys,
     Values,
     Items,
@@ -72,10 +75,23 @@ fn simple(kind: Kind, source: Value, place: usize, other: Value) -> Value {
     iterator
 }
 
-/// A dict that is here, or the copy of one that is a constant.
-#[inline(always)]
-pub fn readable(dict: Value) -> Option<Dict> {
-    dict.as_dict().or_else(|| constants::mirror(dict))
+/// For a dict. CPython's iterators have rules of their own for a dict that gains or loses keys under
+/// them, so the dict knows those of its iterators that have not ended. It then moves, and they with it.
+fn of_dict(which: Which, dict: Dict) -> Option<Value> {
+    /// Loops that were left early never end.
+    const MOST: usize = 4;
+    let earlier = unfinished(dict).next().unwrap_or(Value::UNSET);
+    (unfinished(dict).count() < MOST).then_some(())?;
+    let iterator = new(which, dict.0, 0, earlier);
+    dict.0.set_slot(Dict::ITERATOR, iterator);
+    Some(iterator)
+}
+
+/// The iterators of `dict` that have neither ended nor moved.
+pub fn unfinished(dict: Dict) -> impl Iterator<Item = Value> {
+    let all =
+        std::iter::successors(dict.0.slot(Dict::ITERATOR).given(), |it| it.slot(OTHER).given());
+    all.filter(|it| it.number(PLACE) != ENDED)
 }
 
 /// Python's `iter`.
@@ -86,10 +102,12 @@ pub extern "C" fn of(value: Value) -> Option<Value> {
         Kind::Ascii => simple(Kind::AsciiIterator, value, 0, Value::UNSET),
         Kind::Tuple | Kind::NamedTuple => new(Which::Tuple, value, 0, Value::UNSET),
         Kind::Char | Kind::Wide => new(Which::Text, value, 0, Value::UNSET),
-        Kind::Dict => new(Which::Keys, value, 0, Value::count(Dict(value).length())),
-        Kind::View if let Some(dict) = readable(value.slot(view::DICT)) => {
-            let which = [Which::Keys, Which::Values, Which::Items][value.number(view::PART)];
-            new(which, value.slot(view::DICT), 0, Value::count(dict.length()))
+        Kind::Dict if let Some(iterator) = of_dict(Which::Keys, Dict(value)) => iterator,
+        Kind::View
+            if let Some(dict) = value.slot(view::DICT).as_dict()
+                && let Some(iterator) = of_dict(PARTS[value.number(view::PART)], dict) =>
+        {
+            iterator
         }
         Kind::Range if value.plain(Kind::Range).is_some_and(|it: Range| it.length() < 1 << 31) => {
             let range: Range = value.plain(Kind::Range)?;
@@ -240,10 +258,7 @@ fn general(iterator: Value) -> Option<Value> {
             Some(Value::tuple(&[before, item]))
         }
         part @ (Which::Keys | Which::Values | Which::Items) => {
-            let dict = readable(source).filter(|it| Value::count(it.length()) == other);
-            let Some(dict) = dict.filter(|_| place != ENDED) else {
-                return if place == ENDED { Some(Value::UNSET) } else { in_python(iterator) };
-            };
+            let dict = Dict(source);
             let item = dict.keys().get(place).map(|&key| match part {
                 Which::Keys => key,
                 Which::Values => dict.values()[place],
@@ -304,8 +319,14 @@ pub fn object(iterator: Value) -> Option<Object<'static>> {
     let call = |class: &Object<'static>, arguments: &[Value]| {
         calls::in_python(Value::of_borrowed(class), arguments, &[])?.object()
     };
-    let at = |iterator: Object<'static>, place: isize| {
-        iterator.call_method1("__setstate__", (place,)).or_raise().map(|_| iterator)
+    let at = |iterator: Object<'static>, place: isize| match source.as_objects() {
+        // `__setstate__` would bring the place within a list that has shrunk.
+        Some(_) => {
+            // SAFETY: an iterator of a list, forwards or backwards, has its place there.
+            unsafe { layout::set_word(&iterator, 0, place as usize) };
+            Some(iterator)
+        }
+        None => iterator.call_method1("__setstate__", (place,)).or_raise().map(|_| iterator),
     };
     let from = |sequence: Value, place: usize| {
         let start = sequence.object()?.try_iter().or_raise()?.into_any();
@@ -332,11 +353,9 @@ pub fn object(iterator: Value) -> Option<Object<'static>> {
             at(call(class!("builtins", "reversed"), &[source])?, place as isize - 1)
         }
         (_, Some(part @ (Which::Keys | Which::Values | Which::Items))) => {
+            // Its dict must not move it a second time.
+            iterator.set_number(PLACE, ENDED);
             let dict = source.object()?;
-            if place != ENDED && Value::count(dict.len().or_raise()?) != other {
-                let message = "dictionary changed size during iteration";
-                return Err(PyRuntimeError::new_err(message)).or_raise();
-            }
             let part = view::PARTS[part as usize - Which::Keys as usize];
             let mut all = dict.call_method0(part).and_then(|it| it.try_iter()).or_raise()?;
             all.by_ref().take(place).for_each(drop);

@@ -5,7 +5,7 @@ use crate::instructions::iterators::{self, is_plainly_iterable};
 use crate::instructions::{arithmetic, building, calls, items};
 use crate::python::class;
 use crate::values::records::view;
-use crate::values::{Dict, DictClass, Kind, List, Raise, Value, class_of, equal, heap};
+use crate::values::{Dict, DictClass, Kind, List, Raise, Value, class_of, constants, equal, heap};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
@@ -106,7 +106,7 @@ fn install_dicts() {
     let dict = Owner::class("builtins", "dict");
     dict.add("get", |it| {
         let [dict, key, default] = padded(it, 2)?;
-        let found = match iterators::readable(dict) {
+        let found = match dict.as_dict().or_else(|| constants::mirror(dict)) {
             Some(dict) => dict.get(key)?.given(),
             None => {
                 let (dict, key) = (dict.as_exactly::<PyDict>()?, key.object()?);
@@ -153,7 +153,7 @@ fn of_class(dict: Value, class: DictClass) -> Option<Dict> {
 }
 
 fn new_view(arguments: &[Value], part: usize) -> Option<Value> {
-    let [dict] = exactly(arguments).filter(|it| iterators::readable(it[0]).is_some())?;
+    let dict = exactly::<1>(arguments)?[0].as_dict()?.0;
     let view = heap::with_slots(Kind::View, &[dict, Value::UNSET]);
     view.set_number(view::PART, part);
     Some(view)

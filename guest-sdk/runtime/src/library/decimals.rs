@@ -81,7 +81,7 @@ fn current() -> Option<Context> {
 impl Context {
     fn note(&self, flags: usize) {
         // SAFETY: a context has that word.
-        unsafe { *self.object.as_ptr().add(1).cast::<usize>().add(FLAGS) |= flags };
+        unsafe { layout::set_word(&self.object, FLAGS, layout::word(&self.object, FLAGS) | flags) };
     }
 
     /// `size` without its last `count` digits, and the flags for that. `has_more` is whether anything

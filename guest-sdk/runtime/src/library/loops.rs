@@ -3,7 +3,7 @@
 use super::{Owner, exactly, merged, padded, sorting};
 use crate::instructions::compare::{GREATER, LESS, holds, is_true};
 use crate::instructions::iterators::{self, Which, fold, is_plainly_iterable};
-use crate::instructions::{arithmetic, calls};
+use crate::instructions::{arithmetic, calls, generators};
 use crate::python::class;
 use crate::values::{Kind, Raise, Range, Value, heap};
 use pyo3::exceptions::PyStopIteration;
@@ -66,6 +66,8 @@ fn only(arguments: &[Value]) -> Option<Value> {
 fn next(arguments: &[Value]) -> Option<Value> {
     let [iterator, default] = padded(arguments, 1)?;
     (Kind::Generator..=Kind::Iterator).contains(&iterator.state()).then_some(())?;
+    // Whoever steps through a generator by hand may throw an exception into it.
+    (!generators::is_new_and_catches(iterator)).then_some(())?;
     let item = iterators::next(iterator)?.given().or(default.given());
     item.ok_or_else(|| PyStopIteration::new_err(())).or_raise()
 }

@@ -406,8 +406,14 @@ pub extern "C" fn last_group(found: Value) -> Option<Value> {
 pub fn match_object(found: Value) -> Option<Object<'static>> {
     let (how, start) = (found.number(HOW), Match(found).place(0)?);
     let arguments = [found.slot(PATTERN), found.slot(TEXT), start];
-    calls::method_in_python(METHODS[how], &arguments[..if how == AT_START { 3 } else { 2 }])?
-        .object()
+    let object =
+        calls::method_in_python(METHODS[how], &arguments[..if how == AT_START { 3 } else { 2 }])?
+            .object()?;
+    if object.is_exact_instance(class!("re", "Match")) {
+        // SAFETY: this is `pos`, where the search began.
+        unsafe { crate::layout::set_word(&object, 4, 0) };
+    }
+    Some(object)
 }
 
 /// For the iterator of `finditer`.
@@ -421,6 +427,15 @@ pub fn next_match(iterator: Value) -> Option<Value> {
 
 pub fn matches_object(iterator: Value) -> Option<Object<'static>> {
     let (subject, pattern) = (iterator.slot(SOURCE), iterator.slot(OTHER).object()?);
-    let start = subject.as_text()?[..iterator.number(PLACE)].chars().count();
-    pattern.call_method1("finditer", (subject.object()?, start)).or_raise()
+    let (mut taken, end) = (0, iterator.number(PLACE));
+    Pattern::of(iterator.slot(OTHER))?.each(subject.as_text()?, |marks| {
+        taken += usize::from(marks[1] <= end);
+        Some(marks[1] < end)
+    })?;
+    let mut all = pattern
+        .call_method1("finditer", (subject.object()?,))
+        .and_then(|it| it.try_iter())
+        .or_raise()?;
+    all.by_ref().take(taken).for_each(drop);
+    Some(all.into_any())
 }

@@ -3,9 +3,11 @@
 use super::{Owner, exactly};
 use crate::instructions::compare::{LESS, holds, is_true, order};
 use crate::instructions::iterators::{self, is_plainly_iterable};
-use crate::instructions::{calls, items};
+use crate::instructions::{building, calls, items};
 use crate::python::class;
-use crate::values::{Kind, List, Value, constants, heap};
+use crate::values::{Kind, List, Raise, Value, constants, heap, py};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
 use std::cmp::Ordering;
 
 const NO_OPTIONS: &[Value] = &[Value::UNSET; 2];
@@ -118,12 +120,19 @@ fn sorted(arguments: &[Value], named: &[Value]) -> Option<Value> {
 fn sort(arguments: &[Value], named: &[Value]) -> Option<Value> {
     let ([list], (key, is_reversed)) = (exactly(arguments)?, options(named)?);
     let own = list.as_list().filter(|it| key.is_some() || are_alike(it.items()))?;
-    let sorted = sort_own(List::of(own.items()), key, is_reversed)?;
-    match list.as_list() {
-        Some(list) => list.truncate(0),
-        None => _ = calls::method_in_python("clear", &[list])?,
+    // A key's function sees an empty list, and must leave it so.
+    let before = List::of(own.items());
+    own.truncate(0);
+    let sorted = sort_own(List::of(before.items()), key, is_reversed);
+    let error = PyErr::take(py());
+    let was_changed = items::length_of(list)? > 0;
+    if was_changed {
+        calls::method_in_python("clear", &[list])?;
     }
-    crate::instructions::building::extend(list, sorted)
+    building::extend(list, sorted.unwrap_or(before.0))?;
+    let error =
+        error.or_else(|| was_changed.then(|| PyValueError::new_err("list modified during sort")));
+    error.map_or(Ok(Value::NONE), Err).or_raise()
 }
 
 /// The first place in a sorted sequence whose item is not `before` the wanted one.

@@ -127,6 +127,13 @@ fn convert(object: &Object, depth: usize) -> Value {
     if object.cast_exact::<PyDict>().is_ok_and(|dict| dict.len() <= ITEMS) {
         watch(object, 1, forget_mirror);
         MIRRORS.get().entry(object.as_ptr().addr()).or_default();
+        let values = object.cast_exact::<PyDict>().into_iter().flatten().map(|entry| entry.1);
+        for list in values
+            .take(if depth > 0 { LIST_ITEMS } else { 0 })
+            .filter(|it| it.is_exact_instance_of::<PyList>())
+        {
+            convert(&list, depth - 1);
+        }
     }
     if let Ok(list) = object.cast_exact::<PyList>() {
         for item in list.iter().take(if depth > 0 { LIST_ITEMS } else { 0 }) {

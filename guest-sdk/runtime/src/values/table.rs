@@ -7,6 +7,7 @@ use super::heap::{self, BYTES};
 use super::keys::{equal, hash};
 use super::text::same_bytes;
 use super::{Kind, Value};
+use crate::instructions::iterators;
 
 /// Up to this many keys are searched one by one for a text.
 const FEW: usize = 8;
@@ -62,6 +63,8 @@ impl Dict {
     pub const LENGTH: usize = 0;
     pub const KEYS: usize = 1;
     pub const VALUES: usize = 2;
+    /// Its latest iterator, or unset.
+    pub const ITERATOR: usize = 6;
 
     pub fn new(class: DictClass, capacity: usize) -> Dict {
         let capacity = if capacity == 0 { FEW } else { capacity };
@@ -84,7 +87,7 @@ impl Dict {
     #[inline(always)]
     fn assemble(kind: Kind, parts: [Value; 3], length: usize, capacity: usize) -> Dict {
         let ([keys, values, extra], unset) = (parts, Value::UNSET);
-        let table = heap::with_slots(kind, &[unset, keys, values, unset, unset, extra]);
+        let table = heap::with_slots(kind, &[unset, keys, values, unset, unset, extra, unset]);
         table.set_number(Dict::LENGTH, length);
         table.set_number(CAPACITY, capacity);
         Dict(table)
@@ -143,7 +146,10 @@ impl Dict {
     /// The place for the value of `key`, which the caller must fill if it is unset.
     #[inline(always)]
     pub fn entry(self, key: Value) -> Option<&'static mut Value> {
-        let place = self.find(key)?.unwrap_or_else(|hash| self.add(key, hash));
+        let place = match self.find(key)? {
+            Ok(place) => place,
+            Err(hash) => self.can_change_keys().then(|| self.add(key, hash))?,
+        };
         Some(&mut self.values()[place])
     }
 
@@ -162,7 +168,7 @@ impl Dict {
     pub fn remove(self, key: Value) -> Option<Value> {
         let Some(place) = self.place(key)? else { return Some(Value::UNSET) };
         let (length, value) = (self.length(), self.values()[place]);
-        (length <= FIELDS).then_some(())?;
+        (length <= FIELDS && self.can_change_keys()).then_some(())?;
         self.resize(length);
         for slot in [Dict::KEYS, Dict::VALUES] {
             self.part(slot)[place..].rotate_left(1);
@@ -171,6 +177,11 @@ impl Dict {
         self.0.set_number(Dict::LENGTH, length - 1);
         self.0.set_slot(INDEX, Value::UNSET);
         Some(value)
+    }
+
+    #[inline(always)]
+    fn can_change_keys(self) -> bool {
+        self.0.slot(Dict::ITERATOR) == Value::UNSET || iterators::unfinished(self).next().is_none()
     }
 
     #[inline(never)]

@@ -159,6 +159,8 @@ impl Maker {
                 for (key, &value) in keys.iter().zip(&*values) {
                     object.set_item(key.object()?, part(value)?).or_raise()?;
                 }
+                instructions::iterators::unfinished(dict)
+                    .try_for_each(|it| it.object().map(drop))?;
             }
             Kind::Instance => {
                 let fields = Dict(value.slot(instance::FIELDS));
