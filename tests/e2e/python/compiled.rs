@@ -183,3 +183,25 @@ fn explain_and_the_report_name_the_line_that_prevents_compiling() {
     let explained = dir.shell("mr explain job.py in.txt").ok();
     assert!(explained.text().contains(reason), "{}", explained.text());
 }
+
+#[test]
+fn a_module_that_breaks_a_rule_is_refused_and_the_app_goes_on() {
+    let source = "
+from wit_world.imports import modules
+def offer():
+    try:
+        modules.use_module(WASM)
+    except Exception as refusal:
+        return refusal.value
+early = offer()
+job = mr.lines().map(lambda _: f'{early}; {offer()}').write()";
+    let dir = with_numbers();
+    for (wasm, says) in [
+        (r"b'\0asm\1\0\0\0\1'", "unexpected end"),
+        (r"b'\0asm\1\0\0\0\5\3\1\0\1'", "it has a memory"),
+    ] {
+        let ran = job(&dir, &source.replace("WASM", wasm), "one.txt --compile").ok();
+        let text = ran.text();
+        assert!(text.contains(says) && text.contains("; the call has gone too far"), "{text}");
+    }
+}

@@ -365,7 +365,8 @@ class Writer:
         return "return " + self.fill(template, self.pick([0, 0, 1, 2]), is_wrong)
 
     def search(self):
-        return "return " + self.fill(self.pick(SEARCHES), 0)
+        # On a long text, some patterns would backtrack for hours.
+        return "s0, s1 = s0[:9], s1[:9]\nreturn " + self.fill(self.pick(SEARCHES), 0)
 
     def function(self, name):
         """Its source, and the nodes of its syntax tree."""

@@ -3,6 +3,7 @@
 import copy
 import decimal
 import io
+import marshal
 import random
 import re
 import sys
@@ -25,7 +26,9 @@ ROUNDINGS = [it for it in dir(decimal) if it.startswith("ROUND_")]
 def twins():
     """Made after the task began, so the compiler has not seen them."""
     scope = {"__name__": "functions"}
-    exec(compile(Path(functions.__file__).read_text(), functions.__file__, "exec"), scope)
+    code = compile(Path(functions.__file__).read_text(), functions.__file__, "exec")
+    # A task gets its modules marshalled, which reorders the sets among their constants.
+    exec(marshal.loads(marshal.dumps(code)), scope)
     scope["SIDE"] = "interpreted"
     return [function for some in scope["EVERY"] for function in some]
 
