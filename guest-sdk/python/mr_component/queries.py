@@ -15,7 +15,7 @@ from mr._relation import Relation, described
 from mr._sql import functions
 from mr._task import task
 
-from .compiling import refusal
+from . import compiling
 from .operations import located
 
 # A step's output is taken to be no larger, until it turns out to be and the plan is revised.
@@ -57,7 +57,7 @@ def steps_of(
             names = [column["name"] for column in details["columns"]]
             details["statistics"] = statistics.of(details["input"], names)
         called = [functions[it["number"]] for it in details.get("functions", [])]
-        about = place and {"is_translated": place.is_translated, "refusal": refusal(called)}
+        about = place and {"is_translated": place.is_translated, "refusal": compiling.refusal(called)}
         return {
             "operation": {part.operation: details},
             "inputs": [places[it] for it in part.inputs],

@@ -21,7 +21,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 /// Covers these messages, and the bytes of map output.
-pub const VERSION: u32 = 7;
+pub const VERSION: u32 = 6;
 
 /// The part of a [`Hello`] that no version may change.
 #[derive(Deserialize)]
