@@ -78,7 +78,7 @@ def fuzz(seconds):
     end, results = time.monotonic() + seconds, []
     while time.monotonic() < end:
         results.append(found := faults(seed := random.randrange(1, 2**32)))
-        for fault in found or []:
+        for fault in ["skipped: it fails even with --no-compile"] if found is None else found:
             print(f"MR_SEED={seed}\n{fault}\n", flush=True)
     failed, skipped = sum(map(bool, results)), results.count(None)
     print(f"{len(results)} seeds: {failed} failed, and {skipped} were too much for the interpreter")
