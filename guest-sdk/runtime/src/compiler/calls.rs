@@ -8,7 +8,7 @@ use crate::instructions::calls;
 use crate::instructions::units::as_function;
 use crate::library::{self, Native, dates, patterns, texts};
 use crate::python::{Object, class};
-use crate::values::{Kind, List, Value, constants};
+use crate::values::{Dict, Kind, List, Value, constants};
 use pyo3::prelude::*;
 use pyo3::types::PyModule;
 
@@ -171,6 +171,12 @@ impl Compiler<'_> {
             for (first, last, method) in methods(name).into_iter().filter(|_| known.is_none()) {
                 out.attempt(|out| {
                     out.require_kinds(owner, first, last);
+                    if first == Kind::Set {
+                        // A frozen set lacks some of the methods.
+                        out.op().local_get(owner).i32_wrap_i64().i64_load(slot(Dict::VALUES));
+                        out.op().i64_const(Value::FALSE.bits() as i64).i64_ne();
+                        out.give_up_if();
+                    }
                     out.value(method.as_method());
                 });
             }

@@ -118,7 +118,9 @@ fn is_number_like(value: Value) -> bool {
 }
 
 fn repeat(sequence: Value, times: Value) -> Option<Value> {
-    let times = usize::try_from(i32::try_from(times.as_index()?).ok()?.max(0)).ok().filter(|&it| it <= REPEATED)?;
+    let times = usize::try_from(i32::try_from(times.as_index()?).ok()?.max(0))
+        .ok()
+        .filter(|&it| it <= REPEATED)?;
     let fits = |length: usize| length.checked_mul(times).filter(|&it| it <= REPEATED);
     if let Some(piece) = sequence.as_text() {
         fits(piece.len())?;
