@@ -67,11 +67,13 @@ fn sources(folder: &Path) -> BTreeMap<String, String> {
 }
 
 /// Whether `user` names the file `name`, or an item of it that their `mod.rs` exports.
-fn uses(user: &str, name: &str, source: &str) -> bool {
-    let paths = user.split("super::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
-        Some(list) => list.split(';').next().unwrap().split(',').collect(),
-        None => vec![rest],
-    });
+fn uses(files: &BTreeMap<String, String>, user: &str, name: &str) -> bool {
+    let source = &files[name];
+    let paths =
+        files[user].split("super::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
+            Some(list) => list.split(';').next().unwrap().split(',').collect(),
+            None => vec![rest],
+        });
     let is_boundary = |c: char| !c.is_alphanumeric() && c != '_';
     let defines = |item: &str| {
         let starts =
@@ -79,7 +81,7 @@ fn uses(user: &str, name: &str, source: &str) -> bool {
         starts.iter().any(|it| source.split(it).skip(1).any(|rest| rest.starts_with(is_boundary)))
     };
     let mut firsts = paths.filter_map(|path| path.trim().split(is_boundary).next());
-    firsts.any(|first| first == name || defines(first))
+    firsts.any(|first| first == name || (!files.contains_key(first) && defines(first)))
 }
 
 #[test]
@@ -87,13 +89,12 @@ fn no_files_use_each_other_in_a_circle() {
     let folders = walkdir::WalkDir::new(root().join("host/src")).into_iter().flatten();
     for folder in folders.filter(|entry| entry.file_type().is_dir()) {
         // A file that uses no other, or that none uses, is in no circle.
-        let mut left = sources(folder.path());
-        let edge = |left: &BTreeMap<String, String>, from: &String, to: &String| {
-            from != to && uses(&left[from], to, &left[to])
-        };
+        let files = sources(folder.path());
+        let mut left = files.clone();
+        let edge = |from: &String, to: &String| from != to && uses(&files, from, to);
         while let Some(free) = left.keys().find(|file| {
-            !left.keys().any(|other| edge(&left, file, other))
-                || !left.keys().any(|other| edge(&left, other, file))
+            !left.keys().any(|other| edge(file, other))
+                || !left.keys().any(|other| edge(other, file))
         }) {
             left.remove(&free.clone());
         }
