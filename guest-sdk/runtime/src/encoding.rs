@@ -5,6 +5,7 @@
 use crate::library::format;
 use crate::python::{self, Object, Time, sdk};
 use crate::single::Single;
+use crate::tags::*;
 use crate::values::{
     Decimal, Dict, DictClass, Kind, List, Value, constants, fetched, heap, py, text, time,
 };
@@ -12,32 +13,6 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyList, PyTuple};
 use std::hash::BuildHasher;
-
-pub const NONE: u8 = 0;
-const FALSE: u8 = 1;
-const TRUE: u8 = 2;
-pub const INT: u8 = 3;
-pub const FLOAT: u8 = 4;
-const TEXT: u8 = 5;
-const BYTES: u8 = 6;
-const TUPLE: u8 = 7;
-const LIST: u8 = 8;
-const DICT: u8 = 9;
-const DATE: u8 = 10;
-const TIME: u8 = 11;
-const DECIMAL: u8 = 12;
-const ENCODED: u8 = 13;
-/// No value: a sum of floats with what rounding took from it, as a fold's state.
-pub const PARTIAL_SUM: u8 = 14;
-/// No value: the key as the map spelled it follows, and then the value.
-pub const SPELLING: u8 = 15;
-/// Text, and then the number of its class in `_doubts.py`.
-const DOUBTED: u8 = 16;
-/// Only the query runtime writes these: JSON text, and nanoseconds before the time that has them.
-const JSON: u8 = 17;
-const NANOSECONDS: u8 = 18;
-/// Only within a shuffle: a hash of a row's names, and then its values.
-const ROW: u8 = 19;
 
 /// The names of the rows that the step's maps read, as a block and as that hash.
 static EXPECTED_ROWS: Single<Vec<(Value, [u8; 2])>> = Single::new(Vec::new());

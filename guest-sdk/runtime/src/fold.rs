@@ -1,9 +1,9 @@
 //! The folds of `_folds.py`. Plain numbers are folded without making a Python object.
 
-use crate::encoding;
 use crate::python::{self, Object, Time, sdk};
 use crate::snapshot;
 use crate::values::Value;
+use crate::{encoding, tags};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDateTime, PyFloat, PyTuple};
 
@@ -171,10 +171,10 @@ impl<'py> Fold<'py> {
     pub fn read(&self, bytes: &mut &[u8]) -> PyResult<State<'py>> {
         let (tag, mut rest) = bytes.split_first().map_or((0, *bytes), |(tag, rest)| (*tag, rest));
         let state = match tag {
-            encoding::NONE if self.skips_none() => State::Empty,
-            encoding::INT => State::Int(encoding::read_int(&mut rest)?),
-            encoding::FLOAT => State::Float(encoding::read_float(&mut rest)?, 0.0),
-            encoding::PARTIAL_SUM => {
+            tags::NONE if self.skips_none() => State::Empty,
+            tags::INT => State::Int(encoding::read_int(&mut rest)?),
+            tags::FLOAT => State::Float(encoding::read_float(&mut rest)?, 0.0),
+            tags::PARTIAL_SUM => {
                 State::Float(encoding::read_float(&mut rest)?, encoding::read_float(&mut rest)?)
             }
             _ => return encoding::read_object(bytes).map(State::Other),
@@ -243,12 +243,10 @@ impl<'py> State<'py> {
     #[inline(always)]
     pub fn write(&self, out: &mut Vec<u8>) -> PyResult<()> {
         match *self {
-            State::Empty => out.push(encoding::NONE),
+            State::Empty => out.push(tags::NONE),
             State::Int(number) => encoding::write_int(number, out),
-            State::Float(number, 0.0) => encoding::write_floats(encoding::FLOAT, &[number], out),
-            State::Float(sum, lost) => {
-                encoding::write_floats(encoding::PARTIAL_SUM, &[sum, lost], out)
-            }
+            State::Float(number, 0.0) => encoding::write_floats(tags::FLOAT, &[number], out),
+            State::Float(sum, lost) => encoding::write_floats(tags::PARTIAL_SUM, &[sum, lost], out),
             State::Other(ref object) => encoding::write_object(object, out)?,
         }
         Ok(())

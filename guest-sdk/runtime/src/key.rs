@@ -1,8 +1,8 @@
 //! Keys as bytes. They are those of `_codec.py`, which also encodes the keys that this does not.
 
-use crate::encoding;
 use crate::python::{self, Time, sdk};
 use crate::values::{Value, py, text, time};
+use crate::{encoding, tags};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -51,12 +51,12 @@ pub fn write_spelling(key: Value, spelling: Spelling, out: &mut Vec<u8>) -> PyRe
 
 fn write_odd_spelling(key: Value, spelling: Spelling, out: &mut Vec<u8>) -> PyResult<()> {
     if spelling == Spelling::Other {
-        out.push(encoding::SPELLING);
+        out.push(tags::SPELLING);
         return encoding::write(key, out);
     }
     let encoded = sdk!(py(), "_codec", "encode_spelling").call1((key.to_object()?,))?;
     if !encoded.is_none() {
-        out.push(encoding::SPELLING);
+        out.push(tags::SPELLING);
         encoding::write_encoded(encoded.extract()?, out);
     }
     Ok(())

@@ -28,6 +28,7 @@ mod single;
 mod snapshot;
 mod stages;
 mod table;
+mod tags;
 mod times;
 mod values;
 

@@ -8,6 +8,8 @@ use pyo3::ffi::{self, PyObject};
 
 /// In the order of `BINARY_OP`'s argument. The same follow, in place.
 #[derive(Clone, Copy, PartialEq)]
+#[repr(u32)]
+#[expect(dead_code, reason = "`of` makes them of numbers")]
 pub enum Operator {
     Add,
     And,
@@ -25,21 +27,7 @@ pub enum Operator {
 }
 use Operator::*;
 
-const OPERATORS: [Operator; 13] = [
-    Add,
-    And,
-    FloorDivide,
-    ShiftLeft,
-    MatrixMultiply,
-    Multiply,
-    Remainder,
-    Or,
-    Power,
-    ShiftRight,
-    Subtract,
-    Divide,
-    Xor,
-];
+const OPERATORS: u32 = Xor as u32 + 1;
 /// A longer repetition is left to CPython, which knows when to refuse.
 const REPEATED: usize = 1 << 22;
 /// Up to here a float holds every integer.
@@ -49,9 +37,8 @@ impl Operator {
     /// With whether it is in place.
     #[inline(always)]
     pub fn of(code: u32) -> (Operator, bool) {
-        let place = code as usize;
-        let is_in_place = place >= OPERATORS.len();
-        (OPERATORS[if is_in_place { place - OPERATORS.len() } else { place }], is_in_place)
+        // SAFETY: the operators are numbered from 0 on.
+        (unsafe { std::mem::transmute::<u32, Operator>(code % OPERATORS) }, code >= OPERATORS)
     }
 }
 

@@ -1,0 +1,1 @@
+../../../../guest-sdk/runtime/src/tags.rs
