@@ -55,7 +55,7 @@ fn hash_source() -> io::Result<u64> {
 fn build_python_runtime(out: &Path) -> io::Result<()> {
     let script = fs::canonicalize("embedded/runtime/build.py")?;
     let mut python = Command::new("python3");
-    python.arg(script).arg(out.join("runtime")).arg(out.join("python.wasm"));
+    python.arg("-B").arg(script).arg(out.join("runtime")).arg(out.join("python.wasm"));
     match python.status()?.success() {
         true => Ok(()),
         false => Err(io::Error::other("cannot build the Python runtime")),

@@ -1,6 +1,6 @@
 """Builds the runtime: one component with CPython, its library, time zones and the SDK.
 
-    python3 build.py WORK OUTPUT
+    python3 -B build.py WORK OUTPUT
 
 It needs rustup's `wasm32-wasip2` target, and installs its Python tools into WORK.
 """
@@ -14,14 +14,14 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from component import file_section, with_fixed_addresses, with_own_module
+
 HERE = Path(__file__).resolve().parent
 SDK = HERE.parent
 TOOLS = ["componentize-py==0.25.1", "tzdata==2026.6"]
 TARGET = "wasm32-wasip2"
 MODULE = "_mr_native"
 STEPS = 4
-# The kinds of a component's sections.
-CUSTOM, CORE_MODULE, CORE_INSTANCE, CORE_TYPE, IMPORT = 0, 1, 2, 3, 10
 
 
 def main() -> None:
@@ -34,7 +34,9 @@ def main() -> None:
         library = pool.submit(compile_library, work)
         native = compile_native(work)
         say(3, "taking a snapshot of the interpreter")
-        component = with_own_module(componentize(work, "script", native))
+        libraries = ["libc.so", "libpython3.14.so", native.name]
+        component = with_fixed_addresses(componentize(work, "script", native), libraries)
+        component = with_own_module(component)
         files = [*files_under(library.result(), "python"), *time_zones(work)]
     say(4, "adding the standard library and time zones")
     output.write_bytes(b"".join([component, *(file_section(*file) for file in files)]))
@@ -104,35 +106,6 @@ def componentize(work: Path, entry: str, *extensions: Path) -> bytes:
     return output.read_bytes()
 
 
-def with_own_module(component: bytes) -> bytes:
-    """Adds the import of the module that `wit/programs.wit` describes, and an instance of that.
-
-    The instance gets the first memory and the first table, which are CPython's.
-    """
-    counts = dict.fromkeys((CORE_MODULE, CORE_INSTANCE, CORE_TYPE), 0)
-    for kind, body in sections(component):
-        if kind in counts:
-            counts[kind] += 1 if kind == CORE_MODULE else read_leb128(body, 0)[0]
-    module, instance, of_type = map(leb128, counts.values())
-    env, memory, table = map(named, ("env", "memory", "table"))
-    imports = b"\0" + env + memory + b"\2\0\0" + b"\0" + env + table + b"\1\x70\0\0"
-    shared = b"\1\2" + memory + b"\2\0" + table + b"\1\0"
-    return (
-        component
-        + section(CORE_TYPE, b"\1\x50\2" + imports)
-        + section(IMPORT, b"\1\0" + named("own-module") + b"\0\x11" + of_type)
-        + section(CORE_INSTANCE, b"\2" + shared + b"\0" + module + b"\1" + env + b"\x12" + instance)
-    )
-
-
-def sections(component: bytes) -> Iterator[tuple[int, memoryview]]:
-    at = len(b"\0asm\x0d\0\1\0")
-    while at < len(component):
-        size, start = read_leb128(component, at + 1)
-        yield component[at], memoryview(component)[start : start + size]
-        at = start + size
-
-
 def time_zones(work: Path) -> Iterator[tuple[str, bytes]]:
     [folder] = work.glob("venv/lib/python*/site-packages/tzdata/zoneinfo")
     files = files_under(folder, "usr/share/zoneinfo")
@@ -142,31 +115,6 @@ def time_zones(work: Path) -> Iterator[tuple[str, bytes]]:
 def files_under(folder: Path, mount: str) -> Iterator[tuple[str, bytes]]:
     for path in sorted(filter(Path.is_file, folder.rglob("*"))):
         yield f"{mount}/{path.relative_to(folder).as_posix()}", path.read_bytes()
-
-
-def file_section(path: str, contents: bytes) -> bytes:
-    """A custom section, which the sandbox shows to the component as a read-only file."""
-    return section(CUSTOM, named(f"mr:file:{path}") + contents)
-
-
-def section(kind: int, body: bytes) -> bytes:
-    return bytes([kind]) + leb128(len(body)) + body
-
-
-def named(name: str) -> bytes:
-    return leb128(len(name.encode())) + name.encode()
-
-
-def read_leb128(data: bytes | memoryview, at: int) -> tuple[int, int]:
-    """The number, and where it ends."""
-    if data[at] < 128:
-        return data[at], at + 1
-    high, end = read_leb128(data, at + 1)
-    return high << 7 | data[at] & 127, end
-
-
-def leb128(number: int) -> bytes:
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + leb128(number >> 7)
 
 
 if __name__ == "__main__":

@@ -147,7 +147,8 @@ impl Runtime {
 
 fn build_python(sdk: &Path, work: &Path) -> Result<PathBuf> {
     let (mut python, built) = (Command::new("python3"), work.join("python.wasm"));
-    python.arg(sdk.join("runtime/build.py")).arg(work).arg(&built).stderr(Stdio::inherit());
+    python.arg("-B").arg(sdk.join("runtime/build.py")).arg(work).arg(&built);
+    python.stderr(Stdio::inherit());
     match tool::run(&mut python, "install Python 3.11 or later")?.status.success() {
         true => Ok(built),
         false => Err(Fault::usage("cannot build the Python runtime")),

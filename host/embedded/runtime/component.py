@@ -1,0 +1,1 @@
+../../../guest-sdk/runtime/component.py
