@@ -22,7 +22,7 @@ pub fn get() -> &'static Engine {
             // A panic spends about a dozen frames before it traps.
             .wasm_backtrace_max_frames(NonZero::new(32 + limits::FRAMES));
         match platform::address_limit() {
-            None => config.with_host_memory(Arc::new(Mapper)),
+            None => config.with_host_memory(Arc::new(Mapper::default())),
             // Without 4 GiB of addresses for each memory, the code checks the bounds itself.
             Some(_) => config
                 .memory_reservation(0)

@@ -2,24 +2,28 @@
 //! hash table most of its TLB misses and page faults. A small memory is cleared and used again,
 //! which costs a short task far less than a fault for each page.
 
+use crate::job::lock;
 use crate::platform;
 use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
-use std::cell::Cell;
+use std::sync::{Arc, Mutex};
 use wasmtime::{LinearMemory, MemoryCreator, MemoryType};
 
 const HUGE_PAGE: usize = 2 << 20;
 /// A small guest keeps small pages, so that it starts quickly.
 const SMALL_PAGES_UP_TO: usize = 2 * HUGE_PAGE;
+/// A script starts with 20 MiB.
+const REUSED_UP_TO: usize = 16 * HUGE_PAGE;
 
 const PAGE: usize = 4 << 10;
 
-// It has no accessible bytes, and holds only zeros.
-thread_local!(static SPARE: Cell<Option<Mapping>> = const { Cell::new(None) });
+/// They have no accessible bytes, and hold only zeros. There are never more than have run at once.
+type Spares = Arc<Mutex<Vec<Mapping>>>;
 
-pub struct Mapper;
+#[derive(Default)]
+pub struct Mapper(Spares);
 
-/// A mapping while a guest has it.
-struct Memory(Option<Mapping>);
+/// A mapping while a guest has it, and where it goes afterwards.
+struct Memory(Option<Mapping>, Spares);
 
 /// One reservation: a guard, the memory, and another guard. Only `base..base + size` is accessible.
 struct Mapping {
@@ -45,9 +49,9 @@ unsafe impl MemoryCreator for Mapper {
         guard: usize,
     ) -> Result<Box<dyn LinearMemory>, String> {
         let capacity = reserved.ok_or("a memory must have a fixed reservation")?;
-        let spare = SPARE.take().filter(|spare| (spare.capacity, spare.guard) == (capacity, guard));
+        let spare = lock(&self.0).pop().filter(|it| (it.capacity, it.guard) == (capacity, guard));
         let mapping = spare.map_or_else(|| Mapping::new(capacity, guard), Ok);
-        let mut memory = Memory(Some(mapping.map_err(|error| error.to_string())?));
+        let mut memory = Memory(Some(mapping.map_err(|it| it.to_string())?), self.0.clone());
         memory.grow_to(minimum).map_err(|error| error.to_string())?;
         Ok(Box::new(memory))
     }
@@ -110,7 +114,7 @@ unsafe impl LinearMemory for Memory {
         let (end, access) = (it.base + it.size, MprotectFlags::READ | MprotectFlags::WRITE);
         // SAFETY: the range lies in the mapping, below its guard.
         let opened = unsafe { mm::mprotect(end as _, size - it.size, access) };
-        it.is_reusable &= opened.is_ok() && size <= SMALL_PAGES_UP_TO;
+        it.is_reusable &= opened.is_ok() && size <= REUSED_UP_TO;
         opened?;
         it.size = size;
         Ok(())
@@ -124,7 +128,7 @@ unsafe impl LinearMemory for Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         let cleared = self.0.take().filter(|it| it.is_reusable).and_then(|it| it.reset().ok());
-        let _ = SPARE.try_with(|spare| spare.set(cleared));
+        lock(&self.1).extend(cleared);
     }
 }
 
@@ -137,16 +141,19 @@ impl Drop for Mapping {
 
 #[cfg(test)]
 mod tests {
-    use crate::sandbox::engine;
-    use wasmtime::{Instance, Module, Store};
+    use super::{Arc, Mapper};
+    use crate::sandbox::compiler_settings;
+    use wasmtime::{Engine, Instance, Module, Store};
 
     #[test]
     fn a_memory_that_is_used_again_shows_nothing_of_its_last_guest() {
         let text = r#"(module (memory (export "memory") 1)
         (func (export "load") (param i32) (result i32) (i32.load8_u (local.get 0))))"#;
-        let module = Module::new(engine::get(), wat::parse_str(text).unwrap()).unwrap();
+        let mut config = compiler_settings::config();
+        let engine = Engine::new(config.with_host_memory(Arc::new(Mapper::default()))).unwrap();
+        let module = Module::new(&engine, wat::parse_str(text).unwrap()).unwrap();
         let mut bases = Vec::new();
-        for pages in [40, 3, 63, 200, 70] {
+        for pages in [40, 3, 511, 600, 70] {
             let mut store = Store::new(module.engine(), ());
             store.set_epoch_deadline(u64::MAX / 2);
             let instance = Instance::new(&mut store, &module, &[]).unwrap();
