@@ -12,7 +12,7 @@ pub fn advice(job: &PlannedJob, step: &RunningStep, threads: usize) -> Option<St
     if job.spec.for_author {
         return None;
     }
-    let phases = [(Phase::Map, step.maps().len()), (Phase::Reduce, step.reducers as usize)];
+    let phases = [(Phase::Map, step.maps().len()), (Phase::Reduce, step.reduces() as usize)];
     let too_few = phases.into_iter().filter(|&(_, tasks)| tasks > 0 && 2 * tasks < threads);
     let slow = too_few.map(|(phase, tasks)| (phase, tasks, seconds(job, step, phase, tasks)));
     let (phase, tasks, _) =
@@ -32,7 +32,7 @@ fn seconds(job: &PlannedJob, step: &RunningStep, phase: Phase, tasks: usize) -> 
     let name = |index| step.id.task(phase, index).to_string();
     let names: Vec<_> = (0..tasks as u32).map(name).collect();
     let report = job.monitor.report();
-    let latest = report.attempts.iter().rev().take(step.maps().len() + step.reducers as usize);
+    let latest = report.attempts.iter().rev().take(step.maps().len() + step.reduces() as usize);
     let own = latest.filter(|attempt| names.contains(&attempt.task));
     own.filter_map(|attempt| Some(attempt.end? - attempt.start)).fold(0.0, f64::max)
 }

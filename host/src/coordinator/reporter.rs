@@ -129,6 +129,10 @@ impl Reporter {
         }
     }
 
+    pub fn set_reducers(&mut self, count: u32) {
+        self.job.monitor.report().phases[self.phase + 1].tasks = count;
+    }
+
     /// Keeps a long loop from filling the memory. Half goes at a time, so that it seldom does.
     fn forget_old_rounds(&mut self) {
         let mut report = self.job.monitor.report();

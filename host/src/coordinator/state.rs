@@ -196,7 +196,15 @@ impl JobState {
             let stored = self.sequence.read_by(&self.job.config().plan, id, step);
             step::files(stored, &self.parts[&stored]).collect()
         };
-        self.step = RunningStep::new(&self.job, id, self.split_rule, output_of, earlier.slices);
+        let has_reduced = earlier.wins.keys().any(|task| task.phase == Phase::Reduce);
+        self.step = RunningStep::new(
+            &self.job,
+            id,
+            self.split_rule,
+            output_of,
+            earlier.slices,
+            has_reduced,
+        );
         match (earlier.layout, self.step.layout()) {
             (None, layout) => drop(self.journal.append(JournalEntry::Step { step, round, layout })),
             (Some(then), now) if then != now => {
@@ -224,7 +232,7 @@ impl JobState {
             step,
             round,
             maps: self.step.maps().collect(),
-            reducers: self.step.reducers,
+            reducers: self.step.reduces(),
             resumed,
             has_cache: self.cache.is_some(),
         })
@@ -332,6 +340,9 @@ impl JobState {
         {
             let StepId { step, round } = self.step.id;
             self.journal.append(JournalEntry::Ranges { step, round, slices });
+            self.scheduler.keep_reducers(self.step.reduces());
+            self.parts.entry(self.step.id).or_default().truncate(self.step.parts());
+            self.reporter.set_reducers(self.step.reduces());
         }
     }
 
@@ -355,7 +366,7 @@ impl JobState {
 
     fn win(&mut self, Win { task, attempt, first, is_durable, first_win, mut done, log }: Win) {
         if !is_durable {
-            self.step.add_sample(task.index, std::mem::take(&mut done.sample));
+            self.step.add_map(task.index, &mut done);
             self.reporter.end(attempt, AttemptOutcome::Succeeded, None);
         }
         let mut counted = Ok(());

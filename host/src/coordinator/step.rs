@@ -5,7 +5,7 @@ use super::notes::Notes;
 use crate::input::SplitCount;
 use crate::job::{
     AttemptId, InputFile, KeySample, Partition, Phase, Source, Split, SplitRule, Step, StepId,
-    Task, TaskId, Work, limits,
+    Task, TaskId, TaskResult, Work, limits,
 };
 use crate::output::Part;
 use crate::scheduler::MapTask;
@@ -23,6 +23,7 @@ pub struct RunningStep {
     pub id: StepId,
     /// Each with its source.
     splits: Vec<(u32, Split)>,
+    /// The partitions that the maps write. Small ones may share a reducer.
     pub reducers: u32,
     pub notes: Notes,
     has_cache: bool,
@@ -30,6 +31,8 @@ pub struct RunningStep {
     sides: BTreeMap<u32, Vec<InputFile>>,
     /// For a total order: each map's sample, until they become the ranges.
     samples: Option<HashMap<u32, Vec<KeySample>>>,
+    /// Where small partitions may be merged: the bytes of each map's pairs, until that is settled.
+    shuffled: Option<HashMap<u32, u64>>,
     ranges: Option<Vec<Partition>>,
     /// How many of the first reducers have their parts, and for how many of those the workers have
     /// been told to free the map output.
@@ -39,12 +42,14 @@ pub struct RunningStep {
 
 impl RunningStep {
     /// `output_of` gives the parts of an earlier step, and `ranges` are those that an earlier run chose.
+    /// It `has_reduced` if that run has finished a reducer.
     pub fn new(
         job: &PlannedJob,
         id: StepId,
         rule: SplitRule,
         output_of: impl Fn(u32) -> Vec<InputFile>,
         ranges: Option<Vec<Partition>>,
+        has_reduced: bool,
     ) -> RunningStep {
         let plan = job.config().plan.step(id.step);
         let (mut splits, count) = (Vec::new(), split_count(job, plan, rule));
@@ -66,6 +71,10 @@ impl RunningStep {
             true => stored,
             false => splits.iter().map(|(_, split)| input::content_size(split)).sum(),
         };
+        let is_default = plan.shuffle.is_some_and(|it| it.reducers.or(job.spec.reducers).is_none());
+        let may_merge = job.app.is_script()
+            && is_default
+            && !(is_ordered || plan.has_blocks() || job.spec.cache.is_some() || has_reduced);
         RunningStep {
             id,
             splits,
@@ -76,6 +85,7 @@ impl RunningStep {
                 .map_or(0, |it| shuffle::reducers(&it, &job.spec, rule, stored, content)),
             sides: plan.sides.iter().map(|&step| (step, output_of(step))).collect(),
             samples: (is_ordered && ranges.is_none()).then(HashMap::new),
+            shuffled: (may_merge && ranges.is_none()).then(HashMap::new),
             ranges,
             ..RunningStep::default()
         }
@@ -101,7 +111,12 @@ impl RunningStep {
     }
 
     pub fn parts(&self) -> usize {
-        if self.reducers == 0 { self.splits.len() } else { self.reducers as usize }
+        if self.reducers == 0 { self.splits.len() } else { self.reduces() as usize }
+    }
+
+    /// Its reduce tasks.
+    pub fn reduces(&self) -> u32 {
+        self.ranges.as_ref().map_or(self.reducers, |it| it.len() as u32)
     }
 
     /// The source that a map reads.
@@ -121,16 +136,24 @@ impl RunningStep {
         hash.finish()
     }
 
-    pub fn add_sample(&mut self, map: u32, sample: Vec<KeySample>) {
+    /// Takes from a map's result what the ranges are chosen by.
+    pub fn add_map(&mut self, map: u32, done: &mut TaskResult) {
+        let sample = std::mem::take(&mut done.sample);
         if let Some(samples) = &mut self.samples {
             samples.insert(map, sample);
+        }
+        if let Some(shuffled) = &mut self.shuffled {
+            shuffled.insert(map, done.bytes_shuffled.unwrap_or(done.bytes_out));
         }
     }
 
     /// Once every map is done: chooses the ranges and gives them, if that is still to do.
     pub fn choose_ranges(&mut self) -> Option<Vec<Partition>> {
-        let samples = self.samples.take()?.into_values().flatten().collect();
-        Some(self.ranges.insert(shuffle::ranges(samples, self.reducers)).clone())
+        let ranges = match self.samples.take() {
+            Some(all) => shuffle::ranges(all.into_values().flatten().collect(), self.reducers),
+            None => shuffle::merged(self.reducers, self.shuffled.take()?.into_values().sum())?,
+        };
+        Some(self.ranges.insert(ranges).clone())
     }
 
     /// Given the step's parts so far: the key below which map output is no longer needed, if that

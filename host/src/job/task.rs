@@ -38,6 +38,11 @@ pub enum Work {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Partition {
     Hashed(u32),
+    /// The hashed partitions `from..to`, where each alone is too small to be worth a task.
+    Merged {
+        from: u32,
+        to: u32,
+    },
     /// The keys in `from..to`, for a total order. Without `to` there is no upper bound.
     Range {
         from: ByteBuf,

@@ -151,6 +151,11 @@ impl Scheduler {
         self.end_step_if_done(self.last_tick);
     }
 
+    /// Drops the reducers from `count` on, none of which has started.
+    pub fn keep_reducers(&mut self, count: u32) {
+        self.step.tasks(Phase::Reduce).truncate(count);
+    }
+
     pub fn join(&mut self, now: Duration, worker: WorkerId, slots: usize) {
         self.workers.add(worker, slots, now);
     }

@@ -141,6 +141,12 @@ impl PhaseState {
         let waiting = |index: &u32| matches!(self.all[*index as usize].state, TaskStatus::Waiting);
         self.fresh = (0..self.all.len() as u32).filter(waiting).collect();
     }
+
+    /// Drops tasks that have not started.
+    pub fn truncate(&mut self, count: u32) {
+        self.all.truncate(count as usize);
+        self.fresh.retain(|&index| index < count);
+    }
 }
 
 /// The totals of the tasks that this run has won.

@@ -158,7 +158,7 @@ impl Consolidator {
                 run.extend(&mut file, iter::once((key.into(), value[..].into())))
             };
             self.outputs.each_label(attempt, |label, mut blocks| match kind {
-                Partition::Hashed(_) => add(label, blocks),
+                Partition::Hashed(_) | Partition::Merged { .. } => add(label, blocks),
                 Partition::Range { .. } => {
                     while !blocks.is_empty() {
                         payload.clear();
@@ -203,8 +203,8 @@ impl Consolidated {
             while let Some((_, offset)) = wanted.next_if(|&(of, _)| usize::from(of) == place) {
                 let (key, _, value) = parts(offset);
                 match partition {
-                    Partition::Hashed(_) => sections.extend_from_slice(value),
                     Partition::Range { .. } => block.push((key, value.into())),
+                    _ => sections.extend_from_slice(value),
                 }
             }
             if block.pairs > 0 {

@@ -43,8 +43,6 @@ pub fn gather(
     let limit = buffer.capacity().min(memory.limit.min(limits::SORT_BYTES) as usize);
     let order = if shuffle.sort_values { SortOrder::ByKeyAndValue } else { SortOrder::ByKey };
     let sort = |buffer: &mut Buffer| match partition {
-        Partition::Hashed(_) if !shuffle.sort_values && buffer.group() => {}
-        Partition::Hashed(_) => _ = buffer.sort(order, |_| true),
         Partition::Range { from, to } => {
             let (from, to) = (Bound::new(from), to.as_ref().map(|to| Bound::new(to)));
             let outside = buffer
@@ -52,6 +50,8 @@ pub fn gather(
             // The blocks at a range's ends hold keys of other partitions too.
             meter.bytes_in.fetch_sub(outside as u64, Relaxed);
         }
+        _ if !shuffle.sort_values && buffer.group() => {}
+        _ => _ = buffer.sort(order, |_| true),
     };
     let spill = |buffer: &mut Buffer, runs: Option<Runs>| {
         let mut runs = runs.map_or_else(|| Runs::new(outputs.dir(), shuffle.sort_values), Ok)?;

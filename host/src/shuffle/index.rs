@@ -17,6 +17,7 @@ pub fn labels_of(partition: &Partition) -> (ByteBuf, Option<ByteBuf>) {
     let label = |number: u32| ByteBuf::from(number.to_be_bytes());
     match partition {
         Partition::Hashed(number) => (label(*number), number.checked_add(1).map(label)),
+        Partition::Merged { from, to } => (label(*from), Some(label(*to))),
         Partition::Range { from, to } => (from.clone(), to.clone()),
     }
 }
@@ -73,6 +74,11 @@ impl Index {
                 Partition::Hashed(partition) => {
                     let label = &partition.to_be_bytes()[..];
                     (self.seek(run.clone(), |it| it < label), self.seek(run, |it| it <= label))
+                }
+                Partition::Merged { from, to } => {
+                    let below =
+                        |end: &u32| self.seek(run.clone(), |it| it < &end.to_be_bytes()[..]);
+                    (below(from), below(to))
                 }
                 Partition::Range { from, to } => (
                     self.first_with(&run, from),

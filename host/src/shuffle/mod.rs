@@ -29,5 +29,5 @@ pub use consolidate::Consolidator;
 pub use gather::{SortMemory, Sorted, gather};
 pub use groups::{Cursor, Grouper, next_pairs};
 pub use outputs::MapOutputs;
-pub use ranges::{ranges, reducers};
+pub use ranges::{merged, ranges, reducers};
 pub use writer::MapWriter;

@@ -1,6 +1,6 @@
 //! How many reducers a step has, and for a total order which keys each gets.
 
-use crate::job::limits::MIB;
+use crate::job::limits::{KIB, MIB};
 use crate::job::{KeySample, Partition, Shuffle, Spec, SplitRule};
 use serde_bytes::ByteBuf;
 
@@ -15,6 +15,8 @@ const MANY_ORDERED: u64 = 96;
 const TWO_FROM: u64 = 2 * MIB;
 /// People want few parts; past this many, reducers spill instead.
 const MOST_BY_DEFAULT: u64 = 4_096;
+/// A script takes about as long to start as to reduce this much.
+const MERGED_SHARE: u64 = 64 * KIB;
 
 /// How many reducers a step has, given the size of all its splits as they are stored and of their
 /// content. With `--cache` it is a power of two, so that it seldom changes as an input grows.
@@ -31,6 +33,14 @@ pub fn reducers(shuffle: &Shuffle, spec: &Spec, rule: SplitRule, stored: u64, co
     let count = count.clamp(least, MOST_BY_DEFAULT) as u32;
     let default = if spec.cache.is_some() { count.next_power_of_two() } else { count };
     shuffle.reducers.or(spec.reducers).unwrap_or(default)
+}
+
+/// Fewer shares of a hashed shuffle's `partitions`, if its maps have left only so many `bytes`.
+pub fn merged(partitions: u32, bytes: u64) -> Option<Vec<Partition>> {
+    let count = bytes.div_ceil(MERGED_SHARE).max(2);
+    let edge = |share: u64| (share * u64::from(partitions) / count) as u32;
+    let share = |it| Partition::Merged { from: edge(it), to: edge(it + 1) };
+    (count < partitions.into()).then(|| (0..count).map(share).collect())
 }
 
 /// Exactly `reducers` ranges that cover all keys, whatever the order of `samples`.

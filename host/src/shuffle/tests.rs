@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::job::{
-    AttemptId, Batch, Column, Failure, Fetch, Meter, Partition, Phase, Result, Section, Shuffle,
-    Sink, Split, Task, TaskId, TaskOutput, Work,
+    AttemptId, Batch, Column, Failure, Fetch, Meter, Partition, Phase, Records, Result, Section,
+    Shuffle, Sink, Split, Task, TaskId, TaskOutput, Work,
 };
 use std::io::{Cursor, Read};
 use std::sync::Arc;
@@ -121,6 +121,29 @@ fn consolidated_outputs_give_each_reducer_the_same_batches() {
         maps.consolidator.forget(None);
         assert!(maps.consolidated_files().is_empty());
     }
+}
+
+#[test]
+fn merged_partitions_give_the_groups_of_their_parts() {
+    let mut maps = Maps::new(3, false, 2_000, &[300; 20]);
+    let groups = |maps: &Maps| {
+        let reduce = |it| maps.reduce(&maps.attempts, it, 1, u64::MAX).unwrap();
+        let mut all = Vec::new();
+        for batch in maps.partitions.iter().flat_map(reduce) {
+            let Records::Groups(groups) = batch.records else { panic!("a reducer gets groups") };
+            let mut values = groups.values.view().iter().map(<[u8]>::to_vec);
+            for (key, &count) in iter::zip(groups.keys.view().iter(), &groups.counts) {
+                all.push((key.to_vec(), Vec::from_iter(values.by_ref().take(count as usize))));
+            }
+        }
+        all.sort();
+        all
+    };
+    let apart = groups(&maps);
+    maps.partitions = merged(REDUCERS, 150_000).unwrap();
+    assert_eq!(maps.partitions.len(), 3);
+    assert!(groups(&maps) == apart);
+    maps.assert_consolidating_changes_nothing(&maps.attempts);
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn sources(folder: &Path) -> BTreeMap<String, String> {
 }
 
 /// Whether `user` names the file `name`, or an item of it that their `mod.rs` exports.
-fn uses(files: &BTreeMap<String, String>, user: &str, name: &str) -> bool {
+fn uses(folder: &Path, files: &BTreeMap<String, String>, user: &str, name: &str) -> bool {
     let source = &files[name];
     let paths =
         files[user].split("super::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
@@ -80,8 +80,9 @@ fn uses(files: &BTreeMap<String, String>, user: &str, name: &str) -> bool {
             ["struct", "enum", "trait", "type", "fn"].map(|it| format!("\npub {it} {item}"));
         starts.iter().any(|it| source.split(it).skip(1).any(|rest| rest.starts_with(is_boundary)))
     };
+    let is_module = |first: &str| files.contains_key(first) || folder.join(first).is_dir();
     let mut firsts = paths.filter_map(|path| path.trim().split(is_boundary).next());
-    firsts.any(|first| first == name || (!files.contains_key(first) && defines(first)))
+    firsts.any(|first| first == name || (!is_module(first) && defines(first)))
 }
 
 #[test]
@@ -91,7 +92,7 @@ fn no_files_use_each_other_in_a_circle() {
         // A file that uses no other, or that none uses, is in no circle.
         let files = sources(folder.path());
         let mut left = files.clone();
-        let edge = |from: &String, to: &String| from != to && uses(&files, from, to);
+        let edge = |from: &String, to: &String| from != to && uses(folder.path(), &files, from, to);
         while let Some(free) = left.keys().find(|file| {
             !left.keys().any(|other| edge(file, other))
                 || !left.keys().any(|other| edge(other, file))

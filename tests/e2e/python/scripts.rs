@@ -203,3 +203,24 @@ fn a_resumed_script_keeps_its_clock_and_an_edited_one_is_another_job() {
     script(&dir, code, "in.txt -o out --resume").ok();
     assert_eq!(dir.parts("out")["part-00000"], b"86400\n");
 }
+
+#[test]
+fn a_script_that_shuffles_little_gets_few_reducers_and_resumes_with_them() {
+    let dir = ready_dir();
+    let lines: String = (0..20).map(|key| format!("{key} {}\n", "x".repeat(10_000))).collect();
+    dir.write("in.txt", lines.repeat(500));
+    let code = "import mr\n\
+                counts = mr.lines().map(lambda line: line.split()[0]).count_by_value()\n\
+                job = counts.filter(lambda key, _: key != '7' or bytes(200 << 20))";
+    script(&dir, code, "in.txt -o out --memory 128MiB").exits(3);
+    script(&dir, code, "in.txt -o out --resume").ok();
+    let parts = dir.parts("out");
+    let text = String::from_utf8(parts.values().flatten().copied().collect()).unwrap();
+    let mut counts: Vec<_> = text.lines().collect();
+    counts.sort_by_key(|line| (line.len(), *line));
+    assert_eq!(counts, Vec::from_iter((0..20).map(|key| format!("{key}\t500"))));
+    assert_eq!((parts.len(), &dir.report()["phases"][1]["tasks"]), (2, &2.into()));
+
+    script(&dir, code, "in.txt -o three --reducers 3").ok();
+    assert_eq!(dir.parts("three").len(), 3);
+}
