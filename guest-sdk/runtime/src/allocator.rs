@@ -98,7 +98,7 @@ fn add_page(steps: usize) -> bool {
     HEAP.unused.set((page + 1, end));
     HEAP.sizes[page].set(steps as u8);
     let size = steps * STEP;
-    for block in (0..PAGE / size).rev() {
+    for block in (0..(PAGE - crate::bytes::SLACK) / size).rev() {
         release(null_mut(), ptr::with_exposed_provenance_mut(page * PAGE + block * size));
     }
     true

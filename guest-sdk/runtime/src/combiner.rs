@@ -85,7 +85,12 @@ impl<'py> Combiner<'py> {
             spell(&mut self.spill.spellings.data)?;
             self.spill.take_over(slot);
         }
-        self.spill.add(slot, value, is_new)?;
+        match &self.spill.folds[..] {
+            [fold] if let Some(number) = fold.start_with_number(value) => {
+                self.spill.add_number(slot, number)?
+            }
+            _ => self.spill.add(slot, value, is_new)?,
+        }
         Ok(was_full || (is_new && self.is_full()))
     }
 
@@ -159,10 +164,7 @@ impl<'py> Spill<'py> {
     #[inline(never)]
     fn add(&mut self, slot: &mut Slot, value: Value, is_new: bool) -> PyResult<()> {
         let values = match &self.folds[..] {
-            [fold] => match fold.start_with_number(value) {
-                Some(number) => return self.add_number(slot, number),
-                None => &[value],
-            },
+            [_] => &[value],
             _ => fetched(items_of(value))?,
         };
         let first = self.take_over(slot);

@@ -2,6 +2,7 @@
 //! as few bytes as they can. What has no tag here is encoded by `_codec.py`. The query runtime reads and writes
 //! the same, in `query/src/script/values/`.
 
+use crate::bytes;
 use crate::library::format;
 use crate::python::{self, Object, Time, sdk};
 use crate::single::Single;
@@ -39,7 +40,7 @@ pub fn write_shuffled(value: Value, out: &mut Vec<u8>) -> PyResult<()> {
     let Some((row, (_, hash))) = value.as_dict().and_then(|row| Some((row, expected(row)?))) else {
         return write(value, out);
     };
-    python::append(&[ROW, hash[0], hash[1]], out);
+    bytes::append(&[ROW, hash[0], hash[1]], out);
     row.values().iter().try_for_each(|&field| write(field, out))
 }
 
@@ -185,7 +186,7 @@ fn write_time(Time { date, clock, micros, utc }: Time, out: &mut Vec<u8>) {
 fn write_bytes(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
     out.push(tag);
     write_count(bytes.len() as u64, out);
-    python::append(bytes, out);
+    bytes::append(bytes, out);
 }
 
 #[inline(always)]
@@ -301,9 +302,8 @@ fn read_dict(bytes: &mut &[u8]) -> PyResult<Value> {
 #[inline(always)]
 fn skip_name(bytes: &mut &[u8], name: &str) -> bool {
     let [TEXT, length @ ..128, rest @ ..] = *bytes else { return false };
-    let found = rest
-        .split_at_checked((*length).into())
-        .filter(|it| text::same_bytes(it.0, name.as_bytes()));
+    let found =
+        rest.split_at_checked((*length).into()).filter(|it| bytes::same(it.0, name.as_bytes()));
     found.inspect(|(_, rest)| *bytes = rest).is_some()
 }
 

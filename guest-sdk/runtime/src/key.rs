@@ -1,5 +1,6 @@
 //! Keys as bytes. They are those of `_codec.py`, which also encodes the keys that this does not.
 
+use crate::bytes;
 use crate::python::{self, Time, sdk};
 use crate::values::{Value, py, text, time};
 use crate::{encoding, tags};
@@ -73,7 +74,7 @@ pub fn skip_sort_prefix(value: &[u8]) -> &[u8] {
 
 fn write_common(key: Value, out: &mut Vec<u8>, depth: usize) -> Option<Spelling> {
     if let Some(text) = key.as_text() {
-        python::append(text.as_bytes(), out);
+        bytes::append(text.as_bytes(), out);
     } else if let Some(number) = key.as_int() {
         write_int(number, out);
     } else if let Some(items) = key.as_tuple() {
@@ -120,7 +121,7 @@ fn write_tuple(items: &[Value], out: &mut Vec<u8>, depth: usize) -> Option<Spell
 fn write_int(number: i64, out: &mut Vec<u8>) {
     let size = (64 - number.unsigned_abs().leading_zeros()).div_ceil(8) as u8;
     out.extend_from_slice(&[NUMBER, if number < 0 { 128 - size } else { 128 + size }]);
-    python::append(&number.to_be_bytes()[usize::from(8 - size)..], out);
+    bytes::append(&number.to_be_bytes()[usize::from(8 - size)..], out);
 }
 
 fn write_float(number: f64, out: &mut Vec<u8>) -> Option<Spelling> {

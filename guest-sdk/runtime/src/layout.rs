@@ -1,5 +1,5 @@
-//! Short strings and small integers, as CPython 3.14 lays them out. In the sandbox every call costs
-//! a check for a timeout, so the four or five that CPython makes for each such value add up.
+//! Short strings, small integers and instances' fields, as CPython 3.14 lays them out. In the sandbox
+//! every call costs a check for a timeout, so the four or five that CPython makes for each add up.
 
 use crate::allocator;
 use crate::python::Object;
@@ -36,6 +36,11 @@ static FREE_ANY_STRING: OnceLock<ffi::destructor> = OnceLock::new();
 pub fn install(py: Python<'_>) {
     let samples = (PyString::new(py, "sample").into_any(), PyInt::new(py, -1234).into_any());
     assert_eq!((ascii_of(&samples.0), small_int(&samples.1)), (Some("sample"), Some(-1234)));
+    let sample = py.eval(c"type('Sample', (), {})()", None, None).expect("it is an instance");
+    sample.setattr("sample", &samples.1).expect("it takes fields");
+    let (names, fields) = fields(&sample).expect("it holds its fields");
+    assert!(names.len() == 1 && names[0].0.eq("sample").is_ok_and(|is| is));
+    assert!(fields[0].as_ref().is_some_and(|it| it.is(&samples.1)));
     // SAFETY: there is one thread, and the new function frees whatever the old one did.
     let old =
         unsafe { std::ptr::replace(&raw mut ffi::PyUnicode_Type.tp_dealloc, Some(free_string)) };
@@ -136,6 +141,78 @@ pub unsafe fn word(object: &Object, place: usize) -> usize {
 pub unsafe fn set_word(object: &Object, place: usize, word: usize) {
     // SAFETY: as above.
     unsafe { *object.as_ptr().add(1).cast::<usize>().add(place) = word }
+}
+
+/// The name of a field, among those that the instances of a class share.
+#[repr(C)]
+pub struct Name(pub Object<'static>, usize);
+
+/// The head of those names. Their index follows, and then they do.
+#[repr(C)]
+struct Names {
+    references: isize,
+    /// As powers of two: the entries of the index, and its bytes.
+    sizes: [u8; 4],
+    version: u32,
+    room: isize,
+    count: usize,
+}
+
+/// The names of the fields of `object`'s class, and its own fields in that order, if it holds them in
+/// itself. They hold only until Python code runs.
+#[inline(always)]
+pub fn fields(object: &Object) -> Option<(&'static [Name], &'static [Option<Object<'static>>])> {
+    const HOLDS_FIELDS: std::ffi::c_ulong = 1 << 2;
+    let class = crate::values::class_of(object);
+    (class.tp_flags & HOLDS_FIELDS != 0).then_some(())?;
+    // SAFETY: such a class has the names, and its instances have the fields after a head of four bytes.
+    unsafe {
+        let head = object.as_ptr().byte_offset(class.tp_basicsize).cast::<[u8; 4]>();
+        let [room, _, _, is_valid] = *head;
+        let names =
+            (*(&raw const *class).cast::<ffi::PyHeapTypeObject>()).ht_cached_keys.cast::<Names>();
+        let first = names.add(1).byte_add(1 << (*names).sizes[1]).cast();
+        let fields = std::slice::from_raw_parts(head.add(1).cast(), room.into());
+        (is_valid != 0).then(|| (std::slice::from_raw_parts(first, (*names).count), fields))
+    }
+}
+
+/// Moves `iterator` on, if it is one of a dict's `items()` and plainly has another.
+pub fn next_of_dict(iterator: &Object) -> Option<[Borrowed<'static, 'static, PyAny>; 2]> {
+    #[repr(C)]
+    struct Items {
+        object: PyObject,
+        dict: *mut PyObject,
+        length: isize,
+        place: isize,
+        pair: *mut PyObject,
+        left: isize,
+    }
+    // SAFETY: it has those fields if it is of that class, and the dict holds what it gives.
+    unsafe {
+        (ffi::Py_TYPE(iterator.as_ptr()) == &raw mut ffi::PyDictIterItem_Type).then_some(())?;
+        let (it, mut key, mut value) =
+            (&mut *iterator.as_ptr().cast::<Items>(), null_mut(), null_mut());
+        let is_plain = !it.dict.is_null() && it.left > 0 && ffi::PyDict_Size(it.dict) == it.length;
+        (is_plain && ffi::PyDict_Next(it.dict, &mut it.place, &mut key, &mut value) != 0)
+            .then_some(())?;
+        it.left -= 1;
+        Some([key, value].map(|it| Borrowed::from_ptr(crate::values::py(), it)))
+    }
+}
+
+/// For a member's `descriptor`: the place of its [`field`], if it is one of `__slots__`.
+pub fn slot_of(descriptor: &Object) -> Option<usize> {
+    // SAFETY: such a descriptor has its class, two names, and then this.
+    let (class, member) = unsafe {
+        (
+            &*(word(descriptor, 0) as *const ffi::PyTypeObject),
+            &*(word(descriptor, 3) as *const ffi::PyMemberDef),
+        )
+    };
+    let is_slot = class.tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE == 0
+        && (member.type_code, member.flags) == (ffi::Py_T_OBJECT_EX, 0);
+    is_slot.then(|| (member.offset as usize - size_of::<PyObject>()) / size_of::<usize>())
 }
 
 /// An `int` itself, if it has at most 30 bits.

@@ -5,6 +5,7 @@
 
 mod allocator;
 mod array;
+mod bytes;
 mod cell;
 mod column;
 mod combiner;

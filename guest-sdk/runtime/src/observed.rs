@@ -1,6 +1,6 @@
 //! Spares the `Observer` of `_observed.py` the rows whose names and types it has seen before.
 
-use crate::python;
+use crate::bytes;
 use crate::single::Map;
 use crate::values::decimal::digits;
 use crate::values::{DictClass, Kind, Value};
@@ -33,7 +33,7 @@ impl Forms {
 fn write_form(record: Value, out: &mut Vec<u8>) -> Option<()> {
     let row = record.as_dict().filter(|it| it.class() == DictClass::Plain)?;
     for (name, &value) in row.keys().iter().zip(&*row.values()) {
-        python::append(name.as_text()?.as_bytes(), out);
+        bytes::append(name.as_text()?.as_bytes(), out);
         let (kind, details) = match value.kind() {
             Kind::Char | Kind::Ascii | Kind::Wide => (Kind::Ascii, [0, 0]),
             kind @ (Kind::None | Kind::Bool | Kind::Float | Kind::Date) => (kind, [0, 0]),
@@ -48,7 +48,7 @@ fn write_form(record: Value, out: &mut Vec<u8>) -> Option<()> {
             }
         };
         // No text has this byte.
-        python::append(&[0xff, kind as u8, details[0], details[1]], out);
+        bytes::append(&[0xff, kind as u8, details[0], details[1]], out);
     }
     Some(())
 }

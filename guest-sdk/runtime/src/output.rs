@@ -1,5 +1,6 @@
 //! From records to the cells of the job's output.
 
+use crate::bytes;
 use crate::column::{self, BATCH_BYTES, Field, Pairs};
 use crate::instructions::iterators::items_of;
 use crate::library::format::PLAIN_FLOATS;
@@ -131,13 +132,13 @@ fn print_common(kind: Kind, value: Value, cell: &mut Vec<u8>) -> Option<()> {
     let object = value.as_foreign();
     if let Some(text) = value.as_text().or_else(|| python::as_doubted(object.as_deref()?)) {
         match kind {
-            Kind::Text => python::append(text.as_bytes(), cell),
+            Kind::Text => bytes::append(text.as_bytes(), cell),
             Kind::Any => serde_json::to_writer(cell, text).ok()?,
             _ => return None,
         }
     } else if let Some(number) = value.as_int() {
         matches!(kind, Kind::Text | Kind::Int | Kind::Any).then_some(())?;
-        python::append(itoa::Buffer::new().format(number).as_bytes(), cell);
+        bytes::append(itoa::Buffer::new().format(number).as_bytes(), cell);
     } else if let Some(number) = value.as_float() {
         matches!(kind, Kind::Text | Kind::Float | Kind::Any).then_some(())?;
         (number == 0.0 || PLAIN_FLOATS.contains(&number.abs())).then_some(())?;

@@ -1,5 +1,6 @@
 //! Telling plain Python values apart, and reaching the SDK's own Python.
 
+use crate::bytes::{copy, is_ascii};
 use crate::layout;
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -91,54 +92,17 @@ pub fn string<'py>(py: Python<'py>, text: &str) -> Object<'py> {
     ascii(py, text.as_bytes()).unwrap_or_else(|| PyString::new(py, text).into_any())
 }
 
-/// Spares the decoder, which is slow to start. It has the strings of one character ready.
+/// Spares the decoder, which is slow to start.
 #[inline(always)]
 fn ascii<'py>(py: Python<'py>, bytes: &[u8]) -> Option<Object<'py>> {
-    if bytes.len() < 2 || !is_ascii(bytes) {
-        return None;
-    }
-    // SAFETY: the bytes are ASCII.
-    unsafe { layout::new_ascii(py, bytes.len(), |characters| copy(bytes, characters)) }
-}
-
-/// As `<[u8]>::is_ascii`, with no loop for a word.
-#[inline(always)]
-pub fn is_ascii(bytes: &[u8]) -> bool {
-    use crate::values::text::head;
-    match bytes.len() {
-        ..=16 => (head(bytes) | head(&bytes[bytes.len().min(8)..])) & 0x8080_8080_8080_8080 == 0,
-        _ => bytes.is_ascii(),
-    }
-}
-
-/// As `extend_from_slice`.
-#[inline(always)]
-pub fn append(bytes: &[u8], to: &mut Vec<u8>) {
-    let before = to.len();
-    to.reserve(bytes.len());
-    // SAFETY: the bytes are reserved, and `copy` only writes them.
-    unsafe {
-        copy(bytes, std::slice::from_raw_parts_mut(to.as_mut_ptr().add(before), bytes.len()));
-        to.set_len(before + bytes.len());
-    }
-}
-
-/// `memory.copy` is a call to the host, which costs more than a few loads and stores.
-#[inline(always)]
-pub fn copy(from: &[u8], to: &mut [u8]) {
-    fn both_ends<const SIZE: usize>(from: &[u8], to: &mut [u8]) {
-        to[..SIZE].copy_from_slice(&from[..SIZE]);
-        to[from.len() - SIZE..][..SIZE].copy_from_slice(&from[from.len() - SIZE..]);
-    }
-    match from.len() {
-        0 => {}
-        1 => to[0] = from[0],
-        2..4 => both_ends::<2>(from, to),
-        4..8 => both_ends::<4>(from, to),
-        8..=16 => both_ends::<8>(from, to),
-        17..=32 => both_ends::<16>(from, to),
-        _ => to.copy_from_slice(from),
-    }
+    // SAFETY: the bytes are ASCII, and the first function gives a new reference.
+    is_ascii(bytes).then(|| unsafe {
+        match *bytes {
+            [] => None,
+            [only] => Bound::from_owned_ptr_or_opt(py, ffi::PyUnicode_FromOrdinal(only.into())),
+            _ => layout::new_ascii(py, bytes.len(), |characters| copy(bytes, characters)),
+        }
+    })?
 }
 
 #[inline(always)]

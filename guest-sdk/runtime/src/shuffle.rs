@@ -3,12 +3,13 @@
 //! A value's bytes are: what the host sorts it by, if values are sorted; the key's spelling, if
 //! that is not plain; and the value itself, or the state of each fold.
 
+use crate::bytes;
 use crate::column::Emitter;
 use crate::combiner::Combiner;
 use crate::encoding;
 use crate::fold::Fold;
 use crate::key::{self, Spelling};
-use crate::python::{self, Object};
+use crate::python::Object;
 use crate::values::{Value, heap, text};
 use pyo3::prelude::*;
 
@@ -72,7 +73,7 @@ impl<'py> Shuffle<'py> {
         }
         spell(&mut pairs.values.data)?;
         encoding::write_shuffled(value, &mut pairs.values.data)?;
-        python::append(bytes, &mut pairs.keys.data);
+        bytes::append(bytes, &mut pairs.keys.data);
         self.out.end_pair();
         Ok(())
     }
@@ -98,7 +99,7 @@ impl<'py> Shuffle<'py> {
                         key::write_sort_prefix(states[0].value(), &mut pairs.values.data)
                     })?;
                 }
-                python::append(key, &mut pairs.keys.data);
+                bytes::append(key, &mut pairs.keys.data);
                 if !spelling.is_empty() {
                     pairs.values.data.extend_from_slice(spelling);
                 }

@@ -1,9 +1,7 @@
 //! A hash table from a key's bytes to a slot. A short key lies in its slot, beside its number, so
 //! that most pairs cost one miss of the cache.
 
-use crate::values::text::same_bytes;
-use foldhash::fast::FixedState;
-use std::hash::BuildHasher;
+use crate::bytes;
 
 const FIRST_SLOTS: usize = 1 << 10;
 /// 16 MiB of slots, for about 400,000 keys.
@@ -85,11 +83,12 @@ impl Table {
         if self.slots[at].holds == 0 { self.claim(at, key) } else { &mut self.slots[at] }
     }
 
+    #[inline(always)]
     pub fn long(&mut self, bytes: &[u8]) -> &mut Slot {
-        let hash = FixedState::default().hash_one(bytes);
+        let hash = bytes::hash(bytes);
         let key = Key([hash, self.long_keys.len() as u64 | LONG << 56]);
         let is_it = |it: &Slot| {
-            it.key.0[0] == hash && it.key.is_long() && same_bytes(self.bytes(it), bytes)
+            it.key.0[0] == hash && it.key.is_long() && bytes::same(self.bytes(it), bytes)
         };
         let at = self.find(key, is_it);
         if self.slots[at].holds != 0 {

@@ -171,9 +171,10 @@ impl Search<'_> {
         for cell in
             function.getattr("__closure__")?.extract::<Option<Vec<Object>>>()?.unwrap_or_default()
         {
-            self.pending.extend(cell.getattr("cell_contents").ok());
+            self.pending.extend(cell.getattr("cell_contents").ok().inspect(constants::expect));
         }
-        self.pending.push_back(function.getattr("__defaults__")?);
+        let defaults = function.getattr("__defaults__")?.extract::<Option<Vec<Object>>>()?;
+        self.pending.extend(defaults.into_iter().flatten().inspect(constants::expect));
         Ok(())
     }
 

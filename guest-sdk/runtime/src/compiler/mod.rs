@@ -21,7 +21,7 @@ mod variables;
 use crate::instructions::entering;
 use crate::instructions::units::{self, UNITS};
 use crate::python::Object;
-use crate::single::Single;
+use crate::single::{Single, key_of};
 use crate::values;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -51,7 +51,7 @@ pub fn compile(
 #[pyfunction]
 pub fn activate() {
     units::prepare();
-    UNITS.get().extend(MADE.get().drain(..).map(|unit| (unit.code.as_ptr().addr(), unit)));
+    MADE.get().drain(..).for_each(|unit| UNITS.get().set(key_of(unit.code.as_ptr()), Some(unit)));
     FUNCTIONS.get().iter().for_each(entering::take_over);
     *IS_ACTIVE.get() = true;
 }

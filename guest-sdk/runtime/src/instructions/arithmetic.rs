@@ -172,7 +172,10 @@ fn floats(a: f64, b: f64, operator: Operator) -> Option<Value> {
 /// Python's `divmod`, for finite numbers.
 fn divide_floats(a: f64, b: f64) -> Option<(f64, f64)> {
     (b != 0.0 && a.is_finite() && b.is_finite()).then_some(())?;
-    let mut rest = a % b;
+    // With a whole divisor this is exact, if the rounded quotient has not reached the next number.
+    let quick = a - (a / b).trunc() * b;
+    let is_exact = a > 0.0 && a < EXACT as f64 && b > 0.0 && b.trunc() == b && quick >= 0.0;
+    let mut rest = if is_exact { quick } else { a % b };
     let mut quotient = (a - rest) / b;
     if rest == 0.0 {
         rest = 0.0_f64.copysign(b);

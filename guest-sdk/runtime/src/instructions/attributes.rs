@@ -1,19 +1,16 @@
 //! Attributes, methods, and the instances of plain classes.
 
+use super::members::{self, Member, inherits, look_up, object_class};
 use super::{binary_in_python, calls};
-use crate::layout;
 use crate::library::{self, Native};
 use crate::python::{Object, class};
+use crate::values::constants::{self, named};
 use crate::values::records::instance::{CLASS, FIELDS};
-use crate::values::{Dict, DictClass, Kind, Raise, Value, class_of, constants, heap, py};
+use crate::values::{Dict, DictClass, Kind, Raise, Value, class_of, heap, py};
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
 use pyo3::{intern, types::PyString, types::PyTuple, types::PyType};
-
-unsafe extern "C" {
-    fn _PyType_Lookup(class: *mut PyTypeObject, name: *mut PyObject) -> *mut PyObject;
-}
 
 /// The class of `value`, unless it would have to become an object to tell.
 #[inline(always)]
@@ -53,18 +50,7 @@ fn other_class(value: Value) -> Option<&'static Object<'static>> {
     })
 }
 
-/// What `class` or one of its bases has under `name`, with no descriptor applied.
 #[inline(always)]
-pub fn look_up(class: &PyTypeObject, name: &Object) -> Option<Borrowed<'static, 'static, PyAny>> {
-    // SAFETY: it gives what a class holds, or null.
-    unsafe {
-        Borrowed::from_ptr_or_opt(
-            py(),
-            _PyType_Lookup((&raw const *class).cast_mut(), name.as_ptr()),
-        )
-    }
-}
-
 pub fn as_class(value: Value) -> Option<&'static PyTypeObject> {
     let object = value.as_foreign()?;
     let is_class = class_of(&object).tp_flags & ffi::Py_TPFLAGS_TYPE_SUBCLASS != 0;
@@ -76,67 +62,69 @@ fn is_of(object: &Object, class: &Object) -> bool {
     std::ptr::eq(class_of(object), class.as_ptr().cast())
 }
 
-fn object_class() -> &'static PyTypeObject {
+fn class_of_classes() -> &'static PyTypeObject {
     // SAFETY: it is static, and no longer changes.
-    unsafe { &*class!("builtins", "object").as_ptr().cast() }
+    unsafe { (&raw const ffi::PyType_Type).as_ref_unchecked() }
 }
 
-/// Whether two classes have the same function in a slot.
-macro_rules! inherits {
-    ($class:expr, $base:expr, $($slot:ident),+) => {
-        $($class.$slot.map(|it| it as usize) == $base.$slot.map(|it| it as usize))&&+
-    };
-}
-
+/// Here and below, a `name` is a constant.
 pub extern "C" fn get(value: Value, name: Value) -> Option<Value> {
-    let known = match value.state() {
-        Kind::Object if !class(value).is_some_and(is_simple) => None,
-        _ => class(value).and_then(|class| known(value, class, name)),
-    };
-    known.or_else(|| match crate::values::has_raised() {
+    known(value, name).or_else(|| get_in_python(value, name))
+}
+
+#[inline(never)]
+fn get_in_python(value: Value, name: Value) -> Option<Value> {
+    match crate::values::has_raised() {
         true => None,
         // It is CPython's already, so the report need not mention this.
         false if let Some(object) = value.as_foreign() => {
             object.getattr(name.object()?.cast::<PyString>().ok()?).or_raise().map(Value::of)
         }
         false => binary_in_python(ffi::PyObject_GetAttr, value, name),
-    })
+    }
 }
 
 #[inline(always)]
-fn known(value: Value, class: &PyTypeObject, name: Value) -> Option<Value> {
-    let own =
-        || value.unmoved(Kind::Instance).and_then(|it| Dict(it.slot(FIELDS)).get(name)?.given());
-    let Some(found) = look_up(class, &name.object()?) else { return own() };
-    let descriptor = class_of(&found);
-    if let Some(field) = library::enums::field_of(&found) {
-        return get(value, field);
+fn known(value: Value, name: Value) -> Option<Value> {
+    let (entry, object) = (members::of(class(value)?, name)?, value.as_foreign());
+    let bound = |method| heap::with_slots(Kind::BoundMethod, &[value, method]);
+    if object.is_some() && !entry.is_simple {
+        return match of_class(value, name)? {
+            Member::Plain(it) | Member::Function(it) | Member::StaticMethod(it) => Some(it),
+            Member::Native(_, original) => Some(original),
+            Member::ClassMethod(function) => Some(bound(function)),
+            _ => None,
+        };
     }
-    if is_of(&found, class!("_collections", "_tuplegetter")) {
-        // SAFETY: this is its place in the tuple.
-        let place = unsafe { layout::word(&found, 0) };
-        match value.as_foreign() {
-            Some(tuple) => {
-                tuple.cast::<PyTuple>().ok()?.as_slice().get(place).map(Value::of_borrowed)
-            }
-            None => value.as_items()?.get(place).copied(),
+    match (entry.member, object) {
+        (Member::Item(place), None) => value.as_items()?.get(place).copied(),
+        (Member::Item(place), Some(tuple)) => {
+            tuple.cast::<PyTuple>().ok()?.as_slice().get(place).map(constants::item)
         }
-    } else if is_of(&found, class!("builtins", "property")) {
-        // SAFETY: this is its getter.
-        calls::call(Value::of_borrowed(&*unsafe { layout::field(&found, 0) }?), &[value])
-    } else if descriptor.tp_descr_set.is_some() {
-        is_of(&found, class!("types", "MemberDescriptorType")).then(own)?
-    } else if value.state() == Kind::Object {
-        None
-    } else if super::units::as_function(&found).is_some() && library::native_for(&found).is_none() {
-        own().or_else(|| {
-            Some(heap::with_slots(Kind::BoundMethod, &[value, Value::of_borrowed(&found)]))
-        })
-    } else if let Some(native) = library::native_for(&found).filter(|it| it.is_method) {
-        Some(heap::with_slots(Kind::BoundMethod, &[value, native.as_method()]))
-    } else {
-        own().or_else(|| descriptor.tp_descr_get.is_none().then(|| Value::of_borrowed(&found)))
+        (Member::Slot(_), None) => entry.own_field(value, name)?.given(),
+        (Member::Slot(place), Some(object)) => {
+            // SAFETY: its class has a slot there.
+            unsafe { crate::layout::field(&object, place) }.map(|it| constants::item(&it))
+        }
+        (Member::Property(getter), _) => calls::call(getter, &[value]),
+        (Member::EnumField(field), _) => get(value, field),
+        (Member::OtherWithSetter, _) => None,
+        (member, _) => entry.own_field(value, name)?.given().or_else(|| match member {
+            Member::Plain(it) | Member::StaticMethod(it) => Some(it),
+            Member::Function(function) if object.is_none() => Some(bound(function)),
+            Member::Native(native, _) if object.is_none() => Some(bound(native.as_method())),
+            _ => None,
+        }),
     }
+}
+
+/// If `value` is a class, and its own class does not come between: its member.
+#[inline(never)]
+fn of_class(value: Value, name: Value) -> Option<Member> {
+    let (own, class) = (as_class(value)?, class(value)?);
+    let is_usual = inherits!(class, class_of_classes(), tp_getattro);
+    (is_usual && !members::of(class, name)?.member.has_setter()).then_some(())?;
+    members::of(own, name).map(|it| it.member)
 }
 
 /// `base(class, value).name`, where `base` is `super`.
@@ -172,14 +160,12 @@ pub extern "C" fn set(value: Value, name: Value, content: Value) -> Option<Value
 
 /// As `object.__setattr__`, for a plain field of an instance that has not moved.
 pub fn set_field(instance: Value, name: Value, content: Value) -> Option<Value> {
-    let class = class(instance.unmoved(Kind::Instance).filter(|_| name.is_text())?)?;
-    let is_field = match look_up(class, &name.object()?) {
-        Some(found) if class_of(&found).tp_descr_set.is_some() => {
-            is_of(&found, class!("types", "MemberDescriptorType"))
-        }
-        _ => class.tp_dictoffset != 0,
+    let class = class(instance.unmoved(Kind::Instance)?)?;
+    let is_field = match members::of(class, name)?.member {
+        Member::Slot(_) => true,
+        member => !member.has_setter() && class.tp_dictoffset != 0,
     };
-    is_field.then(|| Dict(instance.slot(FIELDS)).insert(name, content))?.map(|()| Value::NONE)
+    is_field.then(|| Dict(instance.slot(FIELDS)).set_name(name, content)).map(|()| Value::NONE)
 }
 
 pub extern "C" fn delete(value: Value, name: Value) -> Option<Value> {
@@ -189,14 +175,14 @@ pub extern "C" fn delete(value: Value, name: Value) -> Option<Value> {
 /// One place in compiled code that looks a method up.
 pub struct Site {
     /// It leaves each call to CPython's method of this name.
-    by_name: Native,
+    by_name: &'static Native,
     /// The last receiver's class, or for a class that class and 1, and the method that it had.
     last: Option<(usize, Value)>,
 }
 
 impl Site {
     pub fn new(name: &str) -> Site {
-        Site { by_name: Native::by_name(constants::name(name)), last: None }
+        Site { by_name: Box::leak(Native::by_name(constants::name(name)).into()), last: None }
     }
 }
 
@@ -213,28 +199,41 @@ pub extern "C" fn method(
     if let Some((_, method)) = site.last.filter(|last| last.0 == key) {
         return Some(method);
     }
-    let name = site.by_name.name;
-    if let Some(class) = itself.or(class)
-        && let Some(found) = look_up(class, &name.object()?)
-    {
-        let is_fixed = class.tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0;
-        let kind = match itself {
-            Some(_) => class!("types", "ClassMethodDescriptorType"),
-            None => class!("types", "MethodDescriptorType"),
-        };
-        let native = library::native_for(&found).filter(|it| it.is_method && itself.is_none());
-        let is_builtin = is_fixed && is_of(&found, kind);
-        if native.is_some() || is_builtin {
-            let method = library::native_for(&found).unwrap_or(&site.by_name).as_method();
-            site.last = is_fixed.then_some((key, method));
-            return Some(method);
+    find_method(value, key, site, receiver)
+}
+
+#[inline(never)]
+fn find_method(value: Value, key: usize, site: &mut Site, receiver: &mut Value) -> Option<Value> {
+    let (name, class, itself) = (site.by_name.name, class(value), as_class(value));
+    let entry = class.and_then(|class| members::of(class, name));
+    let member = if itself.is_some() { of_class(value, name) } else { entry.map(|it| it.member) };
+    match (member, entry) {
+        (Some(Member::ClassMethod(function)), _) if itself.is_some() => return Some(function),
+        (Some(Member::Function(function)), Some(entry))
+            if entry.is_simple && entry.own_field(value, name) == Some(Value::UNSET) =>
+        {
+            return Some(function);
         }
-        let is_hidden = |it: Value| Dict(it.slot(FIELDS)).get(name) != Some(Value::UNSET);
-        let is_here = value.is(Kind::NamedTuple)
-            || value.unmoved(Kind::Instance).is_some_and(|it| !is_hidden(it));
-        if is_here && super::units::as_function(&found).is_some() {
-            return Some(Value::of_borrowed(&found));
+        (Some(Member::Native(..)), _) if itself.is_some() => {}
+        (Some(Member::Native(..) | Member::OtherDescriptor) | None, _) => {
+            if let Some(class) = itself.or(class)
+                && let Some(found) = look_up(class, &name.object()?)
+            {
+                let is_fixed = class.tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0;
+                let kind = match itself {
+                    Some(_) => class!("types", "ClassMethodDescriptorType"),
+                    None => class!("types", "MethodDescriptorType"),
+                };
+                let native = library::native_for(&found);
+                let is_native = native.is_some_and(|it| it.is_method && itself.is_none());
+                if is_native || (is_fixed && is_of(&found, kind)) {
+                    let method = native.unwrap_or(site.by_name).as_method();
+                    site.last = is_fixed.then_some((key, method));
+                    return Some(method);
+                }
+            }
         }
+        _ => {}
     }
     *receiver = Value::UNSET;
     get(value, name)
@@ -267,21 +266,16 @@ pub fn fixed_member(class: &Object<'static>, name: &str) -> Option<(Value, Objec
 
 /// The `__call__` of an instance, if that is in Python.
 pub fn call_method_of(instance: Value) -> Option<Value> {
-    let found = look_up(class(instance)?, intern!(py(), "__call__"))?;
-    super::units::as_function(&found).map(|_| Value::of_borrowed(&found))
+    let member = members::of(class(instance)?, named!("__call__"))?.member;
+    if let Member::Function(function) = member { Some(function) } else { None }
 }
 
 pub fn is_always_true(instance: Value) -> bool {
-    let lacks = |class, name| look_up(class, name).is_none();
-    class(instance).is_some_and(|it| {
-        lacks(it, intern!(py(), "__bool__")) && lacks(it, intern!(py(), "__len__"))
-    })
-}
-
-/// Nothing of its own runs when an instance is read or freed.
-fn is_simple(class: &PyTypeObject) -> bool {
-    inherits!(class, object_class(), tp_getattro, tp_finalize)
-        && class.tp_flags & ffi::Py_TPFLAGS_IS_ABSTRACT == 0
+    let lacks = |name| {
+        let entry = class(instance).and_then(|class| members::of(class, name));
+        entry.is_some_and(|it| matches!(it.member, Member::Absent))
+    };
+    lacks(named!("__bool__")) && lacks(named!("__len__"))
 }
 
 /// Calls a named tuple's class, or one whose instances are only their fields.
@@ -292,26 +286,21 @@ pub fn construct(callee: Value, arguments: &[Value], names: &[Value]) -> Option<
     {
         return Some(member);
     }
-    let of_classes = &*class_of(class!("builtins", "type"));
-    (inherits!(class, of_classes, tp_call) && is_simple(own)).then_some(())?;
+    let initialise = members::of(own, named!("__init__"))?;
+    (inherits!(class, class_of_classes(), tp_call) && initialise.is_simple).then_some(())?;
     if own.tp_flags & ffi::Py_TPFLAGS_TUPLE_SUBCLASS != 0 && inherits!(own, object_class(), tp_init)
     {
-        let new = look_up(own, intern!(py(), "__new__"))?;
-        // SAFETY: this is its function.
-        let new = is_of(&new, class!("builtins", "staticmethod"))
-            .then(|| unsafe { layout::field(&new, 0) })??;
-        return calls::call_named(
-            Value::of_borrowed(&new),
-            calls::preceded(&[callee], arguments),
-            names,
-        );
+        let Member::StaticMethod(new) = members::of(own, named!("__new__"))?.member else {
+            return None;
+        };
+        return calls::call_named(new, calls::preceded(&[callee], arguments), names);
     }
-    let initialise = look_up(own, intern!(py(), "__init__"))?;
-    super::units::Unit::of(super::units::as_function(&initialise)?)?;
+    let Member::Function(initialise) = initialise.member else { return None };
+    super::units::Unit::of(super::units::as_function(&*initialise.as_foreign()?)?)?;
     inherits!(own, object_class(), tp_new).then_some(())?;
     let instance = heap::with_slots(Kind::Instance, &[callee, Dict::new(DictClass::Plain, 0).0]);
     let arguments = calls::preceded(&[instance], arguments);
-    match calls::call_named(Value::of_borrowed(&initialise), arguments, names)? {
+    match calls::call_named(initialise, arguments, names)? {
         Value::NONE => Some(instance),
         other => {
             let class = other.object()?.get_type().name().or_raise()?;
@@ -323,12 +312,13 @@ pub fn construct(callee: Value, arguments: &[Value], names: &[Value]) -> Option<
 
 /// As `tuple.__new__`, for a class that only adds names and methods.
 pub fn new_named_tuple(class: Value, items: &[Value]) -> Option<Value> {
+    // SAFETY: it is static, and no longer changes.
     let (own, tuple) =
-        (as_class(class)?, as_class(Value::of_borrowed(class!("builtins", "tuple")))?);
+        (as_class(class)?, unsafe { (&raw const ffi::PyTuple_Type).as_ref_unchecked() });
     let is_named = own.tp_flags & ffi::Py_TPFLAGS_TUPLE_SUBCLASS != 0
         && own.tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE == 0
         && own.tp_dictoffset == 0
-        && is_simple(own)
+        && members::of(own, named!("__init__"))?.is_simple
         && inherits!(own, tuple, tp_iter);
     is_named.then_some(())?;
     // SAFETY: a class of tuples has these slots.

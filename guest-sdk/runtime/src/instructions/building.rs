@@ -2,6 +2,7 @@
 
 use super::{attributes, calls, instruction_in_python, items, iterators, listed, shaped_in_python};
 use crate::library::builtins;
+use crate::values::constants::named;
 use crate::values::{Dict, DictClass, Kind, List, Raise, Set, Value, text};
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -37,7 +38,7 @@ pub extern "C" fn row(items: *const Value, count: usize, keys: Value) -> Value {
 
 pub extern "C" fn string(parts: *const Value, count: usize) -> Option<Value> {
     let parts = listed(parts, count);
-    text::build(|out| parts.iter().try_for_each(|part| Some(out.push(part.as_text()?))))
+    text::join(named!(""), parts)
         .or_else(|| calls::method_in_python("join", &[text::new(""), Value::tuple(parts)]))
 }
 

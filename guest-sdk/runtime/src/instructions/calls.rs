@@ -9,7 +9,9 @@ use crate::layout;
 use crate::library::{self, Native};
 use crate::python::{Object, class};
 use crate::values::records::{bound_method, closure};
-use crate::values::{Dict, DictClass, Kind, List, Raise, Value, class_of, has_raised, py};
+use crate::values::{
+    Dict, DictClass, Kind, List, Raise, Value, class_of, constants, has_raised, py,
+};
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -22,7 +24,7 @@ fn in_frame(frame: *const Value, count: usize) -> (Value, &'static [Value]) {
 
 pub extern "C" fn call_from_frame(frame: *const Value, count: usize) -> Option<Value> {
     let (callee, arguments) = in_frame(frame, count);
-    call_named(callee, arguments, &[])
+    call_quickly(callee, arguments)
 }
 
 pub extern "C" fn call_named_from_frame(
@@ -82,6 +84,17 @@ pub fn call(callee: Value, arguments: &[Value]) -> Option<Value> {
 
 #[inline(never)]
 pub fn call_named(callee: Value, arguments: &[Value], names: &[Value]) -> Option<Value> {
+    known_or_in_python(callee, arguments, names)
+}
+
+/// As [`call`], in line.
+#[inline(always)]
+pub fn call_quickly(callee: Value, arguments: &[Value]) -> Option<Value> {
+    known_or_in_python(callee, arguments, &[])
+}
+
+#[inline(always)]
+fn known_or_in_python(callee: Value, arguments: &[Value], names: &[Value]) -> Option<Value> {
     known(callee, arguments, names)
         .or_else(|| if has_raised() { None } else { in_python(callee, arguments, names) })
 }
@@ -96,6 +109,9 @@ fn known(callee: Value, arguments: &[Value], names: &[Value]) -> Option<Value> {
             let object = callee.as_foreign()?;
             match as_function(&object).and_then(Unit::of) {
                 Some(unit) => compiled(unit, callee, arguments, names),
+                None if let Some(native) = library::native_for(&object) => {
+                    native.call_named(arguments, names)
+                }
                 None => known_object(callee, &object, arguments, names),
             }
         }
@@ -123,9 +139,6 @@ fn known_object(
     arguments: &[Value],
     names: &[Value],
 ) -> Option<Value> {
-    if let Some(native) = library::native_for(object) {
-        return native.call_named(arguments, names);
-    }
     let class = (&raw mut *class_of(object)).cast::<PyObject>();
     // SAFETY: each is read only from the class that has such a field there.
     let field = |place| unsafe { layout::field(object, place) };
@@ -170,6 +183,7 @@ fn partial(
     call_named(function, all.items(), names.items())
 }
 
+#[inline(always)]
 pub fn preceded(first: &[Value], arguments: &[Value]) -> &'static [Value] {
     let all = crate::values::heap::block(Kind::Tuple, first, first.len() + arguments.len());
     (first.len()..).zip(arguments).for_each(|(place, &it)| all.set_slot(place, it));
@@ -224,8 +238,9 @@ fn bind(
     let others = unit.has_named_rest.then(|| Dict::new(DictClass::Plain, 0));
     others.iter().for_each(|others| parameters[parameters.len() - 1] = others.0);
     for (&name, &value) in names.iter().zip(by_name) {
+        let mut places = unit.positional_only..named_end;
         let is_it = |place: &usize| crate::values::equal(unit.names[*place], name) == Some(true);
-        match (unit.positional_only..named_end).find(is_it) {
+        match places.clone().find(|&it| unit.names[it] == name).or_else(|| places.find(is_it)) {
             Some(place) if parameters[place] == Value::UNSET => parameters[place] = value,
             Some(_) => return None,
             None => others?.insert(name, value)?,
@@ -257,7 +272,7 @@ fn default(unit: &Unit, function: Value, place: usize) -> Option<Value> {
     let all = unsafe { Borrowed::from_ptr_or_opt(py(), all) }?;
     Some(match from_the_end {
         Some(count) => {
-            Value::of_borrowed(all.cast::<PyTuple>().ok()?.as_slice().iter().nth_back(count - 1)?)
+            constants::item(all.cast::<PyTuple>().ok()?.as_slice().iter().nth_back(count - 1)?)
         }
         None => Value::of_borrowed(
             &all.cast::<PyDict>().ok()?.get_item(unit.names[place].object()?).ok()??,

@@ -2,10 +2,10 @@
 
 use super::compare::is_same_or_equal;
 use super::{binary_in_python, calls};
-use crate::layout;
 use crate::library::{patterns, sets};
 use crate::values::records::view;
 use crate::values::{Dict, DictClass, Kind, List, Raise, Range, Value, constants, text};
+use crate::{bytes, layout};
 use pyo3::exceptions::PyKeyError;
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -29,6 +29,12 @@ pub extern "C" fn get(container: Value, key: Value) -> Option<Value> {
     {
         return value.given().or_else(|| missing(dict, key));
     }
+    let mirrored = || constants::mirror(container)?.get(key)?.given();
+    mirrored().or_else(|| get_any(container, key))
+}
+
+#[inline(never)]
+fn get_any(container: Value, key: Value) -> Option<Value> {
     known(container, key).or_else(|| binary_in_python(ffi::PyObject_GetItem, container, key))
 }
 
@@ -83,10 +89,8 @@ fn of_object(container: Value, key: Value) -> Option<Value> {
     if let Some(items) = container.as_objects() {
         return Some(constants::item(&items[place_in(items.len(), key)?]));
     }
-    if let Ok(tuple) = object.cast_exact::<PyTuple>() {
-        return Some(Value::of_borrowed(&tuple.as_slice()[place_in(tuple.len(), key)?]));
-    }
-    constants::mirror(container)?.get(key)?.given()
+    let tuple = object.cast_exact::<PyTuple>().ok()?;
+    Some(Value::of_borrowed(&tuple.as_slice()[place_in(tuple.len(), key)?]))
 }
 
 /// Those of `text` from `start` up to `end`, which it has.
@@ -123,6 +127,15 @@ pub fn bounds(length: usize, start: Value, stop: Value) -> Option<(usize, usize)
 }
 
 pub extern "C" fn slice(container: Value, start: Value, stop: Value) -> Option<Value> {
+    let of_ascii = || {
+        let (start, stop) = bounds(container.as_ascii()?.len(), start, stop)?;
+        characters(container, start, stop.max(start))
+    };
+    of_ascii().or_else(|| slice_any(container, start, stop))
+}
+
+#[inline(never)]
+fn slice_any(container: Value, start: Value, stop: Value) -> Option<Value> {
     known_slice(container, start, stop, Value::NONE).or_else(|| {
         binary_in_python(ffi::PyObject_GetItem, container, new_slice(start, stop, Value::NONE)?)
     })
@@ -211,6 +224,17 @@ pub extern "C" fn delete(container: Value, key: Value) -> Option<Value> {
 }
 
 pub extern "C" fn contains(item: Value, container: Value) -> Option<Value> {
+    match (container.as_ascii(), item.as_ascii(), item.as_char()) {
+        (Some(all), Some(part), _) => Some(Value::bool(bytes::find(all, part).is_some())),
+        (Some(all), _, Some(one @ ..'\u{80}')) => {
+            Some(Value::bool(bytes::find_byte(all, one as u8).is_some()))
+        }
+        _ => contains_any(item, container),
+    }
+}
+
+#[inline(never)]
+fn contains_any(item: Value, container: Value) -> Option<Value> {
     let known = match container.state() {
         Kind::Ascii | Kind::Wide | Kind::Char => {
             let both = container.as_text().zip(item.as_text());

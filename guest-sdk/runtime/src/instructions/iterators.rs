@@ -122,14 +122,8 @@ pub extern "C" fn of(value: Value) -> Option<Value> {
 
 /// It goes through a reversed copy, and its other slot has `text` itself.
 pub fn of_reversed_ascii(text: Value) -> Value {
-    let own = text.as_text().unwrap_or_default();
-    let mut bytes = own.bytes().rev();
-    simple(
-        Kind::AsciiIterator,
-        crate::values::text::map_ascii(own, |_| bytes.next().unwrap_or(0)),
-        0,
-        text,
-    )
+    let reversed = crate::values::text::reversed_ascii(text.as_text().unwrap_or_default());
+    simple(Kind::AsciiIterator, reversed, 0, text)
 }
 
 /// Whether [`of`] plainly succeeds, with no effects.
@@ -149,25 +143,65 @@ pub fn is_plainly_iterable(value: Value) -> bool {
 /// The next item, or unset at the end.
 #[inline(never)]
 pub extern "C" fn next(iterator: Value) -> Option<Value> {
-    if iterator.unmoved(Kind::Generator).is_some() {
-        return generators::resume(iterator);
+    match iterator.state() {
+        Kind::Generator => generators::resume(iterator),
+        Kind::Iterator => match which(iterator)? {
+            Which::Tuple => Some(advance(iterator, item_of_tuple(iterator))),
+            part @ (Which::Keys | Which::Values | Which::Items) => Some(of_table(iterator, part)),
+            Which::Enumerate | Which::Zip => of_pairs(iterator),
+            Which::Map | Which::Filter => through(iterator),
+            _ => general(iterator),
+        },
+        _ => general(iterator),
     }
+}
+
+#[inline(always)]
+fn item_of_tuple(iterator: Value) -> Option<Value> {
+    iterator.slot(SOURCE).as_items()?.get(iterator.number(PLACE)).copied()
+}
+
+#[inline(always)]
+fn of_table(iterator: Value, part: Which) -> Value {
+    let (dict, place) = (Dict(iterator.slot(SOURCE)), iterator.number(PLACE));
+    let item = dict.keys().get(place).map(|&key| match part {
+        Which::Keys => key,
+        Which::Values => dict.values()[place],
+        _ => Value::tuple(&[key, dict.values()[place]]),
+    });
+    advance(iterator, item)
+}
+
+#[inline(never)]
+fn of_pairs(iterator: Value) -> Option<Value> {
     let (source, other) = (|| iterator.slot(SOURCE), || iterator.slot(OTHER));
     let pair = |a, b| Some(if b == Value::UNSET { b } else { Value::tuple(&[a, b]) });
     match which(iterator) {
         Some(Which::Enumerate) if let Some(number) = other().as_small() => {
-            let item = of_sequence(source()).or_else(|| next(source()))?;
+            let item = step_within(source())?;
             iterator.set_slot(OTHER, Value::int(number + i64::from(item != Value::UNSET)));
             pair(Value::int(number), item)
         }
         Some(Which::Zip) if let &mut [a, b] = source().slots() => {
-            let Some(first) = of_sequence(a).or_else(|| next(a))?.given() else {
+            let Some(first) = step_within(a)?.given() else {
                 return Some(Value::UNSET);
             };
-            pair(first, of_sequence(b).or_else(|| next(b))?)
+            pair(first, step_within(b)?)
         }
-        _ => of_sequence(iterator).or_else(|| general(iterator)),
+        _ => general(iterator),
     }
+}
+
+/// As [`next`], for an iterator within another.
+#[inline(always)]
+fn step_within(iterator: Value) -> Option<Value> {
+    of_list(iterator).or_else(|| of_ascii(iterator)).or_else(|| next(iterator))
+}
+
+#[inline(always)]
+fn of_ascii(iterator: Value) -> Option<Value> {
+    let bytes = iterator.unmoved(Kind::AsciiIterator)?.slot(SOURCE).as_ascii()?;
+    Some(advance(iterator, bytes.get(iterator.number(PLACE)).map(|&it| Value::char(it.into()))))
 }
 
 /// As [`next`], with no call for the commonest iterators.
@@ -192,10 +226,7 @@ fn of_sequence(iterator: Value) -> Option<Value> {
     let (source, place) = (iterator.slot(SOURCE), iterator.number(PLACE));
     let item = match (iterator.kind(), which(iterator)) {
         (Kind::ListIterator, _) => return of_list(iterator),
-        (Kind::AsciiIterator, _) => {
-            source.as_text()?.as_bytes().get(place).map(|&it| Value::char(it.into()))
-        }
-        (_, Some(Which::Tuple)) => source.as_items()?.get(place).copied(),
+        (Kind::AsciiIterator, _) => return of_ascii(iterator),
         (_, Some(Which::Objects)) => source.as_objects()?.get(place).map(constants::item),
         (_, Some(Which::Text)) => {
             let first = source.as_text()?[place..].chars().next();
@@ -238,16 +269,38 @@ macro_rules! inner {
     };
 }
 
+/// For `map` and `filter`.
+#[inline(never)]
+fn through(iterator: Value) -> Option<Value> {
+    let (source, function) = (iterator.slot(SOURCE), iterator.slot(OTHER));
+    if which(iterator) == Some(Which::Map) {
+        return ended_by_exception(calls::call_quickly(function, &[inner!(step_within(source))]));
+    }
+    let mut mark = Mark::now();
+    loop {
+        let item = inner!(step_within(source));
+        let test = if function == Value::NONE {
+            Some(item)
+        } else {
+            calls::call_quickly(function, &[item])
+        };
+        match test.and_then(is_true) {
+            Some(true) => return Some(item),
+            Some(false) => mark.collect_if_due(&mut []),
+            None => return ended_by_exception(None),
+        }
+    }
+}
+
 #[inline(never)]
 fn general(iterator: Value) -> Option<Value> {
+    if let Some(item) = of_sequence(iterator) {
+        return Some(item);
+    }
     let Some(which) = which(iterator) else { return in_python(iterator) };
     let (source, place, other) =
         (iterator.slot(SOURCE), iterator.number(PLACE), iterator.slot(OTHER));
     match which {
-        // Their list has moved, or their count is large.
-        Which::Tuple | Which::Objects | Which::Text | Which::Reversed | Which::Enumerate => {
-            in_python(iterator)
-        }
         Which::Pairwise if place == ENDED => Some(Value::UNSET),
         Which::Pairwise => {
             iterator.set_number(PLACE, ENDED);
@@ -257,15 +310,6 @@ fn general(iterator: Value) -> Option<Value> {
             iterator.set_slot(OTHER, item);
             Some(Value::tuple(&[before, item]))
         }
-        part @ (Which::Keys | Which::Values | Which::Items) => {
-            let dict = Dict(source);
-            let item = dict.keys().get(place).map(|&key| match part {
-                Which::Keys => key,
-                Which::Values => dict.values()[place],
-                _ => Value::tuple(&[key, dict.values()[place]]),
-            });
-            Some(advance(iterator, item))
-        }
         Which::Zip => {
             let items = heap::block(Kind::Tuple, &[], source.slots().len());
             for (place, &each) in source.slots().iter().enumerate() {
@@ -273,22 +317,10 @@ fn general(iterator: Value) -> Option<Value> {
             }
             Some(items)
         }
-        Which::Map => ended_by_exception(calls::call(other, &[inner!(next(source))])),
-        Which::Filter => {
-            let mut mark = Mark::now();
-            loop {
-                let item = inner!(next(source));
-                let test =
-                    if other == Value::NONE { Some(item) } else { calls::call(other, &[item]) };
-                match test.and_then(is_true) {
-                    Some(true) => return Some(item),
-                    Some(false) => mark.collect_if_due(&mut []),
-                    None => return ended_by_exception(None),
-                }
-            }
-        }
         Which::Group => groups::next_value(other),
         Which::Matches => patterns::next_match(iterator),
+        // Their list has moved, or their count is large.
+        _ => in_python(iterator),
     }
 }
 
@@ -304,6 +336,9 @@ fn ended_by_exception(result: Option<Value>) -> Option<Value> {
 #[inline(never)]
 fn in_python(iterator: Value) -> Option<Value> {
     let object = iterator.object()?;
+    if let Some(pair) = layout::next_of_dict(&object) {
+        return Some(Value::tuple(&pair.map(|it| constants::item(&it))));
+    }
     let Some(next) = class_of(&object).tp_iternext else {
         // It is no iterator, and this says so.
         return calls::in_python(Value::of_borrowed(class!("builtins", "next")), &[iterator], &[]);

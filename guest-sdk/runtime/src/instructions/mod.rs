@@ -14,6 +14,7 @@ pub mod errors;
 pub mod generators;
 pub mod items;
 pub mod iterators;
+pub mod members;
 pub mod units;
 pub mod variables;
 

@@ -1,7 +1,7 @@
 //! The functions that have been compiled, and the frames in which they run.
 
 use crate::python::Object;
-use crate::single::{Map, Single, empty_map};
+use crate::single::{QuickMap, Single, key_of};
 use crate::values::Value;
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -37,7 +37,7 @@ pub struct Unit {
 }
 
 /// By the address of their code.
-pub static UNITS: Single<Map<usize, &'static Unit>> = empty_map();
+pub static UNITS: Single<QuickMap<&'static Unit>> = QuickMap::new();
 /// Where the module's functions begin in the table. The module writes it when it starts.
 pub static FIRST_FUNCTION: Single<usize> = Single::new(0);
 
@@ -115,7 +115,7 @@ impl Unit {
     /// The unit of a function of CPython's, if it has been compiled.
     #[inline(always)]
     pub fn of(function: &ffi::PyFunctionObject) -> Option<&'static Unit> {
-        let unit = *UNITS.get().get(&function.func_code.addr())?;
+        let unit = UNITS.get().get(key_of(function.func_code))?;
         unit.is_of(function).then_some(unit)
     }
 

@@ -3,7 +3,7 @@
 use super::instruction_in_python;
 use super::units::{Unit, as_function};
 use crate::values::records::closure;
-use crate::values::{Kind, Raise, Value, heap, py};
+use crate::values::{Kind, Raise, Value, constants, heap, py};
 use pyo3::exceptions::{PyNameError, PyUnboundLocalError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -59,7 +59,7 @@ pub extern "C" fn outer_cell(function: Value, place: usize) -> Option<Value> {
 pub extern "C" fn load_cell(cell: Value, name: Value, is_outer: bool) -> Option<Value> {
     let content = |cell: &Bound<PyAny>| {
         // SAFETY: a cell holds an object, or null.
-        unsafe { crate::layout::field(cell, 0) }.map(|it| Value::of_borrowed(&it))
+        unsafe { crate::layout::field(cell, 0) }.map(|it| constants::item(&it))
     };
     match cell.as_foreign().and_then(|cell| content(&cell)) {
         Some(content) => Some(content),

@@ -1,10 +1,11 @@
 //! The builtins that take no iterable.
 
 use super::{Owner, decimals, exactly, format, int_or, merged, padded};
+use crate::bytes;
 use crate::instructions::arithmetic::{self, Operator};
 use crate::instructions::{attributes, compare, items};
 use crate::python::class;
-use crate::values::{Kind, Range, Value, class_of, heap, text};
+use crate::values::{Kind, Range, Value, class_of, constants, heap, text};
 use pyo3::ffi;
 use pyo3::prelude::*;
 
@@ -49,12 +50,12 @@ pub fn install() {
         Some(Value::foreign(unsafe { Bound::from_borrowed_ptr(crate::values::py(), class) }))
     });
     builtins.add("getattr", |it| {
-        let [value, name] = exactly(it).filter(|it| it[1].is_text())?;
-        attributes::get(value, name)
+        let [value, name] = exactly(it)?;
+        attributes::get(value, constants::short_name(name.as_text()?)?)
     });
     Owner::class("builtins", "object").add("__setattr__", |it| {
         let [instance, name, content] = exactly(it)?;
-        attributes::set_field(instance, name, content)
+        attributes::set_field(instance, constants::short_name(name.as_text()?)?, content)
     });
     Owner::class("builtins", "tuple").add("__new__", |it| {
         let [class, items] = exactly(it)?;
@@ -90,6 +91,9 @@ fn int(arguments: &[Value]) -> Option<Value> {
             let (digits, radix) = (value.as_text()?.trim_ascii(), int_or(radix, 10)?);
             match radix {
                 10 => digits.parse().ok().map(Value::int),
+                2..=36 if let Ok(number) = u64::from_str_radix(digits, radix as u32) => {
+                    Some(Value::big(number.into()))
+                }
                 2..=36 => i128::from_str_radix(digits, radix as u32).ok().map(Value::big),
                 _ => None,
             }
@@ -106,7 +110,7 @@ fn int(arguments: &[Value]) -> Option<Value> {
 fn short_number(digits: &str) -> Option<Value> {
     const EACH: u64 = u64::MAX / 0xff;
     let missing = 8 * 8usize.checked_sub(digits.len()).filter(|&it| it < 8)?;
-    let word = (text::head(digits.as_bytes()) ^ (0x30 * EACH)) << missing;
+    let word = (bytes::head(digits.as_bytes()) ^ (0x30 * EACH)) << missing;
     ((word.wrapping_add(0x76 * EACH) | word) & (0x80 * EACH) == 0).then_some(())?;
     let pairs = (word * 10 + (word >> 8)) & 0x00ff_00ff_00ff_00ff;
     let fours = (pairs.wrapping_mul(100).wrapping_add(pairs >> 16)) & 0x0000_ffff_0000_ffff;

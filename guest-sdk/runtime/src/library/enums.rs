@@ -1,21 +1,23 @@
 //! The members of an `Enum`.
 
-use crate::instructions::attributes::look_up;
+use crate::instructions::members::{self, Member, inherits, object_class};
 use crate::python::{Object, class};
 use crate::single::Single;
-use crate::values::{Value, constants, py};
+use crate::values::constants::{self, named};
+use crate::values::{Value, class_of};
 use pyo3::ffi::PyTypeObject;
-use pyo3::intern;
-use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 /// The descriptors `value` and `name`, each with the field that it gives.
 static PROPERTIES: Single<Vec<(usize, Value)>> = Single::new(Vec::new());
 
+/// The address of `Enum.__hash__`.
+static HASH: Single<usize> = Single::new(0);
+
 pub fn install() {
-    for name in ["value", "name"] {
-        let descriptor = super::Owner::class("enum", "Enum").member(name).into_ptr();
-        PROPERTIES.get().push((descriptor.addr(), constants::name(&format!("_{name}_"))));
+    *HASH.get() = super::Owner::class("enum", "Enum").member("__hash__").into_ptr().addr();
+    for (property, field) in [("value", named!("_value_")), ("name", named!("_name_"))] {
+        let descriptor = super::Owner::class("enum", "Enum").member(property).into_ptr();
+        PROPERTIES.get().push((descriptor.addr(), field));
     }
 }
 
@@ -29,6 +31,20 @@ pub fn field_of(descriptor: &Object) -> Option<Value> {
 pub fn member(class: &PyTypeObject, of: &PyTypeObject, value: Value) -> Option<Value> {
     let is_enum = std::ptr::eq(of, class!("enum", "EnumType").as_ptr().cast());
     (is_enum && (value.is_text() || value.as_small().is_some())).then_some(())?;
-    let members = look_up(class, intern!(py(), "_value2member_map_"))?;
-    members.cast_exact::<PyDict>().ok()?.get_item(value.object()?).ok()?.map(Value::foreign)
+    let Member::Plain(all) = members::of(class, named!("_value2member_map_"))?.member else {
+        return None;
+    };
+    constants::mirror(all)?.get(value)?.given()
+}
+
+/// Whether `object` is a member that is equal only to itself, and so can be a key here.
+pub fn is_unique(object: &Object) -> bool {
+    let class = &*class_of(object);
+    let has_usual_hash = || {
+        let Member::Function(own) = members::of(class, named!("__hash__"))?.member else {
+            return None;
+        };
+        own.as_foreign().filter(|it| it.as_ptr().addr() == *HASH.get())
+    };
+    inherits!(class, object_class(), tp_richcompare) && has_usual_hash().is_some()
 }

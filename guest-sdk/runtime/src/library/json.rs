@@ -2,11 +2,13 @@
 
 use super::{Owner, exactly, format};
 use crate::values::text::{self, Writer};
-use crate::values::{Dict, DictClass, Kind, List, Value};
+use crate::values::{Dict, DictClass, Kind, List, Value, constants};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 /// Containers within containers. Past this, CPython writes them, and notices a circle.
 const DEPTH: usize = 32;
+/// Up to this many keys are told apart one by one.
+const NAMES: usize = 32;
 
 pub fn install() {
     let json = Owner::module("json");
@@ -86,10 +88,40 @@ impl<'de> Visitor<'de> for Builder {
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
         let dict = Dict::new(DictClass::Plain, 4);
-        while let Some((name, value)) = members.next_entry_seed(self, self)? {
-            dict.insert(name, value);
+        let mut are_names = true;
+        while let Some(((name, is_name), value)) = members.next_entry_seed(Key, self)? {
+            are_names &= is_name && dict.length() < NAMES;
+            match are_names {
+                true => dict.set_name(name, value),
+                false => _ = dict.insert(name, value),
+            }
         }
         Ok(dict.0)
+    }
+}
+
+/// Gives a member's key, and whether that is a name, which compiled code finds by its bits.
+struct Key;
+
+impl<'de> DeserializeSeed<'de> for Key {
+    type Value = (Value, bool);
+
+    #[inline(always)]
+    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<(Value, bool), D::Error> {
+        parser.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for Key {
+    type Value = (Value, bool);
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a key")
+    }
+
+    #[inline(always)]
+    fn visit_str<E: Error>(self, text: &str) -> Result<(Value, bool), E> {
+        Ok(constants::short_name(text).map_or_else(|| (text::new(text), false), |it| (it, true)))
     }
 }
 

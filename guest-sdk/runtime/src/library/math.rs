@@ -91,5 +91,21 @@ fn to_whole(arguments: &[Value], round: fn(f64) -> f64) -> Option<Value> {
 /// `x ** y`, where all three are finite.
 #[inline(always)]
 pub fn power(x: f64, y: f64) -> Option<f64> {
+    if y == 2.0
+        && let Some(square) = plain_square(x)
+    {
+        return Some(square);
+    }
     (x.is_finite() && y.is_finite()).then(|| pow(x, y)).filter(|it| it.is_finite())
+}
+
+/// `pow` is within 0.55 of the last place. So it gives the rounded product, unless that is nearly
+/// halfway between two floats. What rounding takes is found by Dekker's method.
+#[inline(always)]
+fn plain_square(x: f64) -> Option<f64> {
+    let (square, wide) = (x * x, x * f64::from((1 << 27) + 1));
+    let high = wide - (wide - x);
+    let low = x - high;
+    let lost = high * high - square + 2.0 * high * low + low * low;
+    ((1e-200..1e200).contains(&square) && square + 1.15 * lost == square).then_some(square)
 }

@@ -23,7 +23,7 @@ pub mod url;
 
 use crate::instructions::listed;
 use crate::python::Object;
-use crate::single::{Map, Single, empty_map};
+use crate::single::{QuickMap, Single, key_of};
 use crate::values::{Kind, Value, constants, py};
 use pyo3::prelude::*;
 
@@ -43,11 +43,12 @@ pub struct Native {
 }
 
 /// By the address of what each stands in for.
-static NATIVES: Single<Map<usize, &'static mut Native>> = empty_map();
+static NATIVES: Single<QuickMap<*const Native>> = QuickMap::new();
 
 #[inline(always)]
 pub fn native_for(object: &Object) -> Option<&'static Native> {
-    NATIVES.get().get(&object.as_ptr().addr()).map(|it| &**it)
+    // SAFETY: it is never freed, and changes only while the library is installed.
+    NATIVES.get().get(key_of(object.as_ptr())).map(|it| unsafe { &*it })
 }
 
 impl Native {
@@ -71,6 +72,11 @@ impl Native {
         if names.is_empty() {
             return (self.entry)(arguments.as_ptr(), arguments.len());
         }
+        self.call_with_names(arguments, names)
+    }
+
+    #[inline(never)]
+    fn call_with_names(&self, arguments: &[Value], names: &[Value]) -> Option<Value> {
         let ((own, function), mut named) = (self.with_names.as_ref()?, [Value::UNSET; MOST_NAMES]);
         let (by_place, by_name) = arguments.split_at(arguments.len() - names.len());
         for (name, &value) in names.iter().zip(by_name) {
@@ -131,11 +137,10 @@ impl Owner {
         let is_method = self.is_class && !is_of_class && member.hasattr("__get__").unwrap_or(false);
         let native = Native { entry: entry(function), name, is_method, with_names: None };
         // The reference is kept, so that nothing else can have this address.
-        NATIVES
-            .get()
-            .entry(member.into_ptr().addr())
-            .insert_entry(Box::leak(native.into()))
-            .into_mut()
+        let native = Box::into_raw(native.into());
+        NATIVES.get().set(key_of(member.into_ptr()), Some(native));
+        // SAFETY: it has just been made.
+        unsafe { &mut *native }
     }
 }
 

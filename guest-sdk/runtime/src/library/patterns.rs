@@ -2,6 +2,7 @@
 
 use super::matcher::{Program, UNMATCHED};
 use super::{Owner, exactly, int_or, merged, padded};
+use crate::bytes;
 use crate::instructions::calls;
 use crate::instructions::iterators::{self, OTHER, PLACE, SOURCE, Which};
 use crate::python::{Object, class};
@@ -274,7 +275,7 @@ impl Pattern {
         text: &'static str,
         marks: &[usize],
     ) -> Option<()> {
-        while let Some(at) = text::find_byte(template.as_bytes(), b'\\') {
+        while let Some(at) = bytes::find_byte(template.as_bytes(), b'\\') {
             let digit =
                 |place: usize| char::from(*template.as_bytes().get(at + place)?).to_digit(10);
             let number = digit(1).filter(|&it| {
@@ -330,10 +331,9 @@ impl Match {
     fn number(self, group: Value) -> Option<usize> {
         let Program { groups, names, .. } = self.program();
         match group.as_text() {
-            Some(name) => names
-                .iter()
-                .find(|it| text::same_bytes(it.0.as_bytes(), name.as_bytes()))
-                .map(|it| it.1),
+            Some(name) => {
+                names.iter().find(|it| bytes::same(it.0.as_bytes(), name.as_bytes())).map(|it| it.1)
+            }
             None => usize::try_from(int_or(group, 0)?).ok().filter(|it| it < groups),
         }
     }

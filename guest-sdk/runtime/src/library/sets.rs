@@ -1,13 +1,13 @@
 //! Sets. Each result says how CPython would have made it, so that its order is CPython's if it moves.
 
 use super::{Owner, exactly, padded};
+use crate::bytes;
 use crate::instructions::arithmetic::Operator;
 use crate::instructions::compare::{AT_LEAST, AT_MOST, EQUAL, GREATER};
 use crate::instructions::iterators::{self, is_plainly_iterable};
 use crate::instructions::{building, calls, items};
 use crate::python;
 use crate::python::class;
-use crate::values::text::{head, same_bytes};
 use crate::values::{Kind, List, Origin, Raise, Set, Value};
 use pyo3::ffi::{self, PySetObject};
 use pyo3::prelude::*;
@@ -148,9 +148,9 @@ fn python_hash(bytes: &[u8]) -> isize {
     // With no branch on the length of a short text.
     let mix_if =
         |is: bool, hash: u32, more: u32| std::hint::select_unpredictable(is, mix(hash, more), hash);
-    let start = mix_if(!words.is_empty(), u32::from(first) << 7, head(bytes) as u32);
+    let start = mix_if(!words.is_empty(), u32::from(first) << 7, bytes::head(bytes) as u32);
     let later = words.as_chunks().0.iter().skip(1).map(|word| u32::from_le_bytes(*word));
-    let last = (head(rest) as u32).to_le_bytes();
+    let last = (bytes::head(rest) as u32).to_le_bytes();
     let hash = (0..4)
         .fold(later.fold(start, mix), |hash, at| mix_if(at < rest.len(), hash, last[at].into()));
     match (hash ^ bytes.len() as u32) as isize {
@@ -175,7 +175,7 @@ fn has_ascii(set: &PySetObject, text: &str) -> Option<bool> {
             if entry.hash == hash {
                 // SAFETY: the set holds it.
                 let key = unsafe { Borrowed::from_ptr(crate::values::py(), entry.key) };
-                if same_bytes(python::as_str(&key)?.as_bytes(), text.as_bytes()) {
+                if bytes::same(python::as_str(&key)?.as_bytes(), text.as_bytes()) {
                     return Some(true);
                 }
             }

@@ -1,12 +1,14 @@
 //! The methods of `str`. Beyond ASCII, a character's class and case come from CPython's own tables.
 
 use super::{Owner, exactly, format, int_or, merged, padded};
+use crate::bytes;
 use crate::instructions::iterators::{self, is_plainly_iterable};
 use crate::instructions::{calls, items};
-use crate::values::text::{self, Writer, find, same_bytes};
+use crate::values::text::{self, Writer, find};
 use crate::values::{Kind, List, Value, constants};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+use std::arch::wasm32::v128_or;
 use std::ffi::c_int;
 
 /// Wider padding is left to CPython, which knows when to refuse.
@@ -61,9 +63,9 @@ pub fn install() {
     text.add("isupper", |it| has_only_case(it, is_upper, is_lower));
     text.add("isascii", |it| only(it).map(|_| Value::bool(it[0].is_ascii())));
 
-    text.add("lower", |it| recase(it, |it| it.to_ascii_lowercase(), lower));
-    text.add("upper", |it| recase(it, |it| it.to_ascii_uppercase(), upper));
-    text.add("casefold", |it| recase(it, |it| it.to_ascii_lowercase(), fold_case));
+    text.add("lower", |it| recase(it, b'A', lower));
+    text.add("upper", |it| recase(it, b'a', upper));
+    text.add("casefold", |it| recase(it, b'A', fold_case));
     text.add("istitle", |it| {
         let (mut follows, mut has_case) = (false, false);
         let is_right = only(it)?.chars().all(|it| {
@@ -101,10 +103,13 @@ pub fn install() {
     text.add("rindex", |it| search(it, find_last).filter(|&it| it >= 0).map(Value::int));
     text.add("count", |it| {
         let (all, part) = two(it).filter(|it| !it.1.is_empty())?;
-        Some(Value::count(pieces(all, part, usize::MAX).count() - 1))
+        let mut count = 0;
+        each_piece(all, part, usize::MAX, |_| count += 1);
+        Some(Value::count(count))
     });
     text.add("replace", replace);
     text.add("translate", translate);
+    text.add("expandtabs", |it| text::cut(only(it)?, b'\t').is_none().then(|| it[0]));
 
     text.add("split", |it| split(padded(it, 1)?))
         .with_names(&["sep", "maxsplit"], |it, named| split(merged(it, named)?));
@@ -218,17 +223,26 @@ fn upper(character: char) -> Option<char> {
     }
 }
 
+/// Of ASCII, the letters from `first` on change.
 #[inline(always)]
-fn recase(
-    arguments: &[Value],
-    of_ascii: fn(u8) -> u8,
-    of_any: fn(char) -> Option<char>,
-) -> Option<Value> {
-    let text = only(arguments)?;
-    if arguments[0].is_ascii() {
-        return Some(text::map_ascii(text, of_ascii));
+fn recase(arguments: &[Value], first: u8, of_any: fn(char) -> Option<char>) -> Option<Value> {
+    #[inline(never)]
+    fn of_wide(text: &str, first: u8, of_any: fn(char) -> Option<char>) -> Option<Value> {
+        text::build(|out| {
+            let mut start = 0;
+            for at in bytes::places(text.as_bytes(), bytes::is_within(0xc0, 0xff)) {
+                let character = text[at..].chars().next()?;
+                out.push_changed(&text[start..at], text::other_case(first));
+                out.push_char(of_any(character)?);
+                start = at + character.len_utf8();
+            }
+            Some(out.push_changed(&text[start..], text::other_case(first)))
+        })
     }
-    text::build(|out| text.chars().try_for_each(|it| Some(out.push_char(of_any(it)?))))
+    match (only(arguments)?, arguments[0].is_ascii()) {
+        (text, true) => Some(text::map_ascii(text, text::other_case(first))),
+        (text, false) => of_wide(text, first, of_any),
+    }
 }
 
 /// A character after one that is `within_word` is lowered, and any other is a word's first.
@@ -251,28 +265,52 @@ fn titled(arguments: &[Value], is_within_word: impl Fn(char) -> bool) -> Option<
 fn strip(arguments: &[Value], at_start: bool, at_end: bool) -> Option<Value> {
     let [value, unwanted] = padded(arguments, 1)?;
     let unwanted = unwanted.unless_none().map_or(Some(None), |it| it.as_text().map(Some))?;
-    let is_unwanted = |it: char| match unwanted {
-        None => is_space(it),
-        Some(all) if it.is_ascii() => text::find_byte(all.as_bytes(), it as u8).is_some(),
-        Some(all) => all.contains(it),
-    };
     let all = value.as_text()?;
-    let rest = if at_start { all.trim_start_matches(is_unwanted) } else { all };
-    let rest = if at_end { rest.trim_end_matches(is_unwanted) } else { rest };
-    Some(if rest.len() == all.len() { value } else { value.part(rest) })
+    let stays = |edge: Option<&u8>| match (edge, unwanted) {
+        (Some(&byte @ ..0x80), None) => !is_space(byte.into()),
+        (Some(&byte @ ..0x80), Some(all)) => bytes::find_byte(all.as_bytes(), byte).is_none(),
+        _ => false,
+    };
+    let at_start = at_start && !stays(all.as_bytes().first());
+    let at_end = at_end && !stays(all.as_bytes().last());
+    Some(if at_start || at_end {
+        value.part(stripped(all, unwanted, at_start, at_end))
+    } else {
+        value
+    })
+}
+
+#[inline(never)]
+fn stripped(
+    mut text: &'static str,
+    unwanted: Option<&str>,
+    at_start: bool,
+    at_end: bool,
+) -> &'static str {
+    let is_unwanted = |it: &char| match unwanted {
+        None => is_space(*it),
+        Some(all) => find(all, it.encode_utf8(&mut [0; 4])).is_some(),
+    };
+    while let Some(first) = text.chars().next().filter(|it| at_start && is_unwanted(it)) {
+        text = &text[first.len_utf8()..];
+    }
+    while let Some(last) = text.chars().next_back().filter(|it| at_end && is_unwanted(it)) {
+        text = &text[..text.len() - last.len_utf8()];
+    }
+    text
 }
 
 #[inline(always)]
 fn after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
     text.split_at_checked(start.len())
-        .filter(|it| same_bytes(it.0.as_bytes(), start.as_bytes()))
+        .filter(|it| bytes::same(it.0.as_bytes(), start.as_bytes()))
         .map(|it| it.1)
 }
 
 #[inline(always)]
 fn before<'a>(text: &'a str, end: &str) -> Option<&'a str> {
     let parts = text.split_at_checked(text.len().checked_sub(end.len())?);
-    parts.filter(|it| same_bytes(it.1.as_bytes(), end.as_bytes())).map(|it| it.0)
+    parts.filter(|it| bytes::same(it.1.as_bytes(), end.as_bytes())).map(|it| it.0)
 }
 
 /// What a search from `start` to `stop` looks at, and where that begins. Nothing, if it is backwards.
@@ -305,7 +343,7 @@ fn has_end(
 
 fn find_last(text: &str, part: &str) -> Option<usize> {
     match part.as_bytes() {
-        [byte] => text.bytes().rposition(|it| it == *byte),
+        [byte] => bytes::find_last_byte(text.as_bytes(), *byte),
         _ => text.rfind(part),
     }
 }
@@ -321,24 +359,31 @@ fn search(arguments: &[Value], find: fn(&str, &str) -> Option<usize>) -> Option<
     Some(found.map_or(-1, |it| it as i64))
 }
 
-/// What lies between the first `most` occurrences of `mark`, which is not empty.
+/// Calls `take` on what comes before each of the first `most` occurrences of `mark`, which is not
+/// empty, and gives what comes after the last.
 #[inline(always)]
-fn pieces(text: &'static str, mark: &str, mut most: usize) -> impl Iterator<Item = &'static str> {
-    let mut rest = Some(text);
-    std::iter::from_fn(
-        #[inline(always)]
-        move || {
-            let text = rest.take()?;
-            let Some(at) = (most > 0).then(|| find(text, mark)).flatten() else {
-                return Some(text);
-            };
-            // SAFETY: UTF-8 can be found only at the edges of characters.
-            unsafe {
-                (rest, most) = (Some(text.get_unchecked(at + mark.len()..)), most - 1);
-                Some(text.get_unchecked(..at))
-            }
-        },
-    )
+fn each_piece(
+    text: &'static str,
+    mark: &str,
+    mut most: usize,
+    mut take: impl FnMut(&'static str),
+) -> &'static str {
+    let mut start = 0;
+    // SAFETY: UTF-8 can be found only at the edges of characters.
+    let part = |places| unsafe { text.get_unchecked::<std::ops::Range<usize>>(places) };
+    if let &[byte] = mark.as_bytes() {
+        for end in bytes::places(text.as_bytes(), bytes::is(byte)).take(most) {
+            take(part(std::mem::replace(&mut start, end + 1)..end));
+        }
+    } else {
+        while most > 0
+            && let Some(length) = find(part(start..text.len()), mark)
+        {
+            take(part(start..start + length));
+            (start, most) = (start + length + mark.len(), most - 1);
+        }
+    }
+    part(start..text.len())
 }
 
 /// An optional count, of which a negative one is no limit.
@@ -350,14 +395,22 @@ fn replace(arguments: &[Value]) -> Option<Value> {
     let [value, old, new, count] = padded(arguments, 3)?;
     let (text, old, new) =
         (value.as_text()?, old.as_text().filter(|it| !it.is_empty())?, new.as_text()?);
-    let mut pieces = pieces(text, old, limit(count)?);
-    let first = pieces.next()?;
-    if first.len() == text.len() {
+    let most = limit(count)?;
+    if find(text, old).is_none() {
         return Some(value);
     }
     text::build(|out| {
-        out.push(first);
-        Some(pieces.for_each(|piece| [new, piece].into_iter().for_each(|it| out.push(it))))
+        let rest = each_piece(
+            text,
+            old,
+            most,
+            #[inline(always)]
+            |piece| {
+                out.push(piece);
+                out.push(new);
+            },
+        );
+        Some(out.push(rest))
     })
 }
 
@@ -393,44 +446,62 @@ fn translate(arguments: &[Value]) -> Option<Value> {
 }
 
 fn split([value, mark, count]: [Value; 3]) -> Option<Value> {
-    let (mut rest, mut most) = (value.as_text()?, limit(count)?);
-    let parts = List::with_capacity(&[], (rest.len() / 5 + 2).min(64));
-    if let Some(mark) = mark.unless_none() {
-        let mark = mark.as_text().filter(|it| !it.is_empty())?;
-        pieces(rest, mark, most).for_each(|piece| parts.push(value.part(piece)));
-        return Some(parts.0);
-    }
-    loop {
-        if rest.as_bytes().first().is_some_and(|&it| it as i8 <= b' ' as i8) {
-            rest = rest.trim_start_matches(is_space);
+    let (text, most) = (value.as_text()?, limit(count)?);
+    let parts = List::with_capacity(&[], (text.len() / 5).min(most).min(62) + 2);
+    match mark.unless_none() {
+        Some(mark) => split_at(value, mark.as_text().filter(|it| !it.is_empty())?, most, parts),
+        None if value.is_ascii() || !has_wide_space(text) => {
+            let is_space = |it| v128_or(bytes::is_within(9, 13)(it), bytes::is_within(28, 32)(it));
+            add_words(
+                value,
+                bytes::places(text.as_bytes(), is_space).map(|at| (at, 1)),
+                most,
+                parts,
+            )
         }
-        if rest.is_empty() {
-            return Some(parts.0);
-        }
-        let plain = visible_ascii(rest.as_bytes());
-        let length = match rest.as_bytes().get(plain) {
-            _ if most == 0 => rest.len(),
-            None | Some(b' ') => plain,
-            _ => rest[plain..].find(is_space).map_or(rest.len(), |more| plain + more),
-        };
-        parts.push(text::lasting(&rest[..length], length == plain));
-        (rest, most) = (&rest[length..], most.saturating_sub(1));
-        if most > 0 && rest.as_bytes().first() == Some(&b' ') {
-            rest = &rest[1..];
+        None => {
+            add_words(value, text.match_indices(is_space).map(|it| (it.0, it.1.len())), most, parts)
         }
     }
 }
 
-/// How many of the first `bytes` are ASCII above the space.
-#[inline(always)]
-fn visible_ascii(bytes: &[u8]) -> usize {
-    use std::arch::wasm32::{i8x16_bitmask, i8x16_le, i8x16_splat, v128_load};
-    // SAFETY: it has 16 bytes, and the load needs no alignment.
-    let first = bytes.first_chunk::<16>().map(|it| unsafe { v128_load(it.as_ptr().cast()) });
-    match first.map(|it| i8x16_bitmask(i8x16_le(it, i8x16_splat(b' ' as i8)))) {
-        Some(others @ 1..) => others.trailing_zeros() as usize,
-        _ => bytes.iter().position(|&it| it as i8 <= b' ' as i8).unwrap_or(bytes.len()),
+#[inline(never)]
+fn split_at(value: Value, mark: &str, most: usize, parts: List) -> Option<Value> {
+    let rest = each_piece(
+        value.as_text()?,
+        mark,
+        most,
+        #[inline(always)]
+        |piece| parts.push(value.part(piece)),
+    );
+    parts.push(value.part(rest));
+    Some(parts.0)
+}
+
+fn has_wide_space(text: &str) -> bool {
+    let may_begin_one = |it| v128_or(bytes::is(0xc2)(it), bytes::is_within(0xe1, 0xe3)(it));
+    bytes::places(text.as_bytes(), may_begin_one).any(|at| text[at..].starts_with(is_space))
+}
+
+/// `spaces` are the place and the length of each in the text `value`.
+#[inline(never)]
+fn add_words(
+    value: Value,
+    mut spaces: impl Iterator<Item = (usize, usize)>,
+    most: usize,
+    parts: List,
+) -> Option<Value> {
+    let (text, mut start) = (value.as_text()?, 0);
+    while start < text.len() {
+        let (end, length) = spaces.next().unwrap_or((text.len(), 0));
+        let end = if end > start && parts.length() == most { text.len() } else { end };
+        if end > start {
+            // SAFETY: both are at the edges of characters.
+            parts.push(value.part(unsafe { text.get_unchecked(start..end) }));
+        }
+        start = end + length;
     }
+    Some(parts.0)
 }
 
 fn split_from_end([value, mark, count]: [Value; 3]) -> Option<Value> {
@@ -486,20 +557,9 @@ fn partition(
 fn join(arguments: &[Value]) -> Option<Value> {
     let [between, items] =
         exactly(arguments).filter(|it| it[0].is_text() && is_plainly_iterable(it[1]))?;
-    let (items, mark) = (iterators::items_of(items)?, between.as_text()?);
-    let write = |out: &mut Writer| {
-        items.iter().enumerate().try_for_each(|(place, item)| {
-            if place > 0 && !mark.is_empty() {
-                out.push(mark);
-            }
-            match item.as_char() {
-                Some(character) => out.push_char(character),
-                None => out.push(item.as_text()?),
-            }
-            Some(())
-        })
-    };
-    text::build(write).or_else(|| calls::method_in_python("join", &[between, Value::tuple(items)]))
+    let items = iterators::items_of(items)?;
+    text::join(between, items)
+        .or_else(|| calls::method_in_python("join", &[between, Value::tuple(items)]))
 }
 
 /// The text, its width, and the characters that it lacks of that.

@@ -1,9 +1,11 @@
 //! `urllib.parse`, for addresses of visible ASCII with no brackets in their hosts.
 
 use super::{Owner, exactly};
+use crate::bytes;
 use crate::instructions::attributes::new_named_tuple;
 use crate::python::class;
 use crate::values::{Dict, DictClass, List, Value, text};
+use std::arch::wasm32::{v128_not, v128_or};
 
 pub fn install() {
     let module = Owner::module("urllib.parse");
@@ -45,10 +47,12 @@ fn or_empty(part: Value) -> Value {
 
 /// Gives the scheme, host, path, query and fragment. A part that is absent is `None`.
 pub fn split(address: Value) -> Option<[Value; 5]> {
-    let url = address.as_text().filter(|url| url.bytes().all(|byte| byte.is_ascii_graphic()))?;
+    let is_other = |it| v128_not(bytes::is_within(b'!', b'~')(it));
+    let url =
+        address.as_text().filter(|it| bytes::places(it.as_bytes(), is_other).next().is_none())?;
     let (scheme, rest) = match cut(url, b':') {
         (scheme, Some(rest)) if is_scheme(scheme) => {
-            (text::map_ascii(scheme, |it| it.to_ascii_lowercase()), rest)
+            (text::map_ascii(scheme, text::other_case(b'A')), rest)
         }
         _ => (Value::NONE, url),
     };
@@ -74,13 +78,15 @@ fn is_scheme(text: &str) -> bool {
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
 }
 
+#[inline(always)]
 fn cut(text: &str, mark: u8) -> (&str, Option<&str>) {
     text::cut(text, mark).map_or((text, None), |(before, after)| (before, Some(after)))
 }
 
 /// With `plus` for each plus sign. `None` unless it is ASCII, and what it stands for is UTF-8.
 fn unquote(quoted: &'static str, plus: u8) -> Option<Value> {
-    if !quoted.bytes().any(|byte| matches!(byte, b'%' | b'+')) {
+    let is_special = |it| v128_or(bytes::is(b'%')(it), bytes::is(b'+')(it));
+    if bytes::places(quoted.as_bytes(), is_special).next().is_none() {
         return Some(text::lasting(quoted, false));
     }
     let (mut rest, mut bytes) =

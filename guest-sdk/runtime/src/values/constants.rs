@@ -3,7 +3,8 @@
 use super::heap::{self, HEAP, Heap};
 use super::{Dict, DictClass, Kind, Value, py};
 use crate::python::Object;
-use crate::single::{Map, Single, empty_map};
+use crate::single::{Map, QuickMap, Single, empty_map, key_of};
+use crate::{bytes, layout};
 use pyo3::ffi::PyObject;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
@@ -16,16 +17,17 @@ const SHAPES: usize = 16;
 const FIELDS: usize = 256;
 /// A larger tuple or dict is read where it is.
 const ITEMS: usize = 1 << 14;
-/// The first items of a list that are made constants.
-const LIST_ITEMS: usize = 128;
+/// The first parts of a list, a dict or an instance that are made constants, and how many in all.
+const PARTS: usize = 128;
+const ALL_PARTS: usize = 1 << 12;
 
 static PERMANENT: Single<Heap> = Single::new(Heap::EMPTY);
 static USUAL_KEYS: Single<[Option<Value>; FIELDS]> = Single::new([None; FIELDS]);
-/// The constants that lists among the constants held, each at a place that its address gives.
+/// The constants that lists, dicts and instances among the constants held, each at a place that its address gives.
 static BY_ADDRESS: Single<[(usize, Option<Value>); 1 << 10]> = Single::new([(0, None); _]);
 static TEXTS: Single<Map<&'static [u8], Value>> = empty_map();
 /// By the address of each dict among the constants that has not changed: its copy, once it is read.
-static MIRRORS: Single<Map<usize, Option<Dict>>> = empty_map();
+static MIRRORS: Single<QuickMap<Option<Dict>>> = QuickMap::new();
 /// By a global's name: the places that hold its value, and are unset when it changes.
 static WATCHED: Single<Map<String, Vec<*mut Value>>> = empty_map();
 
@@ -61,8 +63,31 @@ pub fn bound_method(receiver: Value, method: Value, object: &Object) -> Value {
     permanently(|| heap::with_slots(Kind::BoundMethod, &[receiver, method]).with_object(object))
 }
 
+/// Equal names have the same bits.
+#[inline(never)]
 pub fn name(text: &str) -> Value {
-    of(&PyString::intern(py(), text))
+    let value = of(&PyString::intern(py(), text));
+    let long = value.as_text().filter(|it| it.len() > NAME_BYTES);
+    long.map_or(value, |text| *TEXTS.get().entry(text.as_bytes()).or_insert(value))
+}
+
+/// As [`name`], made once.
+macro_rules! named {
+    ($text:literal) => {{
+        static MADE: $crate::single::Single<Option<$crate::values::Value>> =
+            $crate::single::Single::new(None);
+        *MADE.get().get_or_insert_with(|| $crate::values::constants::name($text))
+    }};
+}
+pub(crate) use named;
+
+/// As [`name`], for a `text` of the data. `None` if it is long, or if others have taken its place.
+#[inline(always)]
+pub fn short_name(text: &str) -> Option<Value> {
+    static MADE: Single<[Option<Value>; 1 << 10]> = Single::new([None; _]);
+    let place = (text.len() <= 32).then(|| bytes::hash(text.as_bytes()) >> 54)?;
+    let known = *MADE.get()[place as usize].get_or_insert_with(|| name(text));
+    bytes::same(known.as_text()?.as_bytes(), text.as_bytes()).then_some(known)
 }
 
 /// The keys that the last row of this `length` had, as [`row_keys`] gives them.
@@ -109,12 +134,27 @@ fn by_address(object: &Object) -> &'static mut (usize, Option<Value>) {
     &mut all[object.as_ptr().addr() / 16 % all.len()]
 }
 
-/// The value of an item of one of CPython's lists. A table that a script keeps is converted only once.
+/// The value of a part of one of CPython's objects. A table that a script keeps is converted only once.
 #[inline(always)]
 pub fn item(object: &Object) -> Value {
     match *by_address(object) {
         (address, Some(value)) if address == object.as_ptr().addr() => value,
         _ => Value::of_borrowed(object),
+    }
+}
+
+/// Makes a constant of `object`, for [`item`] to find.
+pub fn expect(object: &Object) {
+    permanently(|| remember(object, 4));
+}
+
+fn remember(object: &Object, depth: usize) {
+    static COUNT: Single<usize> = Single::new(0);
+    if *COUNT.get() < ALL_PARTS && by_address(object).0 != object.as_ptr().addr() {
+        *COUNT.get() += 1;
+        let value = convert(object, depth);
+        // It holds the object, so that no other can have that address.
+        *by_address(object) = (heap::keep(object.clone()).addr(), Some(value));
     }
 }
 
@@ -124,24 +164,18 @@ fn convert(object: &Object, depth: usize) -> Value {
         let items: Vec<_> = tuple.iter().map(|item| convert(&item, depth - 1)).collect();
         return Value::tuple(&items).with_object(object);
     }
-    if object.cast_exact::<PyDict>().is_ok_and(|dict| dict.len() <= ITEMS) {
+    let mut parts = Vec::new();
+    if let Some(dict) = object.cast_exact::<PyDict>().ok().filter(|it| it.len() <= ITEMS) {
         watch(object, 1, forget_mirror);
-        MIRRORS.get().entry(object.as_ptr().addr()).or_default();
-        let values = object.cast_exact::<PyDict>().into_iter().flatten().map(|entry| entry.1);
-        for list in values
-            .take(if depth > 0 { LIST_ITEMS } else { 0 })
-            .filter(|it| it.is_exact_instance_of::<PyList>())
-        {
-            convert(&list, depth - 1);
-        }
+        let mirror = MIRRORS.get().get(key_of(object.as_ptr())).flatten();
+        MIRRORS.get().set(key_of(object.as_ptr()), Some(mirror));
+        parts.extend(dict.iter().take(PARTS).flat_map(<[_; 2]>::from));
+    } else if let Ok(list) = object.cast_exact::<PyList>() {
+        parts.extend(list.iter().take(PARTS));
+    } else if let Some((names, fields)) = layout::fields(object) {
+        parts.extend(fields.iter().take(names.len()).flatten().cloned());
     }
-    if let Ok(list) = object.cast_exact::<PyList>() {
-        for item in list.iter().take(if depth > 0 { LIST_ITEMS } else { 0 }) {
-            let value = convert(&item, depth - 1);
-            // It holds the item, so that no other object can have that address.
-            *by_address(&item) = (heap::keep(item.clone()).addr(), Some(value));
-        }
-    }
+    parts.iter().filter(|_| depth > 0).for_each(|part| remember(part, depth - 1));
     let value = Value::of_borrowed(object);
     match value.as_text().filter(|text| value.is_in_heap() && text.len() <= NAME_BYTES) {
         Some(text) => *TEXTS.get().entry(text.as_bytes()).or_insert(value),
@@ -190,20 +224,20 @@ extern "C" fn forget_mirror(
     _: *mut PyObject,
     _: *mut PyObject,
 ) -> c_int {
-    MIRRORS.get().remove(&dict.addr());
+    MIRRORS.get().set(key_of(dict), None);
     0
 }
 
 /// A copy of `dict` to read, if that is a constant which has not changed.
 #[inline(always)]
 pub fn mirror(dict: Value) -> Option<Dict> {
-    let address = dict.is(Kind::Object).then(|| dict.low() as usize)?;
-    (*MIRRORS.get().get(&address)?).or_else(|| make_mirror(dict))
+    let address = dict.is(Kind::Object).then(|| dict.low().into())?;
+    MIRRORS.get().get(address)?.or_else(|| make_mirror(dict))
 }
 
 #[cold]
 fn make_mirror(of: Value) -> Option<Dict> {
-    let (address, original) = (of.low() as usize, of.as_exactly::<PyDict>()?);
+    let (address, original) = (of.low().into(), of.as_exactly::<PyDict>()?);
     let mirror = permanently(|| {
         let mirror = Dict::new(DictClass::Plain, original.len());
         for (key, value) in original.iter() {
@@ -212,9 +246,6 @@ fn make_mirror(of: Value) -> Option<Dict> {
         mirror.complete_index();
         Some(mirror)
     });
-    match mirror {
-        Some(_) => MIRRORS.get().insert(address, mirror),
-        None => MIRRORS.get().remove(&address),
-    };
+    MIRRORS.get().set(address, mirror.map(Some));
     mirror
 }

@@ -52,8 +52,9 @@ pub fn digits(size: i128) -> u32 {
 /// `checked_mul`, which is slow in WebAssembly, with a short way for small numbers.
 #[inline(always)]
 pub fn multiply(a: i128, b: i128) -> Option<i128> {
-    match (i32::try_from(a), i32::try_from(b)) {
-        (Ok(a), Ok(b)) => Some((i64::from(a) * i64::from(b)).into()),
+    let zeros = |it: i64| it.unsigned_abs().leading_zeros();
+    match (i64::try_from(a), i64::try_from(b)) {
+        (Ok(a), Ok(b)) if zeros(a) + zeros(b) > 64 => Some((a * b).into()),
         _ if (a.unsigned_abs() | b.unsigned_abs()) >> 63 == 0 => Some(a * b),
         _ => a.checked_mul(b),
     }

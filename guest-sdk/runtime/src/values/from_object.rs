@@ -49,8 +49,16 @@ impl Value {
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 fn convert(object: &Object, depth: usize) -> Option<Value> {
+    let is_builtin = class_of(object).tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0;
+    layout::small_int(object)
+        .map(Value::int)
+        .or_else(|| is_builtin.then(|| builtin(object, depth))?)
+}
+
+#[inline(never)]
+fn builtin(object: &Object, depth: usize) -> Option<Value> {
     let flags = class_of(object).tp_flags;
     let is = |class: &Object| std::ptr::eq(class_of(object), class.as_ptr().cast());
     let value = if let Some(ascii) = layout::ascii_of(object) {
@@ -77,8 +85,6 @@ fn convert(object: &Object, depth: usize) -> Option<Value> {
         Value::NONE
     } else if let Some(number) = python::as_float(object) {
         (!number.is_nan()).then(|| Value::float(number))?
-    } else if flags & ffi::Py_TPFLAGS_IMMUTABLETYPE == 0 {
-        return None;
     } else if is(class!("datetime", "date")) {
         let (year, month, day) = python::as_date(object)?;
         Value::date(day_of(year.into(), month.into(), day.into())?.into())?

@@ -1,6 +1,7 @@
 //! Where values live: chunks that are filled in order, and emptied at once when a record ends.
 
 use super::{Kind, Value};
+use crate::bytes::SLACK;
 use crate::single::Single;
 use pyo3::ffi::PyObject;
 use pyo3::prelude::*;
@@ -86,8 +87,10 @@ impl Heap {
     }
 }
 
+/// With room for the last value's bytes to be written as `bytes.rs` does.
 fn layout(size: usize) -> Layout {
-    Layout::from_size_align(size, 8).expect("a value is smaller than the memory")
+    Layout::from_size_align(size.saturating_add(SLACK), 8)
+        .expect("a value is smaller than the memory")
 }
 
 impl Drop for Chunk {

@@ -1,9 +1,9 @@
 //! Equality and hashing, for the values whose classes are known here.
 
-use super::text::{head, same_bytes};
 use super::time::Time;
 use super::{Kind, Value};
-use std::hash::BuildHasher;
+use crate::bytes::{self, mix};
+use crate::library::enums;
 
 /// Containers within containers. Past this, CPython takes over.
 const DEPTH: usize = 16;
@@ -17,7 +17,7 @@ pub fn equal(a: Value, b: Value) -> Option<bool> {
     }
     match (a.kind(), b.kind()) {
         (Kind::Ascii, Kind::Ascii) | (Kind::Wide, Kind::Wide) => {
-            Some(same_bytes(a.as_text()?.as_bytes(), b.as_text()?.as_bytes()))
+            Some(bytes::same(a.as_text()?.as_bytes(), b.as_text()?.as_bytes()))
         }
         (Kind::Int, Kind::Int) => Some(false),
         _ if a.is_text() && b.is_text() => Some(false),
@@ -36,6 +36,8 @@ enum Family {
     Delta,
     Tuple,
     List,
+    /// Such an object is equal only to itself.
+    Unique,
 }
 
 fn family(value: Value) -> Option<Family> {
@@ -48,6 +50,9 @@ fn family(value: Value) -> Option<Family> {
         Kind::Delta => Family::Delta,
         Kind::Tuple => Family::Tuple,
         Kind::List => Family::List,
+        Kind::Object if value.is(Kind::Object) && enums::is_unique(&*value.as_foreign()?) => {
+            Family::Unique
+        }
         _ => return None,
     })
 }
@@ -59,7 +64,7 @@ fn equal_within(a: Value, b: Value, depth: usize) -> Option<bool> {
         (Family::Text, Family::Date | Family::Time) => return None,
         (first, second) if first != second => false,
         (Family::Number, _) => super::compare_numbers(a, b)?.is_eq(),
-        (Family::Text, _) => same_bytes(a.as_text()?.as_bytes(), b.as_text()?.as_bytes()),
+        (Family::Text, _) => bytes::same(a.as_text()?.as_bytes(), b.as_text()?.as_bytes()),
         (Family::Time, _) => a.as_time()?.instant() == b.as_time()?.instant(),
         (Family::Delta, _) => a.as_delta() == b.as_delta(),
         (Family::Tuple | Family::List, _) => {
@@ -74,7 +79,7 @@ fn equal_within(a: Value, b: Value, depth: usize) -> Option<bool> {
             }
             xs.len() == ys.len()
         }
-        (Family::None | Family::Date, _) => a == b,
+        (Family::None | Family::Date | Family::Unique, _) => a == b,
     })
 }
 
@@ -88,7 +93,7 @@ pub fn hash(key: Value) -> Option<u32> {
 fn hash_within(key: Value, depth: usize) -> Option<u64> {
     match key.kind() {
         Kind::Int | Kind::Char | Kind::None | Kind::Date => Some(mix(key.bits())),
-        Kind::Ascii | Kind::Wide => Some(hash_text(key.as_text()?.as_bytes())),
+        Kind::Ascii | Kind::Wide => Some(bytes::hash(key.as_text()?.as_bytes())),
         _ => hash_other(key, depth),
     }
 }
@@ -107,19 +112,7 @@ fn hash_other(key: Value, depth: usize) -> Option<u64> {
         Kind::Tuple => key.slots().iter().try_fold(1, |all, &item| {
             Some(mix(u64::rotate_left(all, 23) ^ hash_within(item, depth.checked_sub(1)?)?))
         })?,
+        Kind::Object => family(key).map(|_| mix(key.bits()))?,
         _ => return None,
     })
-}
-
-#[inline(always)]
-fn mix(bits: u64) -> u64 {
-    (bits ^ bits >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-}
-
-#[inline(always)]
-fn hash_text(bytes: &[u8]) -> u64 {
-    match bytes.len() {
-        ..=16 => mix(mix(head(bytes)) ^ head(&bytes[bytes.len().min(8)..])),
-        _ => foldhash::fast::FixedState::default().hash_one(bytes),
-    }
 }

@@ -5,8 +5,8 @@
 
 use super::heap::{self, BYTES};
 use super::keys::{equal, hash};
-use super::text::same_bytes;
 use super::{Kind, Value};
+use crate::bytes;
 use crate::instructions::iterators;
 
 /// Up to this many keys are searched one by one for a text.
@@ -66,6 +66,7 @@ impl Dict {
     /// Its latest iterator, or unset.
     pub const ITERATOR: usize = 6;
 
+    #[inline(always)]
     pub fn new(class: DictClass, capacity: usize) -> Dict {
         let capacity = if capacity == 0 { FEW } else { capacity };
         let block = || heap::block(Kind::Block, &[], capacity);
@@ -164,6 +165,21 @@ impl Dict {
         self.values()[place] = value;
     }
 
+    /// For a dict whose keys are all [names](super::constants::name), as `name` is. Unset if it is absent.
+    #[inline(always)]
+    pub fn get_name(self, name: Value) -> Value {
+        self.keys().iter().position(|&it| it == name).map_or(Value::UNSET, |it| self.values()[it])
+    }
+
+    /// For such a dict, if no other method has searched it.
+    #[inline(always)]
+    pub fn set_name(self, name: Value, value: Value) {
+        match self.keys().iter().position(|&it| it == name) {
+            Some(place) => self.values()[place] = value,
+            None => self.push(name, value),
+        }
+    }
+
     /// The value that `key` had, or unset. It takes time for each key, so a large dict moves instead.
     pub fn remove(self, key: Value) -> Option<Value> {
         let Some(place) = self.place(key)? else { return Some(Value::UNSET) };
@@ -184,18 +200,33 @@ impl Dict {
         self.0.slot(Dict::ITERATOR) == Value::UNSET || iterators::unfinished(self).next().is_none()
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn find(self, key: Value) -> Option<Found> {
+        match key.as_ascii() {
+            Some(bytes) if self.0.slot(INDEX) != Value::UNSET => Some(self.find_in_index(bytes)),
+            Some(bytes) if self.length() <= FEW => Some(self.find_among_few(bytes).ok_or(0)),
+            _ => self.find_any(key),
+        }
+    }
+
+    #[inline(never)]
+    fn find_among_few(self, ascii: &[u8]) -> Option<usize> {
+        self.keys().iter().position(|it| it.as_ascii().is_some_and(|it| bytes::same(it, ascii)))
+    }
+
+    #[inline(never)]
+    fn find_in_index(self, ascii: &[u8]) -> Found {
+        let is_it = |other: Value| other.as_ascii().is_some_and(|it| bytes::same(it, ascii));
+        self.probe((bytes::hash(ascii) >> 32) as u32, is_it)
+    }
+
+    #[inline(never)]
+    fn find_any(self, key: Value) -> Option<Found> {
         let keys = self.keys();
         let is_it = |other: Value| other == key || equal(other, key) == Some(true);
         if self.0.slot(INDEX) == Value::UNSET {
-            if keys.len() <= FEW && (key.is(Kind::Ascii) || key.is(Kind::Wide)) {
-                let bytes = key.as_text()?.as_bytes();
-                let is_it = |other: Value| {
-                    other == key
-                        || (other.is(key.kind())
-                            && other.as_text().is_some_and(|it| same_bytes(it.as_bytes(), bytes)))
-                };
+            if keys.len() <= FEW && key.is(Kind::Wide) {
+                let is_it = |other: Value| other.is(Kind::Wide) && is_it(other);
                 return Some(keys.iter().position(|&other| is_it(other)).ok_or(0));
             }
             if keys.len() <= FIELDS
@@ -209,14 +240,19 @@ impl Dict {
             }
             self.make_index(&[]);
         }
-        let (hash, index) = (hash(key)?, self.index());
+        Some(self.probe(hash(key)?, is_it))
+    }
+
+    #[inline(always)]
+    fn probe(self, hash: u32, is_it: impl Fn(Value) -> bool) -> Found {
+        let (keys, index) = (self.keys(), self.index());
         let mut at = hash as usize;
         loop {
             at &= index.len() - 1;
             match index[at] {
-                [_, 0] => return Some(Err(hash)),
+                [_, 0] => return Err(hash),
                 [own, place] if own == hash && is_it(keys[place as usize - 1]) => {
-                    return Some(Ok(place as usize - 1));
+                    return Ok(place as usize - 1);
                 }
                 _ => at += 1,
             }
@@ -268,7 +304,7 @@ impl Dict {
         self.index().fill([0, 0]);
         old.iter().filter(|it| it[1] != 0).for_each(|&entry| enter(self.index(), entry));
         for (place, &key) in (1..).zip(self.keys()).take_while(|_| old.is_empty()) {
-            enter(self.index(), [hash(key).expect("a key has a hash"), place]);
+            enter(self.index(), [hash(key).unwrap_or_default(), place]);
         }
     }
 

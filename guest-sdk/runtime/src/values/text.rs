@@ -2,8 +2,9 @@
 
 use super::heap::{self, BYTES, TEXT};
 use super::{Kind, Value};
-use crate::python::{copy, is_ascii};
+use crate::bytes::{self, copy, find_byte, is_ascii};
 use crate::single::Single;
+use std::arch::wasm32::{u8x16_extract_lane, u8x16_splat, v128, v128_and, v128_xor};
 
 /// From this length on, joining leaves room, so that adding to a text in a loop takes linear time.
 const GROWS_FROM: usize = 128;
@@ -62,6 +63,33 @@ impl Value {
         };
         // SAFETY: those bytes are UTF-8, and last as long as the value.
         Some(unsafe { str::from_utf8_unchecked(std::slice::from_raw_parts(start, length)) })
+    }
+
+    /// The bytes of text that is ASCII, and not one character.
+    #[inline(always)]
+    pub fn as_ascii(self) -> Option<&'static [u8]> {
+        // SAFETY: they last as long as the value.
+        self.is(Kind::Ascii)
+            .then(|| unsafe { std::slice::from_raw_parts(fields(self).start, fields(self).length) })
+    }
+
+    #[inline(always)]
+    fn byte_count(self) -> Option<usize> {
+        self.as_char().map(char::len_utf8).or_else(|| self.is_text().then(|| fields(self).length))
+    }
+
+    /// For text: as [`bytes::copy_over`], and gives the end. It allocates nothing.
+    #[inline(always)]
+    unsafe fn copy_over(self, to: *mut u8) -> *mut u8 {
+        // SAFETY: as there.
+        unsafe {
+            if let Some(character) = self.as_char() {
+                return to.add(character.encode_utf8(&mut *to.cast::<[u8; 4]>()).len());
+            }
+            let Text { start, length, .. } = *fields(self);
+            bytes::copy_over(std::slice::from_raw_parts(start, length), to);
+            to.add(length)
+        }
     }
 
     /// For text: its length in characters.
@@ -163,6 +191,7 @@ pub fn utf8(bytes: &[u8]) -> Option<&str> {
 }
 
 /// A copy of `text`.
+#[inline(never)]
 pub fn new(text: &str) -> Value {
     kind_of(text, false).map_or_else(|only| only, |kind| copied(kind, text))
 }
@@ -170,7 +199,8 @@ pub fn new(text: &str) -> Value {
 #[inline(always)]
 fn copied(kind: Kind, text: &str) -> Value {
     let (value, bytes) = owning(kind, text.len(), 0);
-    copy(text.as_bytes(), bytes);
+    // SAFETY: it is the last value in the heap.
+    unsafe { bytes::copy_over(text.as_bytes(), bytes.as_mut_ptr()) };
     value
 }
 
@@ -181,13 +211,53 @@ pub(super) fn relocate(text: Value) -> Value {
 
 /// `text`, which is ASCII, with each byte changed by `change`, which gives ASCII.
 #[inline(always)]
-pub fn map_ascii(text: &str, mut change: impl FnMut(u8) -> u8) -> Value {
+pub fn map_ascii(text: &str, change: impl Fn(v128) -> v128) -> Value {
     if let [only] = text.as_bytes() {
-        return Value::new(Kind::Char, change(*only).into());
+        return Value::char(u8x16_extract_lane::<0>(change(u8x16_splat(*only))).into());
     }
     let (value, bytes) = owning(Kind::Ascii, text.len(), 0);
-    bytes.iter_mut().zip(text.bytes()).for_each(|(to, from)| *to = change(from));
+    // SAFETY: it is the last value in the heap.
+    unsafe { bytes::map_over(text.as_bytes(), bytes.as_mut_ptr(), change) };
     value
+}
+
+/// For [`map_ascii`]: gives the letters from `first` on the other case.
+#[inline(always)]
+pub fn other_case(first: u8) -> impl Fn(v128) -> v128 {
+    move |it| v128_xor(it, v128_and(bytes::is_within(first, first + 25)(it), u8x16_splat(32)))
+}
+
+/// `text` backwards. It is ASCII, and not one character.
+pub fn reversed_ascii(text: &str) -> Value {
+    let (value, bytes) = owning(Kind::Ascii, text.len(), 0);
+    bytes.iter_mut().zip(text.bytes().rev()).for_each(|(to, from)| *to = from);
+    value
+}
+
+/// All the `parts`, with `between` each two. `None` unless all are text.
+#[inline(always)]
+pub fn join(between: Value, parts: &[Value]) -> Option<Value> {
+    let (mark, Some((&first, later))) = (between.as_text()?.as_bytes(), parts.split_first()) else {
+        return Some(lasting("", true));
+    };
+    let mut length = later.len().checked_mul(mark.len())?;
+    let mut is_ascii = between.is_ascii() || later.is_empty();
+    for part in parts {
+        (length, is_ascii) = (length.checked_add(part.byte_count()?)?, is_ascii & part.is_ascii());
+    }
+    (length < isize::MAX as usize / 2).then_some(())?;
+    let (value, all) = owning(if is_ascii { Kind::Ascii } else { Kind::Wide }, length, 0);
+    let mut to = all.as_mut_ptr();
+    // SAFETY: it has room for them all, and stays the last value in the heap.
+    unsafe {
+        to = first.copy_over(to);
+        for part in later {
+            bytes::copy_over(mark, to);
+            to = part.copy_over(to.add(mark.len()));
+        }
+    }
+    let only = || kind_of(value.as_text()?, is_ascii).err();
+    Some(if length <= 4 { only().unwrap_or(value) } else { value })
 }
 
 /// `None` unless both are text.
@@ -198,13 +268,19 @@ pub fn concatenate(left: Value, right: Value) -> Option<Value> {
     }
     let kind = if left.is_ascii() && right.is_ascii() { Kind::Ascii } else { Kind::Wide };
     let length = first.len() + second.len();
+    if length < GROWS_FROM {
+        let (value, all) = owning(kind, length, 0);
+        // SAFETY: it is the last value in the heap.
+        unsafe { right.copy_over(left.copy_over(all.as_mut_ptr())) };
+        return Some(value);
+    }
     let (value, bytes) = if first.len() >= GROWS_FROM && fields(left).room >= second.len() {
         let (start, room) = (fields(left).start, std::mem::take(&mut fields(left).room));
         // SAFETY: the room follows the text, and now belongs to the new one.
         let all = unsafe { std::slice::from_raw_parts_mut(start, length) };
         (pointing(kind, start, length, room - second.len()), all)
     } else {
-        let (value, bytes) = owning(kind, length, if length < GROWS_FROM { 0 } else { length / 2 });
+        let (value, bytes) = owning(kind, length, length / 2);
         copy(first, &mut bytes[..first.len()]);
         (value, bytes)
     };
@@ -246,7 +322,18 @@ impl Writer {
 
     #[inline(always)]
     pub fn push(&mut self, text: &str) {
-        crate::python::append(text.as_bytes(), &mut self.0);
+        bytes::append(text.as_bytes(), &mut self.0);
+    }
+
+    /// As [`map_ascii`].
+    #[inline(always)]
+    pub fn push_changed(&mut self, ascii: &str, change: impl Fn(v128) -> v128) {
+        self.0.reserve(ascii.len() + bytes::SLACK);
+        // SAFETY: the room is reserved.
+        unsafe {
+            bytes::map_over(ascii.as_bytes(), self.0.as_mut_ptr().add(self.0.len()), change);
+            self.0.set_len(self.0.len() + ascii.len());
+        }
     }
 
     #[inline(always)]
@@ -257,12 +344,21 @@ impl Writer {
         }
     }
 
+    #[inline(always)]
     pub fn repeat(&mut self, character: char, count: usize) {
         (0..count).for_each(|_| self.push_char(character));
     }
 
     /// With zeros before it, up to `width` digits.
+    #[inline(always)]
     pub fn push_number(&mut self, number: u64, width: usize) {
+        match (number, width) {
+            (..100, 2) => self.0.extend([number as u8 / 10, number as u8 % 10].map(|it| b'0' + it)),
+            _ => self.push_any_number(number, width),
+        }
+    }
+
+    fn push_any_number(&mut self, number: u64, width: usize) {
         let mut buffer = itoa::Buffer::new();
         let digits = buffer.format(number);
         self.repeat('0', width.saturating_sub(digits.len()));
@@ -280,41 +376,6 @@ impl Writer {
     }
 }
 
-/// The first eight `bytes`, with zeros for those that are missing. Lengths vary too much for a branch
-/// on them to be foreseen, so it loads a whole word where that cannot pass the end of the memory.
-#[inline(always)]
-pub fn head(bytes: &[u8]) -> u64 {
-    #[derive(Clone, Copy)]
-    #[repr(C, packed)]
-    struct Word(u64);
-    const PAGE: usize = 1 << 16;
-    if bytes.as_ptr().addr().wrapping_sub(1) % PAGE >= PAGE - 8 {
-        return head_by_bytes(bytes);
-    }
-    // SAFETY: the page is in the memory, all of which can be read. Volatile, so that the compiler
-    // assumes nothing of the bytes that belong to something else, and which the mask drops.
-    let Word(word) =
-        unsafe { std::ptr::with_exposed_provenance::<Word>(bytes.as_ptr().addr()).read_volatile() };
-    word & if bytes.len() < 8 { (1 << (8 * bytes.len())) - 1 } else { u64::MAX }
-}
-
-#[cold]
-fn head_by_bytes(bytes: &[u8]) -> u64 {
-    bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
-}
-
-/// As `==`, which would be a call.
-#[inline(always)]
-pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
-    let word = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes);
-    let is_same_after_head = || {
-        let mut words = a.as_chunks().0.iter().zip(b.as_chunks().0).skip(1);
-        a.last_chunk().map(word) == b.last_chunk().map(word)
-            && words.all(|(x, y)| word(x) == word(y))
-    };
-    ((a.len() == b.len()) & (head(a) == head(b))) && (a.len() <= 8 || is_same_after_head())
-}
-
 /// As `split_once`, for a `mark` of ASCII.
 #[inline(always)]
 pub fn cut(text: &str, mark: u8) -> Option<(&str, &str)> {
@@ -324,38 +385,5 @@ pub fn cut(text: &str, mark: u8) -> Option<(&str, &str)> {
 /// Where `needle` first is, in bytes.
 #[inline(always)]
 pub fn find(text: &str, needle: &str) -> Option<usize> {
-    /// Up to here, setting a search up costs more than the worst case without.
-    const SHORT: usize = 256;
-    let (text, needle) = (text.as_bytes(), needle.as_bytes());
-    let Some((&first, rest)) = needle.split_first() else { return Some(0) };
-    if text.len() > SHORT && !rest.is_empty() {
-        return memchr::memmem::find(text, needle);
-    }
-    let (mut from, end) = (0, text.len().checked_sub(rest.len())?);
-    loop {
-        let at = from + find_byte(&text[from..end], first)?;
-        if same_bytes(&text[at + 1..][..rest.len()], rest) {
-            return Some(at);
-        }
-        from = at + 1;
-    }
-}
-
-#[inline(always)]
-pub fn find_byte(text: &[u8], byte: u8) -> Option<usize> {
-    use std::arch::wasm32::{u8x16_bitmask, u8x16_eq, u8x16_splat, u64x2, v128_load};
-    let (blocks, rest) = text.as_chunks::<16>();
-    for (place, block) in blocks.iter().enumerate() {
-        // SAFETY: it has 16 bytes, and the load needs no alignment.
-        let block = unsafe { v128_load(block.as_ptr().cast()) };
-        if let found @ 1.. = u8x16_bitmask(u8x16_eq(block, u8x16_splat(byte))) {
-            return Some(16 * place + found.trailing_zeros() as usize);
-        }
-    }
-    if rest.is_empty() {
-        return None;
-    }
-    let both = u64x2(head(rest), head(&rest[rest.len().min(8)..]));
-    let place = u8x16_bitmask(u8x16_eq(both, u8x16_splat(byte))).trailing_zeros() as usize;
-    (place < rest.len()).then(|| 16 * blocks.len() + place)
+    bytes::find(text.as_bytes(), needle.as_bytes())
 }
