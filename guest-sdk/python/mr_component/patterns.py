@@ -1,8 +1,9 @@
-"""A regular expression as the steps that `runtime/src/library/matcher.rs` runs."""
+"""A regular expression as the steps that `runtime/src/library/program.rs` describes."""
 
 import re
 from functools import cache
 from importlib import import_module
+from itertools import groupby
 from typing import Any
 
 _parser, _compiler = import_module("re._parser"), import_module("re._compiler")
@@ -14,6 +15,7 @@ _WORD = (_parser.IN, ((_parser.CATEGORY, _parser.CATEGORY_WORD),))
 _OF_CLASSES = re.IGNORECASE.value | re.DOTALL.value | re.ASCII.value | re.UNICODE.value
 # A group that repeats is written out for each time.
 _MOST_STEPS = 2_000
+_TEXT_LENGTH = 8
 
 
 class _Unsupported(Exception):
@@ -33,8 +35,14 @@ class Program:
         self.steps.append(("done",))
 
     def _add_all(self, items: Any, flags: int) -> None:
-        for item in items:
-            self._add(item, flags)
+        for is_plain, run in groupby(items, lambda item: _is_plain(item, flags)):
+            if is_plain:
+                text = "".join(chr(code) for _, code in run)
+                starts = range(0, len(text), _TEXT_LENGTH)
+                self.steps += [("text", text[at : at + _TEXT_LENGTH]) for at in starts]
+            else:
+                for item in run:
+                    self._add(item, flags)
         if len(self.steps) > _MOST_STEPS:
             raise _Unsupported
 
@@ -114,9 +122,14 @@ class Program:
         return len(self.classes) - 1
 
 
+def _is_plain(item: tuple[Any, Any], flags: int) -> bool:
+    """Whether it matches just one character, which is ASCII."""
+    return item[0].name == "LITERAL" and item[1] < len(_ASCII) and not flags & re.IGNORECASE.value
+
+
 @cache
 def _class_of(item: tuple[Any, Any], flags: int) -> tuple[str, Any]:
-    if item[0].name == "LITERAL" and item[1] < len(_ASCII) and not flags & re.IGNORECASE.value:
+    if _is_plain(item, flags):
         return chr(item[1]), _nothing
     state = _parser.State()
     state.flags = flags

@@ -53,6 +53,51 @@ pub fn is_within(first: u8, last: u8) -> impl Fn(v128) -> v128 + Copy {
     move |lanes| u8x16_le(u8x16_sub(lanes, u8x16_splat(first)), u8x16_splat(last - first))
 }
 
+/// Some characters of ASCII. The low four bits of each pick a byte, and the others a bit in that.
+#[derive(Clone, Copy)]
+pub struct AsciiSet([u8; 16]);
+
+impl AsciiSet {
+    pub const ALL: AsciiSet = AsciiSet([0xff; 16]);
+
+    /// Other bytes are left out.
+    pub fn of(members: impl IntoIterator<Item = u8>) -> AsciiSet {
+        let mut bits = [0; 16];
+        let members = members.into_iter().filter(u8::is_ascii);
+        members.for_each(|it| bits[usize::from(it & 15)] |= 1 << (it >> 4));
+        AsciiSet(bits)
+    }
+
+    pub fn add(&mut self, more: AsciiSet) {
+        self.0 = (u128::from_ne_bytes(self.0) | u128::from_ne_bytes(more.0)).to_ne_bytes();
+    }
+
+    pub fn overlaps(self, other: AsciiSet) -> bool {
+        u128::from_ne_bytes(self.0) & u128::from_ne_bytes(other.0) != 0
+    }
+
+    #[inline(always)]
+    pub fn has(&self, byte: u8) -> bool {
+        u32::from(self.0[usize::from(byte & 15)]) >> (byte >> 4) & 1 == 1
+    }
+
+    /// The test for its members.
+    #[inline(always)]
+    pub fn has_each(&self, lanes: v128) -> v128 {
+        // SAFETY: it has that many bytes, and a load needs no alignment.
+        let own = unsafe { v128_load(self.0.as_ptr().cast()) };
+        let bits = u8x16(1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0);
+        let byte = u8x16_swizzle(own, v128_and(lanes, u8x16_splat(15)));
+        u8x16_ne(v128_and(byte, u8x16_swizzle(bits, u8x16_shr(lanes, 4))), u8x16_splat(0))
+    }
+
+    /// The test for its members, and for the first byte of each character that is not ASCII.
+    #[inline(always)]
+    pub fn may_have_each(&self, lanes: v128) -> v128 {
+        v128_or(self.has_each(lanes), u8x16_ge(lanes, u8x16_splat(0xc0)))
+    }
+}
+
 /// The places of the `bytes` that pass `test`.
 #[inline(always)]
 pub fn places(bytes: &[u8], test: impl Fn(v128) -> v128 + Copy) -> impl Iterator<Item = usize> {
@@ -140,12 +185,16 @@ pub fn find_byte(bytes: &[u8], byte: u8) -> Option<usize> {
     }
 }
 
-pub fn find_last_byte(bytes: &[u8], byte: u8) -> Option<usize> {
-    let start = bytes.len().saturating_sub(32);
-    match window(bytes, start, is(byte)) {
-        0 if start == 0 => None,
-        0 => memchr::memrchr(byte, &bytes[..start]),
-        found => Some(start + found.ilog2() as usize),
+/// The last place of the `bytes` that passes `test`.
+#[inline(always)]
+pub fn find_last(mut bytes: &[u8], test: impl Fn(v128) -> v128 + Copy) -> Option<usize> {
+    loop {
+        let start = bytes.len().saturating_sub(32);
+        match window(bytes, start, test) {
+            0 if start == 0 => return None,
+            0 => bytes = &bytes[..start],
+            found => return Some(start + found.ilog2() as usize),
+        }
     }
 }
 

@@ -69,7 +69,7 @@ pub fn write_sort_prefix(value: Value, out: &mut Vec<u8>) -> PyResult<()> {
 }
 
 pub fn skip_sort_prefix(value: &[u8]) -> &[u8] {
-    memchr::memmem::find(value, &END).map_or(value, |end| &value[end + END.len()..])
+    bytes::find(value, &END).map_or(value, |end| &value[end + END.len()..])
 }
 
 fn write_common(key: Value, out: &mut Vec<u8>, depth: usize) -> Option<Spelling> {

@@ -15,6 +15,7 @@ mod loops;
 mod matcher;
 pub mod math;
 pub mod patterns;
+mod program;
 pub mod sets;
 pub mod sorting;
 pub mod strptime;

@@ -1,12 +1,13 @@
 //! `re`: its functions, and the methods of patterns and matches.
 
-use super::matcher::{Program, UNMATCHED};
+use super::matcher::UNMATCHED;
+use super::program::Program;
 use super::{Owner, exactly, int_or, merged, padded};
 use crate::bytes;
 use crate::instructions::calls;
 use crate::instructions::iterators::{self, OTHER, PLACE, SOURCE, Which};
 use crate::python::{Object, class};
-use crate::single::{Map, Single, empty_map};
+use crate::single::{QuickMap, Single, key_of};
 use crate::values::text::{self, Writer};
 use crate::values::{Dict, DictClass, Kind, List, Raise, Value, class_of, constants, heap};
 use pyo3::prelude::*;
@@ -29,15 +30,16 @@ const HOW: usize = 4;
 const METHODS: [&str; 4] = ["match", "fullmatch", "search", "match"];
 const AT_START: usize = 3;
 
+#[derive(Clone, Copy)]
 enum Known {
     Used(usize),
     Made(Option<&'static Program>),
 }
 
 /// By the address of each pattern, which is kept.
-static PROGRAMS: Single<Map<usize, Known>> = empty_map();
-/// By the flags that each was given with.
-static BY_TEXT: Single<Map<String, Vec<(i64, Value)>>> = empty_map();
+static PROGRAMS: Single<QuickMap<Known>> = QuickMap::new();
+/// By a hash of the text and the flags that each was given with. Those come before it.
+static BY_TEXT: Single<QuickMap<&'static (String, i64, Value)>> = QuickMap::new();
 
 #[derive(Clone, Copy)]
 struct Pattern {
@@ -102,21 +104,21 @@ fn compiled(text: Value, flags: Value) -> Option<Value> {
     };
     let (source, flags) =
         (text.as_text()?, int_or(flags, 0).or_else(|| of_enum(&*flags.as_foreign()?))?);
-    if let Some(known) =
-        BY_TEXT.get().get(source).and_then(|all| all.iter().find(|it| it.0 == flags))
-    {
-        return Some(known.1);
+    let hash = bytes::hash(source.as_bytes()).wrapping_add(2 * flags as u64) | 1;
+    if let Some((own, own_flags, pattern)) = BY_TEXT.get().get(hash) {
+        let is_it = bytes::same(own.as_bytes(), source.as_bytes()) && *own_flags == flags;
+        return is_it.then_some(*pattern);
     }
     (BY_TEXT.get().len() < PATTERNS).then_some(())?;
     let pattern = constants::of(&class!("re", "compile").call1((source, flags)).ok()?);
-    BY_TEXT.get().entry(source.into()).or_default().push((flags, pattern));
+    BY_TEXT.get().set(hash, Some(Box::leak(Box::new((source.into(), flags, pattern)))));
     Some(pattern)
 }
 
 impl Pattern {
     #[inline(always)]
     fn of(value: Value) -> Option<Pattern> {
-        match PROGRAMS.get().get(&value.as_foreign()?.as_ptr().addr()) {
+        match PROGRAMS.get().get(key_of(value.as_foreign()?.as_ptr())) {
             Some(Known::Made(program)) => program.map(|program| Pattern { value, program }),
             _ => Pattern::learn(value),
         }
@@ -127,13 +129,12 @@ impl Pattern {
         let object = value
             .object()
             .filter(|it| std::ptr::eq(class_of(it), class!("re", "Pattern").as_ptr().cast()))?;
-        let known = match PROGRAMS.get().get(&object.as_ptr().addr()) {
+        let known = match PROGRAMS.get().get(key_of(object.as_ptr())) {
             Some(Known::Used(uses @ ..USES)) => Known::Used(uses + 1),
             Some(_) => {
                 let program = class!("mr_component.patterns", "program_of").call1((&object,));
-                let program =
-                    program.ok().filter(|it| !it.is_none()).and_then(|it| Program::new(&it).ok());
-                Known::Made(program.map(|it| &*Box::leak(it.into())))
+                let program = program.ok().filter(|it| !it.is_none());
+                Known::Made(program.and_then(|it| Program::new(&it).ok()))
             }
             None if PROGRAMS.get().len() < PATTERNS => {
                 constants::of(&object);
@@ -141,7 +142,7 @@ impl Pattern {
             }
             None => return None,
         };
-        PROGRAMS.get().insert(object.as_ptr().addr(), known);
+        PROGRAMS.get().set(key_of(object.as_ptr()), Some(known));
         None
     }
 
@@ -175,7 +176,9 @@ impl Pattern {
         let (text, found) = (subject.as_text()?, self.new_match(subject, how));
         let is_found = match how {
             2 => self.program.search(text, 0, true, found.marks()),
-            _ => self.program.matches(text, how == 1, found.marks()),
+            _ => {
+                self.program.matches(text, 0, if how == 1 { text.len() } else { 0 }, found.marks())
+            }
         };
         Some(if is_found { found.0 } else { Value::NONE })
     }
@@ -229,6 +232,7 @@ impl Pattern {
         let mut left = usize::try_from(int_or(count, 0)?).ok()?.wrapping_sub(1);
         let template = new.as_text();
         match template {
+            Some(template) if text::cut(template, b'\\').is_none() => {}
             Some(template) => self.expand(&mut Writer::spare(), template, "", &self.marks())?,
             None => (new.is(Kind::Closure) || is_function(new))
                 .then(|| self.matches(subject))?

@@ -29,7 +29,8 @@ pub fn install() {
 
 /// Whether no other value equals it, so that it does not matter which of two equals comes first.
 pub fn is_plain(value: Value) -> bool {
-    value.is_text() || value.as_small().is_some()
+    let is_single = |it: &Value| it.is_text() || it.as_small().is_some() || it.is(Kind::Date);
+    is_single(&value) || value.as_tuple().is_some_and(|items| items.iter().all(is_single))
 }
 
 /// For a loop whose result does not depend on the order, if all items are alike and `are_such`: a

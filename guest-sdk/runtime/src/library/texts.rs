@@ -343,7 +343,7 @@ fn has_end(
 
 fn find_last(text: &str, part: &str) -> Option<usize> {
     match part.as_bytes() {
-        [byte] => bytes::find_last_byte(text.as_bytes(), *byte),
+        [byte] => bytes::find_last(text.as_bytes(), bytes::is(*byte)),
         _ => text.rfind(part),
     }
 }
