@@ -89,6 +89,8 @@ impl<'py> FieldReader<'py> {
             _ if array.is_null(row) => Ok(Value::NONE),
             Type::Int64 => Ok(Value::int(i64::from_le_bytes(array.value(row)))),
             Type::Float64 => Ok(Value::float(f64::from_le_bytes(array.value(row)))),
+            Type::Date => self
+                .in_range(Value::date(UNIX_DAY + i64::from(i32::from_le_bytes(array.value(row))))),
             Type::Cells(reader) => {
                 let (array, row) = match array.own.has_dictionary {
                     true => (&array.parts[0], u32::from_le_bytes(array.value(row)) as usize),
@@ -128,9 +130,6 @@ impl<'py> FieldReader<'py> {
                 sdk!(py(), "_records", "wide_decimal")
                     .call1((&array.value::<32>(row)[..], scale))?,
             ),
-            Type::Date => self.in_range(Value::date(
-                UNIX_DAY + i64::from(i32::from_le_bytes(array.value(row))),
-            ))?,
             Type::Timestamp { digits, utc } => {
                 self.timestamp(i64::from_le_bytes(array.value(row)), digits, utc)?
             }
@@ -160,7 +159,9 @@ impl<'py> FieldReader<'py> {
                     false => part(0)?,
                 }
             }
-            Type::Int64 | Type::Float64 | Type::Cells(_) => unreachable!("`value` reads these"),
+            Type::Int64 | Type::Float64 | Type::Date | Type::Cells(_) => {
+                unreachable!("`value` reads these")
+            }
         })
     }
 

@@ -41,7 +41,14 @@ pub fn write_shuffled(value: Value, out: &mut Vec<u8>) -> PyResult<()> {
         return write(value, out);
     };
     bytes::append(&[ROW, hash[0], hash[1]], out);
-    row.values().iter().try_for_each(|&field| write(field, out))
+    for &field in &*row.values() {
+        match (field.as_small(), field.as_date()) {
+            (Some(number), _) => write_int(number, out),
+            (_, Some(day)) => write_date(DATE, time::date_of(day), out),
+            _ => write(field, out)?,
+        }
+    }
+    Ok(())
 }
 
 #[inline(always)]
@@ -172,6 +179,7 @@ pub fn write_floats(tag: u8, numbers: &[f64], out: &mut Vec<u8>) {
     numbers.iter().for_each(|number| out.extend_from_slice(&number.to_le_bytes()));
 }
 
+#[inline(always)]
 fn write_date(tag: u8, (year, month, day): (i32, u8, u8), out: &mut Vec<u8>) {
     out.extend_from_slice(&[tag, (year >> 8) as u8, year as u8, month, day]);
 }
@@ -201,9 +209,33 @@ fn write_count(mut count: u64, out: &mut Vec<u8>) {
 /// Takes one value off the front of `bytes`, and keeps nothing that points into them.
 #[inline(always)]
 pub fn read(bytes: &mut &[u8]) -> PyResult<Value> {
-    let [INT, rest @ ..] = *bytes else { return read_other(bytes) };
-    *bytes = rest;
-    read_int(bytes).map(Value::int)
+    match take(bytes)? {
+        [INT] => read_int(bytes).map(Value::int),
+        [ROW] => read_row(bytes),
+        [tag] => read_other(tag, bytes),
+    }
+}
+
+#[inline(never)]
+fn read_row(bytes: &mut &[u8]) -> PyResult<Value> {
+    let hash = take(bytes)?;
+    let &(names, _) = EXPECTED_ROWS.get().iter().find(|it| it.1 == hash).ok_or_else(damaged)?;
+    let values = heap::block(Kind::Block, &[], names.slots().len());
+    for field in values.slots() {
+        *field = match take(bytes)? {
+            [INT] => Value::int(read_int(bytes)?),
+            [DATE] => read_day(bytes)?,
+            [tag] => read_other(tag, bytes)?,
+        };
+    }
+    Ok(Dict::of_blocks(names, values).0)
+}
+
+#[inline(always)]
+fn read_day(bytes: &mut &[u8]) -> PyResult<Value> {
+    let (year, month, day) = read_date(bytes)?;
+    let day = time::day_of(year.into(), month.into(), day.into());
+    day.and_then(|day| Value::date(day.into())).ok_or_else(damaged)
 }
 
 /// As [`read`], and leaves nothing in the heap.
@@ -212,8 +244,8 @@ pub fn read_object<'py>(bytes: &mut &[u8]) -> PyResult<Object<'py>> {
 }
 
 #[inline(never)]
-fn read_other(bytes: &mut &[u8]) -> PyResult<Value> {
-    let (py, [tag]) = (py(), take(bytes)?);
+fn read_other(tag: u8, bytes: &mut &[u8]) -> PyResult<Value> {
+    let py = py();
     Ok(match tag {
         NONE => Value::NONE,
         FALSE | TRUE => Value::bool(tag == TRUE),
@@ -236,17 +268,7 @@ fn read_other(bytes: &mut &[u8]) -> PyResult<Value> {
             list.0
         }
         DICT => read_dict(bytes)?,
-        ROW => {
-            let hash = take(bytes)?;
-            let &(names, _) =
-                EXPECTED_ROWS.get().iter().find(|it| it.1 == hash).ok_or_else(damaged)?;
-            crate::array::row_of(names, std::iter::repeat_with(|| read(bytes)))?
-        }
-        DATE => {
-            let (year, month, day) = read_date(bytes)?;
-            let day = time::day_of(year.into(), month.into(), day.into());
-            day.and_then(|day| Value::date(day.into())).ok_or_else(damaged)?
-        }
+        DATE => read_day(bytes)?,
         TIME => {
             let (date, clock, rest) = (read_date(bytes)?, take(bytes)?, read_count(bytes)?);
             let parts = Time { date, clock, micros: (rest >> 1) as u32, utc: rest & 1 == 1 };
@@ -336,6 +358,7 @@ pub fn read_float(bytes: &mut &[u8]) -> PyResult<f64> {
     take(bytes).map(f64::from_le_bytes)
 }
 
+#[inline(always)]
 fn read_date(bytes: &mut &[u8]) -> PyResult<(i32, u8, u8)> {
     let [high, low, month, day] = take(bytes)?;
     Ok((u16::from_be_bytes([high, low]).into(), month, day))

@@ -11,6 +11,9 @@ use crate::values::{Kind, List, Raise, Value, constants, fetched, heap};
 use pyo3::prelude::*;
 use std::cell::RefCell;
 
+/// A row with no more fields is first searched for the very name that is asked for.
+const FIELDS: usize = 32;
+
 pub enum Expr {
     Whole,
     Constant(Value),
@@ -80,6 +83,12 @@ impl Expr {
         match self {
             Expr::Whole => Some(record),
             Expr::Constant(value) => Some(*value),
+            Expr::Item(name, of)
+                if let (Expr::Whole, Some(row)) = (&**of, record.as_dict())
+                    && row.length() <= FIELDS =>
+            {
+                row.get_name(*name).given().or_else(|| self.work_out(record))
+            }
             _ => self.work_out(record),
         }
     }

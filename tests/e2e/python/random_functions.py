@@ -57,6 +57,7 @@ EXPRESSIONS = {
         (lambda i0, i1=$i: $i)($i) ; range($n, 9, 2)[$n] ; len(range($n, $n, $n)) ; hash($t)
         bisect.bisect_left($l, $r) ; bisect.bisect(PRIMES, $i) ; Level($n).value ; Crate($i).grow()
         $h.start() ; $h.end($n) ; $s.encode()[$n] ; unicodedata.combining($c) ; $i + litter()
+        ORIGIN.x ; FIXED.y ; BY_LEVEL[Level($n)] ; {Level.LOW: $i}.get(Level($n), 2)
     """),
     "n": listed("$i % 7 ; $i % 9 - 4 ; len($s) % 5 ; $i & 3"),
     "f": each("$f ~ $r", "+ - * / // %")
@@ -69,6 +70,9 @@ EXPRESSIONS = {
         float($m) ; round($f, $n) ; round($f, ndigits=2) ; min($f, $r) ; max($r, $f) ; $g / $g
         sum([$r, $r, $f, $r]) ; sum($f for i0 in $q) ; sum($q, $f) ; $g.total_seconds()
         $z.replace(tzinfo=UTC).timestamp() ; $z.timestamp() ; $f if $b else $f
+        math.hypot($i / 7, $i / 3) ; difflib.SequenceMatcher(None, $s, $s).ratio()
+        difflib.SequenceMatcher(None, $s * 3, $s * 30 + $s).ratio()
+        difflib.SequenceMatcher(a=$l, b=$t).ratio() ; difflib.SequenceMatcher(str.isspace, $s).ratio()
     """),
     "r": listed("$i ; $f ; $n"),
     "b": [
@@ -89,7 +93,9 @@ EXPRESSIONS = {
         $c not in STOP ; $v in RATES ; $v in PRIMES ; $c in ('a', 'b') ; $v in {1, 2, 'a'}
         $i in $e ; $c in $d.keys() ; $i in $d.values() ; $r in range($n, 9, 2) ; $f.is_integer()
         any($b for i0 in $q) ; all($b for c0 in $s) ; any($q) ; all($w) ; type($v) is int
-        hasattr($o, 'tags') ; bool($h) ; $c < $c ; 'a' <= $c <= 'z'
+        hasattr($o, 'tags') ; bool($h) ; $c < $c ; 'a' <= $c <= 'z' ; $v in LUCKY ; $i in LUCKY
+        $y in LUCKY ; $t in LUCKY ; $e <= LUCKY ; $v in Box($i) ; $v not in $o
+        address($i, $i).is_private ; address($i, $i) in NETWORK
     """),
     # Text, and text of a character or two.
     "s": each("$s.~()", "lower upper casefold capitalize title swapcase strip lstrip rstrip")
@@ -130,6 +136,8 @@ EXPRESSIONS = {
         [$s, $c] ; list($s) ; list($d) ; sorted($w) ; sorted($w, key=str.lower) ; $w[$S] ; $w + $w
         sorted($d, key=@d.get) ; [$s for s0 in $w if $b] ; list(map(str, $q)) ; list(set($w))
         list(filter(None, $w)) ; list(mr.words($s)) ; re.findall($p, $s) ; re.split($p, $s)
+        difflib.get_close_matches($s, [$s, $s, *$w], $n, $f) ; difflib.get_close_matches($s, $d)
+        difflib.get_close_matches($s, $w + [@s[1:], @s[::-1]], n=2, cutoff=0.3)
     """),
     "t": listed("""
         ($i, $i) ; ($i,) ; tuple($q) ; (*$q, $i) ; $t + $t ; $t * $n ; $t[$S] ; divmod($i, $i)
@@ -166,7 +174,8 @@ EXPRESSIONS = {
     """),
     "y": listed("""
         date(2024, $n, $n) ; date($i, 2, day=29) ; $y + $g ; $y - $g ; $g + $y ; $z.date()
-        $y.replace(day=$n) ; $y.replace(year=$i) ; date.fromisoformat($x) ; max($y, $y)
+        $y.replace(day=28 + $n) ; date.fromordinal($i % 3652059 + 1) ; $y.replace(day=$n)
+        $y.replace(year=$i) ; date.fromisoformat($x) ; max($y, $y)
     """),
     "z": each("datetime.strptime($x, '~')", "%Y-%m-%d %Y-%m-%dT%H:%M:%S%z %d/%b/%Y %H:%M %y")
     + listed("""
@@ -182,7 +191,7 @@ EXPRESSIONS = {
     # An instance, a match, and a function of one integer.
     "o": listed("""
         Point($i) ; Point($i, y=$i) ; Frozen($i, $i) ; Pair($i) ; Box($i) ; Box.of($i) + $i
-        out($o)
+        out($o) ; FIXED ; Box($i).of($i)
     """),
     "h": each("re.~($p, $s)", "match search fullmatch") + listed("re.search($p, $s, flags=re.I)"),
     "K": listed("(lambda i0: $i) ; (lambda i1: $i) ; abs ; checked ; adder($i) ; Box($i).grow"),
@@ -201,7 +210,8 @@ EXPRESSIONS = {
         zip($q, $s) ; zip($q, $q, strict=True) ; list(enumerate($w, start=$n)) ; reversed($s)
         rest($v, *$q, **$d) ; rest($v, $v, k=$v) ; set($s) ; set($w) & STOP ; $d.keys() & $w
         {1, 1.0, True, $i, $c} ; {($i, $c), $y, $m} ; Counter($q) ; [[0] * 2] * $n ; $v.x ; $v($v)
-        [lambda: i0 for i0 in $q][0]() ; $h.groups() ; $h.group($n, 0) ; range($i, $i, $i).stop
+        [lambda: i0 for i0 in $q][0]() ; ipaddress.ip_address($a) ; address($i, $n)
+        $h.groups() ; $h.group($n, 0) ; range($i, $i, $i).stop
     """),
 }
 # What is asked of a regular expression. A call has one pattern, which its function's calls share.
@@ -230,6 +240,7 @@ SIMPLE = (
         litter()
         mr.count(SIDE, len($s)) ; LOG[:] = [@l] ; @v = LOG[:] ; RATES[$c] = $n ; PRIMES[$n] = $n
         STOP.add($c) ; STOP.discard($c) ; TOTAL = $n ; @v = repr(sys.exception()) ; $v
+        ORIGIN.x = $n ; LUCKY.add($n) ; LUCKY.discard($n)
     """)
 )
 LEAVING = listed("""
@@ -259,6 +270,7 @@ CASES = listed("""
 ATOMS = r"a a b b c A , \x20 . . \d \w \W \s \S [ab] [^a] [a-c0-9] [^\W\d] é ß Σ k \n - (?i:a)"
 ASSERTIONS = r"^ $ \b \B \A \Z (?<=a) (?<!\w) (?<=é.)"
 REPEATS = "* + ? *? +? ?? {2} {1,2} {0,2}? {2,} {0} *+"
+FLAGS = ["(?i)", "(?m)", "(?s)", "(?a)", "(?ia)"]
 HOLE = re.compile(r"([$@])([a-zA-Z])")
 
 
@@ -284,7 +296,7 @@ class Writer:
 
     def expression(self, kind, depth):
         parts = {"F": self.spec, "P": self.percent, "T": self.time_format, "S": self.slice}
-        parts |= {"p": self.pattern, "M": lambda: self.pick(CASES)}
+        parts |= {"p": self.pattern, "L": self.flat_pattern, "M": lambda: self.pick(CASES)}
         if kind in parts:
             return parts[kind]()
         if kind in VARIABLES and (kind not in EXPRESSIONS or self.chance.random() > 0.45 * depth):
@@ -311,8 +323,15 @@ class Writer:
         return "".join(f"%{it}{self.maybe('- /Té')}" for it in directives)
 
     def pattern(self):
-        flags = self.maybe(["(?i)", "(?m)", "(?s)", "(?a)", "(?ia)"], 0.3)
-        return f"r'{flags}{self.branches(2)}'"
+        return f"r'{self.maybe(FLAGS, 0.3)}{self.branches(2)}'"
+
+    def flat_pattern(self):
+        """No group of it repeats, so it is quick on a long text too."""
+        pieces = [self.pick(["~", "~", "(~)", "(~|ab)"]) for _ in range(self.chance.randint(1, 3))]
+        body = "".join(
+            it.replace("~", self.piece(0) + self.maybe(["ab", ", "], 0.2)) for it in pieces
+        )
+        return f"r'{self.maybe(FLAGS, 0.3)}{body}'"
 
     def branches(self, depth):
         counts = [
@@ -365,8 +384,12 @@ class Writer:
         return "return " + self.fill(template, self.pick([0, 0, 1, 2]), is_wrong)
 
     def search(self):
-        # On a long text, some patterns would backtrack for hours.
-        return "s0, s1 = s0[:9], s1[:9]\nreturn " + self.fill(self.pick(SEARCHES), 0)
+        template, texts = self.pick(SEARCHES), "s0[:9], s1[:9]"
+        # On a long text, other patterns would backtrack for hours.
+        if self.chance.random() < 0.5:
+            template = template.replace("$p", "$L")
+            texts = "s0[:3] * 6 + 'ab, ' + s1[:9], s1[:2] + s0[:1] * 17 + 'ab' + s0[-9:]"
+        return f"s0, s1 = {texts}\nreturn {self.fill(template, 0)}"
 
     def function(self, name):
         """Its source, and the nodes of its syntax tree."""

@@ -113,6 +113,9 @@ fn known(value: Value, name: Value) -> Option<Value> {
             Member::Plain(it) | Member::StaticMethod(it) => Some(it),
             Member::Function(function) if object.is_none() => Some(bound(function)),
             Member::Native(native, _) if object.is_none() => Some(bound(native.as_method())),
+            Member::ClassMethod(function) if object.is_none() && value.is(Kind::Instance) => {
+                Some(heap::with_slots(Kind::BoundMethod, &[value.slot(CLASS), function]))
+            }
             _ => None,
         }),
     }
@@ -264,9 +267,15 @@ pub fn fixed_member(class: &Object<'static>, name: &str) -> Option<(Value, Objec
     }
 }
 
-/// The `__call__` of an instance, if that is in Python.
-pub fn call_method_of(instance: Value) -> Option<Value> {
-    let member = members::of(class(instance)?, named!("__call__"))?.member;
+/// The fields of an instance of exactly this `class`, unless it has moved.
+pub fn fields_of(instance: Value, class: &Object) -> Option<Dict> {
+    let is_of_class = instance.unmoved(Kind::Instance)?.slot(CLASS).as_foreign()?.is(class);
+    is_of_class.then(|| Dict(instance.slot(FIELDS)))
+}
+
+/// A method such as `__call__` of an instance's class, if that is in Python.
+pub fn special_method(instance: Value, name: Value) -> Option<Value> {
+    let member = members::of(class(instance)?, name)?.member;
     if let Member::Function(function) = member { Some(function) } else { None }
 }
 

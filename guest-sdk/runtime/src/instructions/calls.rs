@@ -128,7 +128,10 @@ fn known_other(callee: Value, arguments: &[Value], names: &[Value]) -> Option<Va
                 [bound_method::RECEIVER, bound_method::METHOD].map(|it| callee.slot(it));
             call_named(method, preceded(&[receiver], arguments), names)
         }
-        _ => call_named(attributes::call_method_of(callee)?, preceded(&[callee], arguments), names),
+        _ => {
+            let method = attributes::special_method(callee, constants::named!("__call__"))?;
+            call_named(method, preceded(&[callee], arguments), names)
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Subscripts, slices, `in` and `len`.
 
-use super::compare::is_same_or_equal;
-use super::{binary_in_python, calls};
+use super::compare::{is_same_or_equal, truth};
+use super::{attributes, binary_in_python, calls};
 use crate::library::{patterns, sets};
 use crate::values::records::view;
 use crate::values::{Dict, DictClass, Kind, List, Raise, Range, Value, constants, text};
@@ -258,7 +258,15 @@ fn contains_any(item: Value, container: Value) -> Option<Value> {
         Kind::Object => sets::contains(container, item),
         _ => None,
     };
-    known.or_else(|| container.object()?.contains(item.object()?).or_raise()).map(Value::bool)
+    known.map(Value::bool).or_else(|| contains_other(item, container))
+}
+
+#[inline(never)]
+fn contains_other(item: Value, container: Value) -> Option<Value> {
+    match attributes::special_method(container, constants::named!("__contains__")) {
+        Some(method) => truth(calls::call(method, &[container, item])?),
+        None => container.object()?.contains(item.object()?).or_raise().map(Value::bool),
+    }
 }
 
 /// Where a list or a tuple first has `item`. Comparing may let a list move.

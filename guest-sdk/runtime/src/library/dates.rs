@@ -122,9 +122,9 @@ pub fn attribute(name: &str) -> Option<extern "C" fn(Value) -> Option<Value>> {
         };
     }
     attributes! {
-        year: |it| calendar(day_in(it)?).year();
-        month: |it| calendar(day_in(it)?).month();
-        day: |it| calendar(day_in(it)?).day();
+        year: |it| date_of(day_in(it)?).0;
+        month: |it| date_of(day_in(it)?).1;
+        day: |it| date_of(day_in(it)?).2;
         hour: |it| wall_clock(it)?.clock()[0];
         minute: |it| wall_clock(it)?.clock()[1];
         second: |it| wall_clock(it)?.clock()[2];

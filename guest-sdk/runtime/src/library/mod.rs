@@ -4,6 +4,7 @@
 //! other case, and so for nearly every error, it gives `None` before it has had any effect, and
 //! CPython's own is called. So one that has taken an item from an iterator must finish the call itself.
 
+mod addresses;
 pub mod builtins;
 mod containers;
 pub mod dates;
@@ -17,6 +18,7 @@ pub mod math;
 pub mod patterns;
 mod program;
 pub mod sets;
+mod similarity;
 pub mod sorting;
 pub mod strptime;
 pub mod texts;
@@ -123,6 +125,18 @@ impl Owner {
         Owner { members: members.expect("a class has members"), is_class: true }
     }
 
+    /// Its one member is `function`, under `name`.
+    fn of_function(name: &str, function: &Object) -> Owner {
+        let members = pyo3::types::PyDict::new(py());
+        members.set_item(name, function).expect("it is a dict");
+        Owner { members: members.into_any(), is_class: false }
+    }
+
+    /// For the function that the descriptor `name` has as its `part`.
+    fn within(&self, name: &str, part: &str) -> Owner {
+        Owner::of_function(part, &self.member(name).getattr(part).expect("it is such a descriptor"))
+    }
+
     fn member(&self, name: &str) -> Object<'static> {
         self.members.get_item(name).unwrap_or_else(|_| panic!("the library has `{name}`"))
     }
@@ -174,9 +188,7 @@ fn int_or(value: Value, default: i64) -> Option<i64> {
 
 /// For `mr.words`.
 pub fn install_words(function: &Object) {
-    let members = pyo3::types::PyDict::new(py());
-    members.set_item("words", function).expect("it is a dict");
-    Owner { members: members.into_any(), is_class: false }.add("words", |it| {
+    Owner::of_function("words", function).add("words", |it| {
         let [text] = exactly(it)?;
         let found =
             crate::values::List::with_capacity(&[], (text.as_text()?.len() / 4 + 1).min(64));
@@ -187,6 +199,7 @@ pub fn install_words(function: &Object) {
 
 /// Call it while the runtime is built, before any script can replace what is stood in for.
 pub fn install() {
+    addresses::install();
     builtins::install();
     containers::install();
     dates::install();
@@ -197,6 +210,7 @@ pub fn install() {
     math::install();
     patterns::install();
     sets::install();
+    similarity::install();
     sorting::install();
     texts::install();
     url::install();

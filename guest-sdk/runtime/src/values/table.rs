@@ -234,8 +234,10 @@ impl Dict {
             {
                 return Some(Ok(place));
             }
-            // No other value is equal to a character.
-            if keys.len() <= FEW && key.is(Kind::Char) {
+            // No other value is equal to a character, and no other integer to an integer.
+            let are_integers =
+                || key.as_small().is_some() && keys.iter().all(|it| it.as_small().is_some());
+            if keys.len() <= FEW && (key.is(Kind::Char) || are_integers()) {
                 return Some(Err(0));
             }
             self.make_index(&[]);

@@ -2,13 +2,15 @@
 
 use super::{Kind, Value, heap};
 use crate::python;
-use mr_guest::chrono::{Datelike, NaiveDate};
+use mr_guest::chrono::NaiveDate;
 
 pub const SECOND: i64 = 1_000_000;
 pub const DAY: i64 = 86_400 * SECOND;
 /// As `toordinal` has them.
 pub const UNIX_DAY: i64 = 719_163;
 const LAST_DAY: i64 = 3_652_059;
+/// The days from 1 March to 31 December. A year that begins in March has its leap day last.
+const FROM_MARCH: u32 = 305;
 
 #[derive(Clone, Copy)]
 pub struct Time {
@@ -22,9 +24,13 @@ pub struct Time {
 /// The day of a date that Python can hold.
 #[inline(always)]
 pub fn day_of(year: i64, month: i64, day: i64) -> Option<i32> {
-    let year = (1..=9999).contains(&year).then_some(year as i32)?;
-    let date = NaiveDate::from_ymd_opt(year, month.try_into().ok()?, day.try_into().ok()?)?;
-    Some(date.num_days_from_ce())
+    ((1..=9999).contains(&year) && (1..=12).contains(&month) && (1..=31).contains(&day))
+        .then_some(())?;
+    let is_early = u32::from(month < 3);
+    let (years, months) = (year as u32 - is_early, month as u32 + 12 * is_early);
+    let before = 1461 * years / 4 - years / 100 + years / 400 + (979 * months - 2919) / 32;
+    let ordinal = (before + day as u32 - 1 - FROM_MARCH) as i32;
+    (day <= 28 || i64::from(date_of(ordinal).2) == day).then_some(ordinal)
 }
 
 #[inline(always)]
@@ -32,10 +38,16 @@ pub fn calendar(day: i32) -> NaiveDate {
     NaiveDate::from_num_days_from_ce_opt(day).expect("a day of the years 1 to 9999")
 }
 
-/// The year, the month and the day of the month.
+/// The year, the month and the day of the month. This and [`day_of`] follow Neri and Schneider's
+/// calendar arithmetic, which needs no call and no table.
+#[inline(always)]
 pub fn date_of(day: i32) -> (i32, u8, u8) {
-    let date = calendar(day);
-    (date.year(), date.month() as u8, date.day() as u8)
+    let quarters = 4 * (day as u32 + FROM_MARCH) + 3;
+    let in_century = (quarters % 146_097) | 3;
+    let (years, in_year) = (100 * (quarters / 146_097) + in_century / 1461, in_century % 1461 / 4);
+    let (months, is_early) = (2141 * in_year + 197_913, u32::from(in_year > FROM_MARCH));
+    let (month, day) = ((months >> 16) - 12 * is_early, (months & 0xffff) / 2141 + 1);
+    ((years + is_early) as i32, month as u8, day as u8)
 }
 
 impl Time {
