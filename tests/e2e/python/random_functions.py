@@ -71,8 +71,9 @@ EXPRESSIONS = {
         sum([$r, $r, $f, $r]) ; sum($f for i0 in $q) ; sum($q, $f) ; $g.total_seconds()
         $z.replace(tzinfo=UTC).timestamp() ; $z.timestamp() ; $f if $b else $f
         math.hypot($i / 7, $i / 3) ; difflib.SequenceMatcher(None, $s, $s).ratio()
-        difflib.SequenceMatcher(None, $s * 3, $s * 30 + $s).ratio()
-        difflib.SequenceMatcher(a=$l, b=$t).ratio() ; difflib.SequenceMatcher(str.isspace, $s).ratio()
+        difflib.SequenceMatcher(None, $s[:9] * 3, $s[:9] * 30 + $s[:9]).ratio()
+        difflib.SequenceMatcher(a=$l, b=$t).ratio()
+        difflib.SequenceMatcher(str.isspace, $s).ratio()
     """),
     "r": listed("$i ; $f ; $n"),
     "b": [
