@@ -85,7 +85,8 @@ fn explain_lists_the_lines_and_runs_no_task() {
         let text = explained.text().split_whitespace().collect::<Vec<_>>().join(" ");
         assert!(text.contains(words), "{}", explained.text());
     }
-    assert!(explained.text().contains("not compiled") && !dir.path("out").exists());
+    assert!(explained.text().contains("not compiled: job.py:3: it uses `eval`"));
+    assert!(!dir.path("out").exists());
 
     let later = run(&mut dir.mr(&format!("explain job.py {TABLES} --reducers 2"))).ok();
     let (_, rest) = later.text().split_once("the rest is planned").unwrap();

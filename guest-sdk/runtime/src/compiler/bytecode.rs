@@ -4,6 +4,7 @@ use super::opcodes::*;
 use crate::python::Object;
 use pyo3::ffi;
 use pyo3::prelude::*;
+use pyo3::types::PyCode;
 use std::ffi::c_int;
 
 unsafe extern "C" {
@@ -88,6 +89,11 @@ impl Code {
             stack: object.getattr("co_stacksize")?.extract()?,
             flags: object.getattr("co_flags")?.extract()?,
         })
+    }
+
+    /// The code of the functions and generators that it defines.
+    pub fn inner(&self) -> impl DoubleEndedIterator<Item = Object<'static>> {
+        self.constants.iter().filter(|it| it.is_exact_instance_of::<PyCode>()).cloned()
     }
 
     pub fn is_generator(&self) -> bool {

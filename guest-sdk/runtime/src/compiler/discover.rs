@@ -11,7 +11,7 @@ use crate::single::Map;
 use crate::values::constants;
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyCode, PyDict, PyFunction, PyList, PyModule, PyTuple, PyType};
+use pyo3::types::{PyDict, PyFunction, PyList, PyModule, PyTuple, PyType};
 use std::collections::{BTreeSet, VecDeque};
 
 /// The instructions that are compiled for one step, and of those, for functions of libraries.
@@ -208,12 +208,7 @@ impl Search<'_> {
             };
             self.pending.extend(last.clone());
         }
-        let inner: Vec<_> = code
-            .constants
-            .iter()
-            .filter(|it| it.is_exact_instance_of::<PyCode>())
-            .cloned()
-            .collect();
+        let inner: Vec<_> = code.inner().collect();
         let unit = Box::leak(Box::new(new_unit(&code, scopes, self.found.len())?));
         self.found.push(Found { unit, code });
         inner.iter().try_for_each(|it| self.add_code(it, scopes))

@@ -59,11 +59,16 @@ pub fn activate() {
 /// Why calling `function` would run the interpreter: a file, a line, and what is there.
 #[pyfunction]
 pub fn refusal(function: Py<PyAny>) -> PyResult<Option<(String, i32, String)>> {
-    let Some(code) = discover::code_called(function.bind(values::py()))? else { return Ok(None) };
-    let Err(refusal) = refusals::checked(&code)? else { return Ok(None) };
-    Ok(Some((
-        code.getattr("co_filename")?.extract()?,
-        bytecode::line(&code, refusal.offset),
-        refusal.why,
-    )))
+    // The generators and functions that it defines are part of it.
+    let mut parts = Vec::from_iter(discover::code_called(function.bind(values::py()))?);
+    while let Some(part) = parts.pop() {
+        match refusals::checked(&part)? {
+            Ok(code) => parts.extend(code.inner().rev()),
+            Err(refusal) => {
+                let file = part.getattr("co_filename")?.extract()?;
+                return Ok(Some((file, bytecode::line(&part, refusal.offset), refusal.why)));
+            }
+        }
+    }
+    Ok(None)
 }
