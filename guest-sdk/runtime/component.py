@@ -56,8 +56,8 @@ def sections(whole: bytes) -> Iterator[tuple[int, bytes]]:
 def with_fixed_addresses(component: bytes, libraries: list[str]) -> bytes:
     """Makes constants of the addresses that these shared libraries import.
 
-    Each use of a static, such as `None`, would otherwise take two loads. The snapshot has fixed them
-    all, and the first module exports each as `LIBRARY:NAME`.
+    Each use of a static, such as `None`, would otherwise take two loads. The snapshot has fixed
+    them all, and the first module exports each as `LIBRARY:NAME`.
     """
     parts = list(sections(component))
     addresses = exported_globals(next(body for kind, body in parts if kind == CORE_MODULE))
@@ -94,7 +94,8 @@ def globals_in(body: bytes, imported: list[int]) -> list[tuple[int, int]]:
 def with_own_globals(module: bytes, addresses: dict[str, int]) -> bytes:
     """Defines each global that it imports, but for the first, so that all keep their numbers."""
     parts = dict(sections(module))
-    reader, kept, values = Reader(parts[IMPORTS]), [], []
+    reader, kept = Reader(parts[IMPORTS]), []
+    values: list[int] = []
     for _ in range(reader.number()):
         start, _, name, kind = reader.at, reader.name(), reader.name(), reader.byte()
         if kind in (TABLE, GLOBAL):

@@ -57,7 +57,10 @@ def steps_of(
             names = [column["name"] for column in details["columns"]]
             details["statistics"] = statistics.of(details["input"], names)
         called = [functions[it["number"]] for it in details.get("functions", [])]
-        about = place and {"is_translated": place.is_translated, "refusal": compiling.refusal(called)}
+        about = place and {
+            "is_translated": place.is_translated,
+            "refusal": compiling.refusal(called),
+        }
         return {
             "operation": {part.operation: details},
             "inputs": [places[it] for it in part.inputs],
