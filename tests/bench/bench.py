@@ -9,6 +9,7 @@ from pathlib import Path
 
 import chart
 import yardstick
+from features import features
 from formats import cores, formats, visits_as
 from harness import MANY_RUNS, ROOT, footprint, generated, mr, race, table
 from private import service, tenants
@@ -219,6 +220,7 @@ def main() -> None:
         python,
         service,
         tenants,
+        features,
         cache,
         loops,
     ]

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from harness import MR, ROOT, generated, table
+from yardstick import PYTHON
 
 SCRIPT = "import mr\njob = mr.table('orders').group_by('city').sum('cents')"
 RUNS = 9
@@ -126,11 +127,13 @@ def cost(work: Callable[[], object]) -> tuple[float, float]:
 def tenants() -> None:
     """One tenant's join and group, by `mr.query` with `within` and by a fresh DuckDB process."""
     use_client()
-    import duckdb
-
     import mr
 
-    folder = generated("shop", lambda folder: duckdb.execute(SHOP.format(folder)))
+    def shop(folder: Path) -> None:
+        program = "import duckdb, sys; duckdb.execute(sys.argv[1])"
+        subprocess.run([PYTHON, "-c", program, SHOP.format(folder)], check=True)
+
+    folder = generated("shop", shop)
 
     def ours(tenant: str) -> object:
         tables = {
@@ -140,7 +143,7 @@ def tenants() -> None:
         return [list(row.values()) for row in mr.query(TOTALS, tables).rows]
 
     def theirs(tenant: str) -> object:
-        command = [sys.executable, "-c", DUCKDB, str(folder), tenant, TOTALS]
+        command = [str(PYTHON), "-c", DUCKDB, str(folder), tenant, TOTALS]
         return json.loads(subprocess.check_output(command))
 
     def row(title: str, tenant: str) -> list[str]:
