@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the committed tree in three ways, removes the source, and uses each `mr` as a newcomer
 # would. Needs on PATH just, maturin, and a python3 that has `ziglang`.
-# Every build shares $CARGO_TARGET_DIR.
+# Every build shares $CARGO_TARGET_DIR. With $MR_CACHE_DIR set, the runtimes reuse the dependencies built there.
 set -euo pipefail
 
 root=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
@@ -9,7 +9,7 @@ export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target/install}
 work=$(mktemp -d)
 name=mr-install-$$
 checkout=$work/$name
-export MR_CACHE_DIR=$work/cache
+export MR_CACHE_DIR=${MR_CACHE_DIR:-$work/cache}
 
 # `cargo install --git` keeps a checkout of its own.
 remove_sources() {
