@@ -5,6 +5,7 @@
 
 use super::parse_s3;
 use crate::job::{During, Fault, Result, Spec, limits};
+use rustix::fs::{Mode, OFlags};
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -125,7 +126,10 @@ fn open_marker(path: &Path, mode: u32) -> io::Result<File> {
     let marker = path.join(WORK_MARKER);
     let other = fs::read_dir(path)?.flatten().map(|it| it.path()).find(|it| *it != marker);
     // A job removes its marker last, so a file that outlasts the marker is not a job's.
-    let is_foreign = other.is_some_and(|it| !marker.exists() && it.symlink_metadata().is_ok());
+    // It is held meanwhile, since the next job may make another of its name.
+    let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let other = other.and_then(|it| rustix::fs::open(it, flags, Mode::empty()).ok());
+    let is_foreign = other.is_some_and(|it| !marker.exists() && is_linked(&it.into()));
     let is_private = mode & 0o077 == 0;
     if is_foreign || (is_private && !is_own(&path.symlink_metadata()?)) {
         let what = format!("{} is in the way: mr did not make it", path.display());
@@ -139,9 +143,9 @@ fn is_from_a_removal(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists)
 }
 
-/// The lock of a marker that has been removed says nothing of the folder that is there now.
-fn is_linked(marker: &File) -> bool {
-    marker.metadata().is_ok_and(|it| it.nlink() > 0)
+/// A file that has been removed, even a locked marker, says nothing of the folder that is there now.
+fn is_linked(file: &File) -> bool {
+    file.metadata().is_ok_and(|it| it.nlink() > 0)
 }
 
 fn is_own(folder: &fs::Metadata) -> bool {
