@@ -17,13 +17,17 @@ use limits::{Limits, too_large};
 use messages::Messages;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
-use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use std::collections::HashMap;
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
+
+/// The copy is read once. Compression, or a dictionary of more values, would cost more than it saves.
+const DICTIONARY_BYTES: usize = 32 << 10;
 
 pub fn to_parquet(
     files: &dyn Files,
@@ -44,7 +48,7 @@ fn copy(
     out: &mut (dyn Write + Send),
 ) -> Result<()> {
     let limits = Limits::of(file, memory);
-    let (mut messages, schema) = Messages::open(files, file, limits)?;
+    let (messages, schema) = Messages::open(files, file, limits)?;
     if schema.flattened_fields().len() > ARROW_COLUMNS {
         return Err(too_large(format!("has more than {ARROW_COLUMNS} columns")));
     }
@@ -53,6 +57,27 @@ fn copy(
     let fitted = schema.fields().iter().map(arrays::fitted_field);
     let fitted = Arc::new(Schema::new(fitted.collect::<Vec<_>>()));
     let mut writer = writer(out, fitted.clone()).map_err(unwritable)?;
+    thread::scope(|scope| {
+        let (batches, to_write) = mpsc::sync_channel(0);
+        let writing = scope.spawn(move || {
+            to_write.into_iter().try_for_each(|batch| writer.write(&batch))?;
+            writer.close()
+        });
+        let decoded = decode(messages, schema, fitted, limits, meter, batches);
+        writing.join().unwrap_or_else(|it| panic::resume_unwind(it)).map_err(unwritable)?;
+        decoded
+    })
+}
+
+/// Sends each batch in the `fitted` types, and stops early if the writer has failed.
+fn decode(
+    mut messages: Messages,
+    schema: SchemaRef,
+    fitted: SchemaRef,
+    limits: Limits,
+    meter: &Meter,
+    batches: SyncSender<RecordBatch>,
+) -> Result<()> {
     let (mut dictionaries, mut held, mut written) = (HashMap::new(), 0, 0);
     while let Some((head, body)) = messages.next()? {
         meter.beat()?;
@@ -75,16 +100,21 @@ fn copy(
         let columns = batch.columns().iter().map(|it| arrays::fitted(it.to_data()).map(make_array));
         let columns = columns.collect::<Result<_, _>>().map_err(damaged)?;
         let batch = RecordBatch::try_new(fitted.clone(), columns).map_err(damaged)?;
-        writer.write(&batch).map_err(unwritable)?;
+        // The writer takes an empty batch once it is done with a large one, so only one of those is held.
+        let is_large = size.max(body.len() as u64) > ARROW_GROUP_BYTES as u64;
+        let pause = is_large.then(|| RecordBatch::new_empty(fitted.clone()));
+        if [batch].into_iter().chain(pause).any(|it| batches.send(it).is_err()) {
+            break;
+        }
     }
-    writer.close().map(drop).map_err(unwritable)
+    Ok(())
 }
 
 fn writer<W: Write + Send>(out: W, schema: SchemaRef) -> Result<ArrowWriter<W>, ParquetError> {
     // Coercion makes a date of `date64`, which would otherwise be stored as a bare integer.
     let properties = WriterProperties::builder()
         .set_coerce_types(true)
-        .set_compression(Compression::SNAPPY)
+        .set_dictionary_page_size_limit(DICTIONARY_BYTES)
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_offset_index_disabled(true)
         .set_max_row_group_row_count(Some(ARROW_GROUP_ROWS))
