@@ -205,3 +205,21 @@ job = mr.lines().map(lambda _: f'{early}; {offer()}').write()";
         assert!(text.contains(says) && text.contains("; the call has gone too far"), "{text}");
     }
 }
+
+/// Copying `PRICES` makes the runtime's name `__hash__`, which a later record needs again.
+#[test]
+fn a_constant_that_is_made_for_another_outlasts_its_record() {
+    let source = "
+import enum
+Size = enum.Enum('Size', 'SMALL LARGE')
+PRICES = {Size.SMALL: 3, Size.LARGE: 5}
+class Box: pass
+BOXES = [Box(), Box()]
+def f(n):
+    if n == 3:
+        return PRICES.get(n, 1)
+    text = ''.join(['zzzzzzz' + it for it in 'z' * 1000])
+    return text.count('z') + (BOXES[0] == BOXES[n // 2]) + PRICES[Size(n // 2 + 1)]
+job = mr.lines().map(int).map(f).write_json()";
+    assert_eq!(job(&with_numbers(), source, "in.txt --compile").ok().text(), "1\n8004\n8005\n");
+}

@@ -38,9 +38,15 @@ unsafe extern "C" {
 
 /// What `make` makes is never freed, and must point to nothing that is.
 fn permanently<T>(make: impl FnOnce() -> T) -> T {
+    // One constant may need another, as when a dict's keys are hashed.
+    static IS_SWAPPED: Single<bool> = Single::new(false);
+    if std::mem::replace(IS_SWAPPED.get(), true) {
+        return make();
+    }
     std::mem::swap(HEAP.get(), PERMANENT.get());
     let made = make();
     std::mem::swap(HEAP.get(), PERMANENT.get());
+    *IS_SWAPPED.get() = false;
     made
 }
 

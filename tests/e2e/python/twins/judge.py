@@ -51,6 +51,9 @@ def shown(value, seen):
             parts.append(error)
     elif isinstance(value, dict):
         parts = [*value.items()]
+    elif isinstance(value, set) and "nan" in repr(value).lower():
+        # A NaN's hash is its address.
+        parts = sorted(value, key=repr)
     elif isinstance(value, list | tuple | set):
         parts = value
     elif isinstance(value, re.Match):
