@@ -223,3 +223,11 @@ def f(n):
 job = mr.lines().map(int).map(f).write_json()";
     assert_eq!(job(&with_numbers(), source, "in.txt --compile").ok().text(), "1\n8004\n8005\n");
 }
+
+#[test]
+fn a_dict_takes_each_pair_before_it_asks_for_the_next() {
+    call("return dict(([it], 1 // it) for it in [n, 0])", "", "").exits(3).says("unhashable");
+    call("return dict(it for it in [(n, 2), (3,), (4, 5)])", "", "").exits(3).says("element #1");
+    let mixed = call("return dict(it for it in [(n, 2), 'ab', [3, 4]])", "", "");
+    assert_eq!(mixed.ok().text(), "{1: 2, 'a': 'b', 3: 4}\n");
+}

@@ -168,15 +168,22 @@ fn new_dict(arguments: &[Value]) -> Option<Value> {
     let Some(source) = source.given() else { return Some(dict) };
     let pairs =
         (source.state() != Kind::Object && is_plainly_iterable(source)).then_some(source)?;
-    let pairs = iterators::collect(pairs)?;
-    if !pairs.items().iter().all(|pair| pair.as_items().is_some_and(|it| it.len() == 2)) {
-        return calls::in_python(Value::of_borrowed(class!("builtins", "dict")), &[pairs.0], &[]);
-    }
-    iterators::each(pairs.0, |pair| {
-        let [key, value] = [0, 1].map(|place| items::get(pair, Value::count(place)));
-        items::set(dict, key?, value?).map(drop)
+    let (pairs, taken, mut is_plain) = (iterators::of(pairs)?, List::empty(), true);
+    iterators::fold(pairs, [], |[], pair| {
+        taken.push(pair);
+        let Some(&[key, value]) = pair.as_items() else {
+            is_plain = false;
+            return Some(false);
+        };
+        items::set(dict, key, value).map(|_| true)
     })?;
-    Some(dict)
+    if is_plain {
+        return Some(dict);
+    }
+    // CPython starts from the first pair, since its error names a pair by its number.
+    let all = Value::of_borrowed(class!("itertools", "chain"));
+    let all = calls::in_python(all, &[taken.0, pairs], &[])?;
+    calls::in_python(Value::of_borrowed(class!("builtins", "dict")), &[all], &[])
 }
 
 /// Counts `items` in `counter`, unless they are a mapping.
