@@ -3,13 +3,12 @@
 import statistics
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from harness import MR, RUNS, generated, table
-from private import use_client
+from private import cost, use_client
 from yardstick import PYTHON, WORK
 
 PEER = [str(PYTHON), str(Path(__file__).with_name("feature_peer.py"))]
@@ -105,18 +104,13 @@ def ways(feature: Feature, data: Path, scratch: Path) -> list[Callable[[], str]]
     return [command_line, python, polars]
 
 
-def timed(feature: Feature, data: Path) -> str:
+def timed(feature: Feature, data: Path) -> list[str]:
     with tempfile.TemporaryDirectory(dir=WORK) as scratch:
         every = ways(feature, data, Path(scratch))
         if len(answers := {way() for way in every}) > 1:
             raise ValueError(f"the results of {feature.title} differ: {answers}")
-        seconds: list[list[float]] = [[] for _ in every]
-        for _ in range(RUNS):
-            for way, times in zip(every, seconds, strict=True):
-                start = time.perf_counter()
-                way()
-                times.append(time.perf_counter() - start)
-    return " | ".join(f"{statistics.median(times):.2f}" for times in seconds)
+        runs = [[cost(way)[0] for way in every] for _ in range(RUNS)]
+    return [f"{statistics.median(times):.2f}" for times in zip(*runs, strict=True)]
 
 
 def parcels(rows: int, sheet_rows: int) -> Path:
@@ -129,6 +123,6 @@ def parcels(rows: int, sheet_rows: int) -> Path:
 def features() -> None:
     """Seconds from the command line, from a running Python, and for Polars in a new process."""
     use_client()
-    folders = [parcels(*size) for size in SIZES]
+    small, large = [parcels(*size) for size in SIZES]
     header = ["Seconds", "Small: `mr`", "Python", "Polars", "Large: `mr`", "Python", "Polars"]
-    table(header, ([it.title, *(timed(it, data) for data in folders)] for it in FEATURES))
+    table(header, ([it.title, *timed(it, small), *timed(it, large)] for it in FEATURES))
