@@ -51,8 +51,7 @@ def shown(value, seen):
             parts.append(error)
     elif isinstance(value, dict):
         parts = [*value.items()]
-    elif isinstance(value, set) and "nan" in repr(value).lower():
-        # A NaN's hash is its address.
+    elif isinstance(value, set) and any(map(has_nan, value)):
         parts = sorted(value, key=repr)
     elif isinstance(value, list | tuple | set):
         parts = value
@@ -66,6 +65,11 @@ def shown(value, seen):
         except (AttributeError, ValueError) as error:
             return repr(error)
     return f"{type(value).__name__}({', '.join(shown(it, seen) for it in parts)})"
+
+
+def has_nan(key):
+    """A NaN's hash is its address, so a set that holds one has no fixed order."""
+    return any(map(has_nan, key)) if isinstance(key, tuple | frozenset) else key != key
 
 
 def is_own(frame):
