@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs the committed tree in three ways, removes the source, and uses each `mr` as a newcomer
 # would. Needs on PATH just, maturin, and a python3 that has `ziglang`.
-# Every build shares $CARGO_TARGET_DIR. With $MR_CACHE_DIR set, the runtimes reuse the dependencies built there.
+# Every build shares $CARGO_TARGET_DIR.
+# If $MR_CACHE_DIR is set, its runtimes are deleted and built again, which reuses their dependencies.
 set -euo pipefail
 
 root=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
