@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING
 from ._aggregate import quantile
 from ._errors import Error, Reject
 from ._exprs import Constant as constant
+from ._grouped import Grouped
 from ._job import Broadcast, Job
 from ._outputs import Output, output
+from ._single import Value
 from ._sources import byte_lines, files, lines, rows, table
 from ._sql import sql
-from ._stream import Grouped, Stream, Value
+from ._stream import Stream
 from ._task import columns, count, open_bytes, open_text, round_number, source_name
 from ._text import words
 

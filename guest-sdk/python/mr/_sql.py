@@ -23,8 +23,9 @@ from ._recipes import Recipe
 from ._relation import Relation, described
 from ._scalars import FALSE, Scalar
 from ._shapes import PairShape, PlainShape, RowShape
+from ._single import Value
 from ._source_code import kind_returned
-from ._stream import Stream, Value
+from ._stream import Stream
 from ._task import task
 from ._times import nanoseconds_of
 from ._translate import translate

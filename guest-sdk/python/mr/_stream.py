@@ -11,15 +11,15 @@ from . import _aggregate, _columns, _job, _join, _order, _table_aggregates, _tab
 from ._aggregate import Aggregate
 from ._cells import JsonText, Kind, printer
 from ._checks import GREATEST_COUNT, MOST_REDUCERS, MOST_ROUNDS, checked_fields, checked_number
-from ._exprs import KEY, VALUE, WHOLE, Call, Constant, call_of, pair
-from ._flow import Field, Fields, Flow, Merged, Repeated, Stored, Through, as_list
+from ._exprs import WHOLE, Call, Constant, call_of, pair
+from ._flow import Field, Fields, Flow, Given, Merged, Repeated, Stored, Through, as_list
+from ._grouped import Grouped
 from ._job import Broadcast, Finished, Job
-from ._names import LooseRow
-from ._plan import Apply, Expand, Keep, Pairs, Shuffle
+from ._plan import Expand, Keep, Pairs, Shuffle
 from ._planner import Planner
-from ._reads import fields_read_of_group
-from ._recipes import Recipe, measured, reading, union_of
+from ._recipes import Recipe, measured, reading
 from ._shapes import common_shape, without_kinds
+from ._single import Value
 from ._source_code import shape_given
 from ._steps import name_of
 
@@ -49,23 +49,6 @@ def _sides(broadcasts: Mapping[str, Broadcast]) -> tuple[Recipe, ...]:
     return tuple(it._recipe for it in broadcasts.values())
 
 
-def _reduced(
-    groups: Callable[[Planner, str], Flow],
-    of: Recipe,
-    reducer: Function,
-    given: Mapping[str, Any],
-    reads: Callable[[], set[str] | None] = lambda: None,
-) -> Stream:
-    function, broadcasts = _bound(reducer, given)
-
-    def build(plan: Planner) -> Flow:
-        call = Call(function, WHOLE, ())
-        stage, sides = Expand(call), _job.given(plan, function, broadcasts)
-        return groups(plan, name_of(reducer)).through(stage, shape_given(call, None), sides)
-
-    return _Reduced(Recipe(build, (of,), reads, sides=_sides(broadcasts)))
-
-
 class Stream(Finished):
     """Records on their way through a job: lines, rows, `(key, value)` pairs or any other values."""
 
@@ -87,12 +70,50 @@ class Stream(Finished):
 
         return Stream(Recipe(build, (self._recipe,), **uses))
 
+    def _calling(
+        self,
+        function: Function,
+        given: Mapping[str, Any],
+        on_records: Callable[[Flow, Call, tuple[Given, ...]], Flow],
+        on_rows: Function | None = None,
+        passes: bool = False,
+    ) -> Stream:
+        """A verb that calls `function` on each record. Only Python can give it a broadcast."""
+        function, broadcasts = _bound(function, given)
+
+        def build(plan: Planner) -> Flow:
+            flow = plan.flow(self._recipe)
+            made = on_records(flow, flow.call(function), _job.given(plan, function, broadcasts))
+            if broadcasts or not on_rows:
+                return made
+            return _tables.or_else(plan, made, on_rows, [flow], call_of(function))
+
+        reads, sides = reading(function), _sides(broadcasts)
+        return Stream(Recipe(build, (self._recipe,), reads, passes=passes, sides=sides))
+
+    def _reduced(
+        self,
+        groups: Callable[[Flow, str], Flow],
+        reducer: Function,
+        given: Mapping[str, Any],
+        reads: Callable[[], set[str] | None] = lambda: None,
+    ) -> Stream:
+        """Calls `reducer` on what `groups` makes of these records, in a shuffle of a given name."""
+        function, broadcasts = _bound(reducer, given)
+
+        def build(plan: Planner) -> Flow:
+            call, sides = Call(function, WHOLE, ()), _job.given(plan, function, broadcasts)
+            shuffled = groups(plan.flow(self._recipe), name_of(reducer))
+            return shuffled.through(Expand(call), shape_given(call, None), sides)
+
+        return _Reduced(Recipe(build, (self._recipe,), reads, sides=_sides(broadcasts)))
+
     def _on_pairs(self, verb: Function, *arguments: Any) -> Stream:
         return Stream(self._pairs)._then(verb, None, *arguments)
 
     def _value(self, aggregate: Aggregate) -> Value:
         verbs, reads = (_aggregate.of_all, _table_aggregates.of_all), measured([aggregate])
-        return Value(self._then(*verbs, aggregate, reads=reading(reads))._recipe)
+        return Value(self._then(*verbs, aggregate, reads=reading(reads)))
 
     # One record at a time.
 
@@ -101,36 +122,20 @@ class Stream(Finished):
 
         A function with several parameters gets the parts of the record, such as `(key, value)`.
         """
-        function, broadcasts = _bound(mapper, given)
 
-        def build(plan: Planner) -> Flow:
-            flow = plan.flow(self._recipe)
-            call, sides = flow.call(function), _job.given(plan, function, broadcasts)
+        def expand(flow: Flow, call: Call, sides: tuple[Given, ...]) -> Flow:
             node = Through(flow.node, Expand(call), sides, starts_step=isinstance(self, _Reduced))
-            made = Flow(node, shape_given(call, flow.shape))
-            return (
-                made
-                if sides
-                else _tables.or_else(plan, made, _tables.expand, [flow], call_of(function))
-            )
+            return Flow(node, shape_given(call, flow.shape))
 
-        return Stream(Recipe(build, (self._recipe,), reading(function), sides=_sides(broadcasts)))
+        return self._calling(mapper, given, expand, _tables.expand)
 
     def filter(self, test: Function, /, **given: Any) -> Stream:
         """Keeps the records for which `test(record)` is true."""
-        function, broadcasts = _bound(test, given)
 
-        def build(plan: Planner) -> Flow:
-            flow, sides = plan.flow(self._recipe), _job.given(plan, function, broadcasts)
-            made = flow.through(Keep(flow.call(function)), flow.shape, sides)
-            return (
-                made
-                if sides
-                else _tables.or_else(plan, made, _tables.keep, [flow], call_of(function))
-            )
+        def keep(flow: Flow, call: Call, sides: tuple[Given, ...]) -> Flow:
+            return flow.through(Keep(call), flow.shape, sides)
 
-        reads, sides = reading(function), _sides(broadcasts)
-        return Stream(Recipe(build, (self._recipe,), reads, passes=True, sides=sides))
+        return self._calling(test, given, keep, _tables.keep, passes=True)
 
     def select(self, *names: str | Sequence[str], **made: Field) -> Stream:
         """Rows of the fields `names`, and of those `made` from another field or by a function."""
@@ -264,10 +269,8 @@ class Stream(Finished):
             sort_values=bool(sort_values),
             reducers=before.reducers if reducers is None else _reducers(reducers),
         )
-        pairs = self._pairs
-        return _reduced(
-            lambda plan, name: plan.flow(pairs).shuffled(shuffle, name), pairs, reducer, given
-        )
+        pairs = Stream(self._pairs)
+        return pairs._reduced(lambda flow, name: flow.shuffled(shuffle, name), reducer, given)
 
     def aggregate(self, combine: Callable[[Any, Any], Any]) -> Stream:
         """Merges each key's values into one with `combine(a, b)`, which must be associative."""
@@ -427,11 +430,11 @@ class Stream(Finished):
         """A dict of several results, as in `agg(n="count", total=("amount", "sum"))`."""
         verbs = _aggregate.several_of_all, _table_aggregates.several_of_all
         reads = reading(measured(aggregates.values()))
-        return Value(self._then(*verbs, aggregates, reads=reads)._recipe)
+        return Value(self._then(*verbs, aggregates, reads=reads))
 
     def gather(self, build: Callable[[Iterator[Any]], Any] = list) -> Value:
         """One value that `build` makes of all the records, in one task."""
-        return Value(self._then(_aggregate.gather, None, build)._recipe)
+        return Value(self._then(_aggregate.gather, None, build))
 
     # The output.
 
@@ -470,135 +473,3 @@ class Stream(Finished):
 
 class _Reduced(Stream):
     """What a reducer gives. A `map` of it starts another step, so that it fails by record."""
-
-
-class Value(Broadcast, Finished):
-    """One value from a whole stream. It can be the job's result, or be passed to a function."""
-
-    def __init__(self, recipe: Recipe) -> None:
-        super().__init__(recipe, next)
-
-    def map(self, function: Function, /, **given: Any) -> Value:
-        """The value that `function` returns for this one."""
-        bound, broadcasts = _bound(function, given)
-
-        def build(plan: Planner) -> Flow:
-            flow = plan.flow(self._recipe)
-            call = flow.call(bound)
-            shape = shape_given(call, flow.shape)
-            return flow.through(Apply(call), shape, _job.given(plan, bound, broadcasts))
-
-        return Value(Recipe(build, (self._recipe,), sides=_sides(broadcasts)))
-
-    def write(self) -> Job:
-        """Ends the job with the value as JSON."""
-        return Stream(self._recipe).write_json()
-
-    def write_rows(self, columns: Mapping[str, Kind] | Sequence[str] | None = None) -> Job:
-        """Ends the job with the value as rows: a dict or a tuple is one, and a list several."""
-        as_rows = Expand(Call(lambda value: value if isinstance(value, list) else [value]))
-
-        def spread(flow: Flow) -> Flow:
-            return flow if flow.relation else flow.through(as_rows, flow.shape)
-
-        rows = Stream(self._recipe)._then(spread, None)
-        return rows.write_rows(columns)
-
-    as_job = write_json = write
-
-
-class Grouped:
-    """Records in groups. Each aggregate gives a row for each group: its keys, then the result."""
-
-    def __init__(self, stream: Stream, keys: Mapping[str, Field]) -> None:
-        if not keys:
-            raise TypeError('say what to group by, as in group_by("city")')
-        self._stream, self._keys = stream, keys
-
-    def agg(self, **aggregates: Aggregate) -> Stream:
-        """Several results, as in `agg(n="count", total=("amount", "sum"))`."""
-        if not aggregates:
-            raise TypeError('say what to work out, as in agg(n="count", total=("amount", "sum"))')
-        return self._aggregated(_aggregate.by_group, aggregates)
-
-    def _aggregated(
-        self, on_records: Function, aggregates: Mapping[str, Aggregate], *read: str
-    ) -> Stream:
-        stream, keys = self._stream, self._keys
-        reads = reading(*keys.values(), measured(aggregates.values()), *read)
-        arguments = keys, aggregates, stream._layout
-        made = [*keys, *aggregates]
-        return stream._then(
-            on_records, _table_aggregates.by_group, *arguments, reads=reads, makes=made.copy
-        )
-
-    def _each(self, how: str, names: Sequence[Field], made: Mapping[str, Field]) -> Stream:
-        fields = _columns.named(names, made, how)
-        if not fields:
-            raise TypeError(f'say which field, as in {how}("amount") or {how}(total="amount")')
-        return self.agg(**{name: (field, how) for name, field in fields.items()})
-
-    def count(self, name: str = "count") -> Stream:
-        """The number of records, in the column `name`."""
-        return self._aggregated(_aggregate.count_by_group, {name: "count"}, name)
-
-    def sum(self, *names: Field, **made: Field) -> Stream:
-        """The sum of each field, under its own name or the one that it is passed by."""
-        return self._each("sum", names, made)
-
-    def min(self, *names: Field, **made: Field) -> Stream:
-        """The least value of each field."""
-        return self._each("min", names, made)
-
-    def max(self, *names: Field, **made: Field) -> Stream:
-        """The greatest value of each field."""
-        return self._each("max", names, made)
-
-    def mean(self, *names: Field, **made: Field) -> Stream:
-        """The mean of each field."""
-        return self._each("mean", names, made)
-
-    def median(self, *names: Field, **made: Field) -> Stream:
-        """The median of each field. One group's values are held in memory."""
-        return self._each("median", names, made)
-
-    def count_distinct(self, *names: Field, **made: Field) -> Stream:
-        """The number of different values of each field."""
-        fields = _columns.named(names, made, "count")
-        if len(fields) != 1:
-            return self._each("count_distinct", names, made)
-        [(name, field)] = fields.items()
-        return self._aggregated(_aggregate.distinct_by_group, {name: (field, "count_distinct")})
-
-    def top(self, n: int, by: Fields | None = None) -> Stream:
-        """The `n` records of each group that are greatest `by` a field."""
-        return self._stream._ranked(list(self._keys.values()), n, by, True)
-
-    def bottom(self, n: int, by: Fields | None = None) -> Stream:
-        """As `top`, for the least."""
-        return self._stream._ranked(list(self._keys.values()), n, by, False)
-
-    def reduce(self, reducer: Function, sort_by: Fields | None = None, **given: Any) -> Stream:
-        """Calls `reducer(key, records)` with a list of each group's records.
-
-        They are in input order, or sorted by the fields `sort_by`. Several keys come as a tuple.
-        """
-
-        def groups(plan: Planner, name: str) -> Flow:
-            flow = plan.flow(self._stream._recipe)
-            as_a_list: Function = list
-            if sort_by is not None:
-                as_a_list = partial(_order.in_memory, flow.fields(sort_by))
-            pairs = flow.keyed(pair(flow.fields(list(self._keys.values())), WHOLE))
-            shuffled = pairs.shuffled(self._stream._layout, name)
-            is_loose = flow.is_named_loosely(
-                Call(reducer, WHOLE, ()), fields_read_of_group(reducer)
-            )
-            records = Call(partial(map, LooseRow), VALUE) if is_loose else VALUE
-            return shuffled.apply(pair(KEY, Call(as_a_list, records)))
-
-        def reads() -> set[str] | None:
-            own = reading(*self._keys.values(), [] if sort_by is None else sort_by)
-            return union_of([own(), fields_read_of_group(reducer)])
-
-        return _reduced(groups, self._stream._recipe, reducer, given, reads)
