@@ -103,10 +103,10 @@ EXPRESSIONS = {
     "s": each("$s.~()", "lower upper casefold capitalize title swapcase strip lstrip rstrip")
     + each("$s.~($c)", "strip lstrip rstrip removeprefix removesuffix")
     + each("$s.~", "zfill($n) ljust($n) rjust($n,$c) center($n,$c) center(11) translate(TABLE)")
-    + each("~($v)", "str repr ascii json.dumps format")
+    + each("~($V)", "str repr ascii format")
     + each("~($i)", "str bin hex oct chr")
-    + each('f"{$~:$F}"', "i i f f f s m v b")
-    + each("'<$P>' % ($~,)", "i f s v m")
+    + each('f"{$~:$F}"', "i i f f f s m V b")
+    + each("'<$P>' % ($~,)", "i f s V m")
     + each("$~.strftime('$T')", "y z")
     + each("str($~)", "f m y z g o")
     + each("~($u)", "unquote unquote_plus")
@@ -115,12 +115,13 @@ EXPRESSIONS = {
         $s + $s ; $c + $s ; $s * $n ; $n * $c ; $s[$S] ; $s[$S] ; $w[$n] ; $c ; $a ; $s or $s
         $s.replace($c, $s) ; $s.replace($c, $c, $n) ; $c.join($w) ; $c.join($s) ; ''.join($q)
         $c.join($s for c0 in $s) ; ''.join(reversed($s)) ; ''.join(sorted($s)) ; min($s, $s)
-        max($w, key=len) ; $s.translate({97: $v, 44: None}) ; f"{$v}-{$s!r}{$i}" ; f"{$v!s:>{$n}}"
-        f"{$f:.{$n}f}" ; f"{$z:$T}" ; format($r, '$F') ; '{} {:$F}'.format($v, $r) ; '$P' % $v
-        '{1}{0:$F}{{'.format($r, $s) ; '{0}{}'.format($v) ; $s.format($v) ; $s % $t ; out($s)
-        '%s%%$P' % ($v, $r) ; '%(a)s' % $d ; $y.isoformat() ; $z.isoformat() ; str.lower($v)
+        max($w, key=len) ; $s.translate({97: $v, 44: None}) ; f"{$V}-{$s!r}{$i}" ; f"{$V!s:>{$n}}"
+        f"{$f:.{$n}f}" ; f"{$z:$T}" ; format($r, '$F') ; '{} {:$F}'.format($V, $r) ; '$P' % $V
+        '{1}{0:$F}{{'.format($r, $s) ; '{0}{}'.format($V) ; $s.format($V) ; $s % $t ; out($s)
+        '%s%%$P' % ($V, $r) ; '%(a)s' % $d ; $y.isoformat() ; $z.isoformat() ; str.lower($v)
         json.dumps($d, sort_keys=$b) ; json.dumps([$s, $f], ensure_ascii=$v) ; type($v).__name__
         json.dumps({$v: $v}, separators=(',', $c)) ; json.dumps(json.loads($j)) ; $h.group()
+        json.dumps($v)
         $s.encode().decode() ; unicodedata.normalize('NFKD', $s) ; re.sub($p, $c, $s) ; $h[0]
         re.sub($p, r'<\1>', $s, count=$n) ; re.compile($p).sub(lambda h0: h0[0] * 2 or $v, $s)
     """),
@@ -241,7 +242,7 @@ SIMPLE = (
         ob.tags.append($i) ; @i = ob.x ; out(ob) ; del ob.x ; print($v, $s) ; assert $b, $v
         litter()
         mr.count(SIDE, len($s)) ; LOG[:] = [@l] ; @v = LOG[:] ; RATES[$c] = $n ; PRIMES[$n] = $n
-        STOP.add($c) ; STOP.discard($c) ; TOTAL = $n ; @v = repr(sys.exception()) ; $v
+        STOP.add($c) ; STOP.discard($c) ; TOTAL = $n ; @v = repr(plain(sys.exception())) ; $v
         ORIGIN.x = $n ; LUCKY.add($n) ; LUCKY.discard($n)
     """)
 )
@@ -299,6 +300,8 @@ class Writer:
     def expression(self, kind, depth):
         parts = {"F": self.spec, "P": self.percent, "T": self.time_format, "S": self.slice}
         parts |= {"p": self.pattern, "L": self.flat_pattern, "M": lambda: self.pick(CASES)}
+        # Any value, to be made text.
+        parts["V"] = lambda: f"plain({self.expression('v', depth)})"
         if kind in parts:
             return parts[kind]()
         if kind in VARIABLES and (kind not in EXPRESSIONS or self.chance.random() > 0.45 * depth):

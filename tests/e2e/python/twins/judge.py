@@ -51,8 +51,8 @@ def shown(value, seen):
             parts.append(error)
     elif isinstance(value, dict):
         parts = [*value.items()]
-    elif isinstance(value, set) and any(map(has_nan, value)):
-        parts = sorted(value, key=repr)
+    elif isinstance(value, set) and any(map(hashes_by_address, value)):
+        parts = sorted(value, key=lambda it: ADDRESS.sub("", repr(it)))
     elif isinstance(value, list | tuple | set):
         parts = value
     elif isinstance(value, re.Match):
@@ -67,9 +67,11 @@ def shown(value, seen):
     return f"{type(value).__name__}({', '.join(shown(it, seen) for it in parts)})"
 
 
-def has_nan(key):
-    """A NaN's hash is its address, so a set that holds one has no fixed order."""
-    return any(map(has_nan, key)) if isinstance(key, tuple | frozenset) else key != key
+def hashes_by_address(key):
+    """A set that holds such a key, as a NaN is, has no fixed order."""
+    if isinstance(key, tuple | frozenset):
+        return any(map(hashes_by_address, key))
+    return key != key or type(key).__hash__ is object.__hash__
 
 
 def is_own(frame):
