@@ -1,11 +1,11 @@
 """Polars' side of the section `features`.
 
 feature_peer.py make FOLDER ROWS SHEET_ROWS    writes the table of parcels in each format
+feature_peer.py copy PATH FOLDER               writes that Parquet file as a Delta table
 feature_peer.py JOB PATH                       prints that job's result as CSV
 """
 
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -70,10 +70,6 @@ def traces(lines: pl.LazyFrame) -> pl.LazyFrame:
 
 def main(job: str, path: Path) -> None:
     rows = READERS[path.suffix](path)
-    if job == "copy":
-        with tempfile.TemporaryDirectory() as folder:
-            rows.collect().write_delta(folder)
-        return
     if job == "function":
         rows = totals(rows, pl.col("size").map_elements(volume, return_dtype=pl.Int64))
     elif job == "december":
@@ -89,5 +85,7 @@ def main(job: str, path: Path) -> None:
 if __name__ == "__main__":
     if sys.argv[1] == "make":
         make(Path(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]))
+    elif sys.argv[1] == "copy":
+        pl.read_parquet(sys.argv[2]).write_delta(sys.argv[3])
     else:
         main(sys.argv[1], Path(sys.argv[2]))

@@ -68,8 +68,12 @@ FEATURES = [
 ]
 
 
+def peer(job: str, path: Path | str) -> str:
+    return subprocess.check_output([*PEER, job, path], text=True)
+
+
 def ways(feature: Feature, data: Path, scratch: Path) -> list[Callable[[], str]]:
-    """The command line, Python and Polars. Each gives the result as CSV, or nothing for a copy."""
+    """The command line, Python and Polars. Each gives the result as CSV, or a copy's path."""
     import mr
 
     path = data / f"parcels.{feature.extension}"
@@ -82,24 +86,26 @@ def ways(feature: Feature, data: Path, scratch: Path) -> list[Callable[[], str]]
         flags += ["--record-start", RECORD_START]
         tables = {"parcels": mr.Table(path, record_start=RECORD_START)}
 
-    def new_output() -> str | None:
-        return f"{tempfile.mkdtemp(dir=scratch)}/out" if feature.job == "copy" else None
+    def new_output(extension: str) -> str | None:
+        return f"{tempfile.mkdtemp(dir=scratch)}/out.{extension}" if feature.job == "copy" else None
 
     def command_line() -> str:
         inputs = ["--catalog", str(catalog)] if feature.job == "region" else flags
-        output = ["-o", out, "--output-format", "delta"] if (out := new_output()) else []
-        return subprocess.check_output(
-            [MR, "run", "-q", "--app", code, *inputs, *output], text=True
-        )
+        output = ["-o", out, "--output-format", "delta"] if (out := new_output("delta")) else []
+        command = [MR, "run", "-q", "--app", code, *inputs, *output]
+        return subprocess.check_output(command, text=True) or str(out)
 
     def python() -> str:
-        result = mr.run(code, catalog if feature.job == "region" else tables, output=new_output())
+        given = catalog if feature.job == "region" else tables
+        result = mr.run(code, given, output=new_output("parts"))
         if result.output:
-            return ""
+            return f"{result.output}/*.parquet"
         return "carrier,total\n" + "".join(f"{it['carrier']},{it['total']}\n" for it in result.rows)
 
     def polars() -> str:
-        return subprocess.check_output([*PEER, feature.job, path], text=True)
+        if out := new_output("delta"):
+            subprocess.run([*PEER, "copy", path, out], check=True)
+        return out or peer(feature.job, path)
 
     return [command_line, python, polars]
 
@@ -107,7 +113,10 @@ def ways(feature: Feature, data: Path, scratch: Path) -> list[Callable[[], str]]
 def timed(feature: Feature, data: Path) -> list[str]:
     with tempfile.TemporaryDirectory(dir=WORK) as scratch:
         every = ways(feature, data, Path(scratch))
-        if len(answers := {way() for way in every}) > 1:
+        answers = {way() for way in every}
+        if feature.job == "copy":
+            answers = {peer("totals", it) for it in (*answers, data / "parcels.parquet")}
+        if len(answers) > 1:
             raise ValueError(f"the results of {feature.title} differ: {answers}")
         runs = [[cost(way)[0] for way in every] for _ in range(RUNS)]
     return [f"{statistics.median(times):.2f}" for times in zip(*runs, strict=True)]
