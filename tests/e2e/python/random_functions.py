@@ -58,6 +58,7 @@ EXPRESSIONS = {
         hash(tuple(i0 for i0 in $t if i0 == i0))
         bisect.bisect_left($l, $r) ; bisect.bisect(PRIMES, $i) ; Level($n).value ; Crate($i).grow()
         $h.start() ; $h.end($n) ; $s.encode()[$n] ; unicodedata.combining($c) ; $i + litter()
+        $k.total() ; $y.isocalendar().week ; $z.isocalendar().year ; reduce(lambda i0, i1: $i, $q)
         ORIGIN.x ; FIXED.y ; BY_LEVEL[Level($n)] ; {Level.LOW: $i}.get(Level($n), 2)
     """),
     "n": listed("$i % 7 ; $i % 9 - 4 ; len($s) % 5 ; $i & 3"),
@@ -97,6 +98,7 @@ EXPRESSIONS = {
         any($b for i0 in $q) ; all($b for c0 in $s) ; any($q) ; all($w) ; type($v) is int
         hasattr($o, 'tags') ; bool($h) ; $c < $c ; 'a' <= $c <= 'z' ; $v in LUCKY ; $i in LUCKY
         $y in LUCKY ; $t in LUCKY ; $e <= LUCKY ; $v in Box($i) ; $v not in $o
+        math.isclose($r, $r) ; math.isclose($r, $r, abs_tol=$r) ; math.isclose($r, $r, rel_tol=$r)
         address($i, $i).is_private ; address($i, $i) in NETWORK
     """),
     # Text, and text of a character or two.
@@ -108,6 +110,7 @@ EXPRESSIONS = {
     + each('f"{$~:$F}"', "i i f f f s m V b")
     + each("'<$P>' % ($~,)", "i f s V m")
     + each("$~.strftime('$T')", "y z")
+    + each("$z.isoformat(timespec='~')", "auto hours minutes seconds milliseconds microseconds")
     + each("str($~)", "f m y z g o")
     + each("~($u)", "unquote unquote_plus")
     + each("urlparse($u).~", "netloc path hostname geturl()")
@@ -121,7 +124,11 @@ EXPRESSIONS = {
         '%s%%$P' % ($V, $r) ; '%(a)s' % $d ; $y.isoformat() ; $z.isoformat() ; str.lower($v)
         json.dumps($d, sort_keys=$b) ; json.dumps([$s, $f], ensure_ascii=$v) ; type($v).__name__
         json.dumps({$v: $v}, separators=(',', $c)) ; json.dumps(json.loads($j)) ; $h.group()
-        json.dumps($v)
+        json.dumps($v) ; json.dumps([$m, $y, $z, $V], default=str) ; json.dumps($v, default=len)
+        '{a}{}{b:$F}'.format($s, a=$V, b=$r) ; '{a}-{0}{ab}'.format($i, **$d) ; repr($s)
+        '{a}{b}'.format_map($d) ; '{a}{}'.format_map($k) ; $z.isoformat($c) ; quote($s)
+        quote($u, safe=$c) ; $s.encode('ascii', errors='ignore').decode('ascii')
+        $s.encode(encoding='utf-8').decode('ascii', errors='replace')
         $s.encode().decode() ; unicodedata.normalize('NFKD', $s) ; re.sub($p, $c, $s) ; $h[0]
         re.sub($p, r'<\1>', $s, count=$n) ; re.compile($p).sub(lambda h0: h0[0] * 2 or $v, $s)
     """),
@@ -152,11 +159,13 @@ EXPRESSIONS = {
         $d.values()
         ($i for i0 in $q) ; (i1 for i1 in $q if $b) ; map($K, $q) ; filter($K, $q) ; map(ord, $s)
         evens($q) ; both($q, $q) ; chain($q, $q) ; islice($q, 3) ; map(mix, $q, $q) ; deque($q)
+        islice($q, $n) ; chain($q, $v, $q) ; chain.from_iterable($q for i0 in $q) ; chain()
+        chain.from_iterable([$q, (), $q])
     """),
     # A dict from text to integers, a set of integers, and a Counter.
     "d": listed("""
         {} ; {$c: $i} ; {'a': $i, 'b': $i} ; {**$d, $c: $i} ; $d | $d ; dict($d) ; $d.copy()
-        out($d)
+        out($d) ; dict(a=$i, é=$i, ab=$i) ; dict($d, a=$i) ; dict(**$d, c=$i) ; dict($v, b=$i)
         dict(zip($w, $q)) ; dict(a=$i) ; dict.fromkeys($w, $i) ; {c0: $i for c0 in $s} ; dict($k)
         {c0: $i for c0, i0 in $d.items() if $b} ; defaultdict(int) ; defaultdict(lambda: $i)
     """),
@@ -185,6 +194,7 @@ EXPRESSIONS = {
         datetime(2024, $n, 29, $n, $i) ; datetime(1970, 1, $n, tzinfo=UTC) ; $z + $g ; $z - $g
         $z.replace(hour=$n, microsecond=0) ; $z.replace(tzinfo=None) ; $z.replace(month=$v)
         datetime.fromisoformat($x) ; datetime.fromisoformat(str($z)) ; min($z, $z)
+        datetime.fromtimestamp($r, UTC) ; datetime.fromtimestamp($i / 2e6, tz=UTC)
         (lambda s0: datetime.strptime($z.strftime(s0), s0))('%Y$T')
     """),
     "g": listed("""
@@ -230,7 +240,7 @@ SIMPLE = (
     + each("@l.~", "extend(evens($t)) sort() sort(key=$K,reverse=$b)")
     + each("@e.~", "add($i) add($i) discard($i) remove($i) update($q) clear()")
     + each("@e ~= $e", "| & - ^")
-    + each("@d.~", "update($d) update(a=$i) popitem() clear()")
+    + each("@d.~", "update($d) update(a=$i) update($k,b=$i) update() popitem() clear()")
     + listed("""
         @s += $c ; @f += $r ; @f *= $f ; @m += $m ; @l += $t ; @l *= $n % 3 ; @t += $t ; @d |= $d
         @l[$n] = $i ; @l[$n] += $i ; @l[$S] = $q ; del @l[$n] ; del @l[$S] ; @w.append($s) ; del ob

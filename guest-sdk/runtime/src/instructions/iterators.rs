@@ -48,6 +48,10 @@ pub enum Which {
     Filter,
     /// The other slot has the item before, or is unset.
     Pairwise,
+    /// As `islice` with a stop. Its place is how many are left.
+    First,
+    /// Its source gives iterables. The other slot has the iterator of the latest, or is unset.
+    Chain,
     /// A reducer's values.
     Group,
     /// The other slot has the pattern, and its place is in bytes.
@@ -301,7 +305,14 @@ fn general(iterator: Value) -> Option<Value> {
     let (source, place, other) =
         (iterator.slot(SOURCE), iterator.number(PLACE), iterator.slot(OTHER));
     match which {
-        Which::Pairwise if place == ENDED => Some(Value::UNSET),
+        Which::Pairwise | Which::First | Which::Chain if place == ENDED => Some(Value::UNSET),
+        Which::First => {
+            iterator.set_number(PLACE, ENDED);
+            let item = inner!(if place == 0 { Some(Value::UNSET) } else { step_within(source) });
+            iterator.set_number(PLACE, place - 1);
+            Some(item)
+        }
+        Which::Chain => of_chain(iterator),
         Which::Pairwise => {
             iterator.set_number(PLACE, ENDED);
             let before = inner!(other.given().or_else(|| next(source)));
@@ -321,6 +332,22 @@ fn general(iterator: Value) -> Option<Value> {
         Which::Matches => patterns::next_match(iterator),
         // Their list has moved, or their count is large.
         _ => in_python(iterator),
+    }
+}
+
+/// As in CPython, an exception ends it, unless that comes from within one of its iterables.
+fn of_chain(iterator: Value) -> Option<Value> {
+    let mut mark = Mark::now();
+    loop {
+        if let Some(latest) = iterator.slot(OTHER).given()
+            && let Some(item) = step_within(latest)?.given()
+        {
+            return Some(item);
+        }
+        iterator.set_number(PLACE, ENDED);
+        iterator.set_slot(OTHER, of(inner!(next(iterator.slot(SOURCE))))?);
+        iterator.set_number(PLACE, 0);
+        mark.collect_if_due(&mut []);
     }
 }
 
@@ -407,6 +434,16 @@ pub fn object(iterator: Value) -> Option<Object<'static>> {
                 &[first, source][..if place == ENDED { 0 } else { 2 }],
             )?;
             class!("itertools", "pairwise").call1((rest,)).or_raise()
+        }
+        (_, Some(Which::First)) => {
+            let left = Value::count(if place == ENDED { 0 } else { place });
+            call(class!("itertools", "islice"), &[source, left])
+        }
+        (_, Some(Which::Chain)) => {
+            let chain = class!("itertools", "chain");
+            let latest = other.given().map_or_else(|| Value::tuple(&[]), |it| Value::tuple(&[it]));
+            let each = call(chain, &[latest, source][..if place == ENDED { 0 } else { 2 }])?;
+            chain.call_method1("from_iterable", (each,)).or_raise()
         }
         (_, Some(Which::Group)) => groups::values_object(other),
         (_, Some(Which::Matches)) => patterns::matches_object(iterator),

@@ -16,6 +16,7 @@ pub fn install() {
     builtins.add("int", int);
     builtins.add("float", float);
     builtins.add("str", |it| format::string(exactly::<1>(it)?[0]));
+    builtins.add("repr", |it| format::representation(exactly::<1>(it)?[0]));
     builtins.add("format", |it| {
         let [value, spec] = exactly(it).filter(|it| it[1].is_text())?;
         format::with_spec(value, spec)

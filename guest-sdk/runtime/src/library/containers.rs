@@ -28,6 +28,10 @@ pub fn install() {
         count(of_class(counter, DictClass::Counter)?.0, items).map(|_| Value::NONE)
     });
     counter.add("most_common", most_common);
+    counter.add("total", |it| {
+        let counts = of_class(exactly::<1>(it)?[0], DictClass::Counter)?.values();
+        counts.iter().try_fold(0i64, |all, it| all.checked_add(it.as_small()?)).map(Value::int)
+    });
 }
 
 fn install_lists() {
@@ -102,7 +106,14 @@ fn occurrences(arguments: &[Value]) -> Option<Value> {
 }
 
 fn install_dicts() {
-    Owner::module("builtins").add("dict", new_dict);
+    Owner::module("builtins").add("dict", new_dict).with_any_names(|it, names, values| {
+        if !it.is_empty() {
+            return set_all(new_dict(it)?, names, values);
+        }
+        let dict = Dict::new(DictClass::Plain, names.len());
+        names.iter().zip(values).for_each(|(&name, &value)| dict.push(name, value));
+        Some(dict.0)
+    });
     let dict = Owner::class("builtins", "dict");
     dict.add("get", |it| {
         let [dict, key, default] = padded(it, 2)?;
@@ -129,9 +140,8 @@ fn install_dicts() {
     dict.add("values", |it| new_view(it, 1));
     dict.add("items", |it| new_view(it, 2));
     dict.add("copy", |it| Some(of_class(exactly::<1>(it)?[0], DictClass::Plain)?.copy(0).0));
-    dict.add("update", |it| {
-        let [dict, more] = exactly(it)?;
-        building::update_dict(of_class(dict, DictClass::Plain)?.0, more.as_dict()?.0)
+    dict.add("update", update).with_any_names(|it, names, values| {
+        update(it).and_then(|_| set_all(it[0], names, values)).map(|_| Value::NONE)
     });
     dict.add("__or__", |it| {
         let [dict, more] = exactly(it)?;
@@ -146,6 +156,17 @@ fn install_dicts() {
             (Dict::new(DictClass::Plain, 0).0, value.given().unwrap_or(Value::NONE));
         iterators::each(keys, |key| items::set(dict, key, value).map(drop)).map(|()| dict)
     });
+}
+
+fn update(arguments: &[Value]) -> Option<Value> {
+    let [dict, more] = padded(arguments, 1)?;
+    let dict = of_class(dict, DictClass::Plain)?.0;
+    more.given().map_or(Some(Value::NONE), |more| building::update_dict(dict, more.as_dict()?.0))
+}
+
+fn set_all(dict: Value, keys: &[Value], values: &[Value]) -> Option<Value> {
+    let mut entries = keys.iter().zip(values);
+    entries.try_for_each(|(&key, &value)| items::set(dict, key, value).map(drop)).map(|()| dict)
 }
 
 fn of_class(dict: Value, class: DictClass) -> Option<Dict> {

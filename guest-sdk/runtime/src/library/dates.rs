@@ -5,6 +5,7 @@ use crate::instructions::arithmetic::{Operator, divide_wholes};
 use crate::layout;
 use crate::python::{self, class};
 use crate::single::Single;
+use crate::values::records::named_tuple;
 use crate::values::text::{self, Writer};
 use crate::values::time::{DAY, SECOND, Time, UNIX_DAY, calendar, date_of, day_of};
 use crate::values::{Kind, Value, constants, heap};
@@ -33,6 +34,9 @@ const FIELDS: [&str; 8] =
 /// Up to here a float holds every number of microseconds.
 const EXACT: i64 = 1 << 53;
 
+/// The class of what `isocalendar` gives.
+static WEEK_CLASS: Single<Option<Value>> = Single::new(None);
+
 pub fn install() {
     let module = Owner::module("datetime");
     module
@@ -51,17 +55,22 @@ pub fn install() {
     date.add("isoweekday", |it| Some(Value::count(weekday(only_day(it)?) + 1)));
     date.add("toordinal", |it| Some(Value::int(only_day(it)?.into())));
     date.add("isocalendar", |it| {
-        static CLASS: Single<Option<Value>> = Single::new(None);
         let day = only_day(it)?;
         let sample = || class!("datetime", "date").call1((1, 1, 1))?.call_method0("isocalendar");
-        *CLASS.get() =
-            CLASS.get().or_else(|| Some(constants::identity(&sample().ok()?.get_type())));
+        *WEEK_CLASS.get() =
+            WEEK_CLASS.get().or_else(|| Some(constants::identity(&sample().ok()?.get_type())));
         let week = calendar(day).iso_week();
         let parts =
             [week.year().into(), week.week().into(), weekday(day) as i64 + 1].map(Value::int);
-        Some(heap::with_slots(Kind::NamedTuple, &[(*CLASS.get())?, parts[0], parts[1], parts[2]]))
+        Some(heap::with_slots(
+            Kind::NamedTuple,
+            &[(*WEEK_CLASS.get())?, parts[0], parts[1], parts[2]],
+        ))
     });
-    date.add("isoformat", |it| iso(it, Kind::Date));
+    date.add("isoformat", |it| {
+        let [value] = exactly(it).filter(|it| it[0].is(Kind::Date))?;
+        text::build(|out| write_iso(out, value, 'T', "auto"))
+    });
     date.add("strftime", |it| {
         let [value, format] = exactly(it)?;
         text::build(|out| write_formatted(out, value, format.as_text()?))
@@ -78,7 +87,8 @@ pub fn install() {
 
     let time = Owner::class("datetime", "datetime");
     time.add("date", |it| Value::date(wall_clock(exactly::<1>(it)?[0])?.day.into()));
-    time.add("isoformat", |it| iso(it, Kind::Time));
+    time.add("isoformat", |it| iso_time(padded(it, 1)?))
+        .with_names(&["sep", "timespec"], |it, named| iso_time(merged(it, named)?));
     time.add("timestamp", |it| {
         let (has_zone, micros) = exactly::<1>(it)?[0].as_time()?.instant();
         has_zone.then(|| seconds(micros - UNIX_DAY * DAY))?
@@ -106,7 +116,7 @@ pub fn install() {
         .add("total_seconds", |it| seconds(exactly::<1>(it)?[0].as_delta()?));
 }
 
-/// The function for the attribute `name`. It gives `None` for any value but a date, a time or a delta.
+/// The function for the attribute `name`. It gives `None` for any value but a date, a time, a delta or a week.
 pub fn attribute(name: &str) -> Option<extern "C" fn(Value) -> Option<Value>> {
     macro_rules! attributes {
         ($($name:ident: |$value:ident| $number:expr;)+) => {
@@ -122,7 +132,8 @@ pub fn attribute(name: &str) -> Option<extern "C" fn(Value) -> Option<Value>> {
         };
     }
     attributes! {
-        year: |it| date_of(day_in(it)?).0;
+        year: |it| day_in(it).map(|day| date_of(day).0.into()).or_else(|| part_of_week(it, 0))?;
+        week: |it| part_of_week(it, 1)?;
         month: |it| date_of(day_in(it)?).1;
         day: |it| date_of(day_in(it)?).2;
         hour: |it| wall_clock(it)?.clock()[0];
@@ -132,6 +143,11 @@ pub fn attribute(name: &str) -> Option<extern "C" fn(Value) -> Option<Value>> {
         days: |it| it.as_delta()?.div_euclid(DAY);
         seconds: |it| it.as_delta()?.rem_euclid(DAY) / SECOND;
     }
+}
+
+fn part_of_week(value: Value, place: usize) -> Option<i64> {
+    let class = value.unmoved(Kind::NamedTuple)?.slot(named_tuple::CLASS);
+    (Some(class) == *WEEK_CLASS.get()).then(|| value.as_items()?[place].as_small())?
 }
 
 #[inline(always)]
@@ -165,13 +181,9 @@ fn in_zone(micros: i64, zone: Value) -> Option<Time> {
 }
 
 fn from_timestamp([class, seconds, zone]: [Value; 3]) -> Option<Value> {
-    of_class(
-        class,
-        in_zone(
-            seconds.as_small().filter(|it| it.abs() < 1 << 35)? * SECOND + UNIX_DAY * DAY,
-            zone,
-        ),
-    )
+    let seconds = seconds.as_real().filter(|it| it.abs() < (1u64 << 35) as f64)?;
+    let micros = seconds as i64 * SECOND + (seconds.fract() * 1e6).round_ties_even() as i64;
+    of_class(class, in_zone(micros + UNIX_DAY * DAY, zone))
 }
 
 fn only_day(arguments: &[Value]) -> Option<i32> {
@@ -268,21 +280,24 @@ pub fn binary(a: Value, b: Value, operator: Operator) -> Option<Value> {
     }
 }
 
-fn iso(arguments: &[Value], kind: Kind) -> Option<Value> {
-    let [value] = exactly(arguments).filter(|it| it[0].is(kind))?;
-    text::build(|out| write_iso(out, value, 'T'))
+fn iso_time([value, between, finest]: [Value; 3]) -> Option<Value> {
+    let between = between.given().map_or(Some('T'), Value::as_char)?;
+    let finest = finest.given().map_or(Some("auto"), Value::as_text)?;
+    value.is(Kind::Time).then(|| text::build(|out| write_iso(out, value, between, finest)))?
 }
 
-/// As `isoformat`, with `between` the date and the time.
-pub fn write_iso(out: &mut Writer, value: Value, between: char) -> Option<()> {
+/// As `isoformat`, with `between` the date and the time, and `finest` for its `timespec`.
+pub fn write_iso(out: &mut Writer, value: Value, between: char, finest: &str) -> Option<()> {
     write_formatted(out, value, "%Y-%m-%d")?;
     let Some(time) = value.as_time() else { return Some(()) };
     out.push_char(between);
-    write_formatted(
-        out,
-        value,
-        if time.micros % SECOND == 0 { "%H:%M:%S" } else { "%H:%M:%S.%f" },
-    )?;
+    let clock = match (finest, time.micros % SECOND) {
+        ("minutes", _) => "%H:%M",
+        ("seconds", _) | ("auto", 0) => "%H:%M:%S",
+        ("microseconds" | "auto", _) => "%H:%M:%S.%f",
+        _ => return None,
+    };
+    write_formatted(out, value, clock)?;
     if let Some(offset) = time.offset {
         let minutes = u64::from(offset.unsigned_abs() / 60);
         out.push_char(if offset < 0 { '-' } else { '+' });

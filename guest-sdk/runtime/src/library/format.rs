@@ -18,11 +18,15 @@ pub extern "C" fn string(value: Value) -> Option<Value> {
 }
 
 pub extern "C" fn representation(value: Value) -> Option<Value> {
-    let is_number = value.as_real().is_some() || value == Value::NONE;
-    is_number
-        .then(|| known(value, ""))
-        .flatten()
-        .or_else(|| unary_in_python(ffi::PyObject_Repr, value))
+    let needs_no_escape = |it: u8| matches!(it, b' '..=b'~') && it != b'\'' && it != b'\\';
+    let plain = match value.as_text() {
+        Some(text) if text.bytes().all(needs_no_escape) => {
+            text::build(|out| Some(["'", text, "'"].iter().for_each(|it| out.push(it))))
+        }
+        _ if value.as_real().is_some() || value == Value::NONE => known(value, ""),
+        _ => None,
+    };
+    plain.or_else(|| unary_in_python(ffi::PyObject_Repr, value))
 }
 
 pub extern "C" fn ascii(value: Value) -> Option<Value> {
@@ -68,7 +72,7 @@ pub fn write(out: &mut Writer, value: Value, spec: &str) -> Option<()> {
         Kind::None => Some(out.push("None")),
         Kind::Bool => Some(out.push(if value == Value::TRUE { "True" } else { "False" })),
         Kind::Decimal => value.as_decimal()?.write(out),
-        Kind::Date | Kind::Time => dates::write_iso(out, value, ' '),
+        Kind::Date | Kind::Time => dates::write_iso(out, value, ' ', "auto"),
         _ => Some(out.push(value.as_text()?)),
     }
 }
@@ -221,20 +225,26 @@ impl Spec {
     }
 }
 
-/// `str.format`, for fields that have no name and no conversion.
-pub fn template(arguments: &[Value]) -> Option<Value> {
+/// `str.format`, for fields that have no conversion, attribute or index. The first argument is the template.
+pub fn template(arguments: &[Value], names: &[Value], named: &[Value]) -> Option<Value> {
     let (template, values) = arguments.split_first()?;
     let (mut rest, mut next, mut is_numbered) = (template.as_text()?, 0.., None);
+    let mut value_of = |name: &str| {
+        if name.starts_with(|first: char| first.is_ascii_alphabetic()) {
+            name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_').then_some(())?;
+            return Some(named[names.iter().position(|it| it.as_text() == Some(name))?]);
+        }
+        (*is_numbered.get_or_insert(!name.is_empty()) != name.is_empty()).then_some(())?;
+        let digits = &mut name.as_bytes();
+        values.get(take_number(digits).or(next.next()).filter(|_| digits.is_empty())?).copied()
+    };
     text::build(|out| {
         while let Some((before, later)) = text::cut(rest, b'{') {
             let (field, after) =
                 text::cut(later, b'}').filter(|it| !it.0.contains('{') && !before.contains('}'))?;
-            let (number, spec) = field.split_once(':').unwrap_or((field, ""));
-            (*is_numbered.get_or_insert(!number.is_empty()) != number.is_empty()).then_some(())?;
-            let digits = &mut number.as_bytes();
-            let place = take_number(digits).or(next.next()).filter(|_| digits.is_empty())?;
+            let (name, spec) = field.split_once(':').unwrap_or((field, ""));
             out.push(before);
-            write(out, *values.get(place)?, spec)?;
+            write(out, value_of(name)?, spec)?;
             rest = after;
         }
         (!rest.contains('}')).then(|| out.push(rest))

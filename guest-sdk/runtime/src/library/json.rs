@@ -1,8 +1,10 @@
 //! `json.loads` and `json.dumps`.
 
 use super::{Owner, exactly, format};
+use crate::python::class;
 use crate::values::text::{self, Writer};
 use crate::values::{Dict, DictClass, Kind, List, Value, constants};
+use pyo3::prelude::*;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 /// Containers within containers. Past this, CPython writes them, and notices a circle.
@@ -13,8 +15,8 @@ const NAMES: usize = 32;
 pub fn install() {
     let json = Owner::module("json");
     json.add("loads", |it| parse(exactly::<1>(it)?[0].as_text()?));
-    json.add("dumps", |it| dump(it, &[Value::UNSET; 3]))
-        .with_names(&["sort_keys", "ensure_ascii", "separators"], dump);
+    json.add("dumps", |it| dump(it, &[Value::UNSET; 4]))
+        .with_names(&["sort_keys", "ensure_ascii", "separators", "default"], dump);
 }
 
 /// `None` if the text is not JSON, or if `json.loads` might read it in another way. The text must stay
@@ -128,6 +130,8 @@ impl Visitor<'_> for Key {
 struct Style {
     sorts_keys: bool,
     is_ascii: bool,
+    /// Its `default` is `str`.
+    spells_others: bool,
     /// Between items, and after a key.
     marks: [&'static str; 2],
 }
@@ -141,8 +145,9 @@ fn dump(arguments: &[Value], named: &[Value]) -> Option<Value> {
         }
         None => [", ", ": "],
     };
-    let style =
-        Style { sorts_keys: flag(named[0], false)?, is_ascii: flag(named[1], true)?, marks };
+    let (sorts_keys, is_ascii) = (flag(named[0], false)?, flag(named[1], true)?);
+    let spells_others = named[3].as_foreign().is_some_and(|it| it.is(class!("builtins", "str")));
+    let style = Style { sorts_keys, is_ascii, spells_others, marks };
     text::build(|out| style.write(out, exactly::<1>(arguments)?[0], DEPTH))
 }
 
@@ -181,6 +186,11 @@ impl Style {
                     self.write(out, member, depth.checked_sub(1)?)?;
                 }
                 out.push_char('}');
+            }
+            Kind::Date | Kind::Time | Kind::Decimal if self.spells_others => {
+                out.push_char('"');
+                format::write(out, value, "")?;
+                out.push_char('"');
             }
             _ => self.write_text(out, value.as_text()?),
         }

@@ -39,8 +39,16 @@ pub fn install() {
     builtins.add("map", |it| through(Which::Map, it));
     builtins.add("filter", |it| through(Which::Filter, it));
     builtins.add("reversed", reversed);
-    Owner::module("itertools").add("pairwise", |it| {
-        Some(iterators::new(Which::Pairwise, iterators::of(exactly::<1>(it)?[0])?, 0, Value::UNSET))
+    let itertools = Owner::module("itertools");
+    itertools.add("pairwise", |it| over(Which::Pairwise, exactly::<1>(it)?[0], 0));
+    itertools.add("islice", |it| {
+        let [items, count] = exactly(it)?;
+        over(Which::First, items, i32::try_from(count.as_small()?).ok()?.try_into().ok()?)
+    });
+    itertools.add("chain", |it| over(Which::Chain, Value::tuple(it), 0));
+    Owner::class("itertools", "chain").add("from_iterable", |it| {
+        let [class, each] = exactly(it)?;
+        class.as_foreign()?.is(class!("itertools", "chain")).then(|| over(Which::Chain, each, 0))?
     });
     Owner::module("statistics").add("mean", |it| {
         let numbers = exactly::<1>(it)?[0].as_items().filter(|it| !it.is_empty())?;
@@ -50,9 +58,19 @@ pub fn install() {
         if sum % count == 0 { Some(Value::int(sum / count)) } else { mean() }
     });
     Owner::module("functools").add("reduce", |it| {
-        let [function, items, start] = exactly(it).filter(|it| is_plainly_iterable(it[1]))?;
+        let [function, mut items, mut start] =
+            padded(it, 2).filter(|it| is_plainly_iterable(it[1]))?;
+        if start == Value::UNSET {
+            items.as_items()?.first()?;
+            items = iterators::of(items)?;
+            start = iterators::next(items)?;
+        }
         reduce(items, start, |all, item| calls::call(function, &[all, item]))
     });
+}
+
+fn over(which: Which, items: Value, place: usize) -> Option<Value> {
+    Some(iterators::new(which, iterators::of(items)?, place, Value::UNSET))
 }
 
 /// The one argument, or for none an empty tuple.

@@ -56,6 +56,8 @@ pub fn install() {
     math.add("isnan", |it| exactly::<1>(it)?[0].as_real().map(|_| Value::FALSE));
     math.add("isinf", |it| exactly::<1>(it)?[0].as_real().map(|it| Value::bool(it.is_infinite())));
     math.add("isfinite", |it| exactly::<1>(it)?[0].as_real().map(|it| Value::bool(it.is_finite())));
+    math.add("isclose", |it| is_close(it, &[Value::UNSET; 2]))
+        .with_names(&["rel_tol", "abs_tol"], is_close);
     math.add("isqrt", |it| exactly::<1>(it)?[0].as_int()?.checked_isqrt().map(Value::int));
     math.add("gcd", |it| {
         let [a, b] = exactly(it)?;
@@ -65,6 +67,15 @@ pub fn install() {
         }
         Some(Value::int(a))
     });
+}
+
+fn is_close(arguments: &[Value], tolerances: &[Value]) -> Option<Value> {
+    let [a, b] = exactly(arguments)?.map(|it| it.as_real().filter(|it| it.is_finite()));
+    let tolerance = |given: Value, default| {
+        given.given().map_or(Some(default), Value::as_real).filter(|it| (0.0..1e9).contains(it))
+    };
+    let (relative, absolute) = (tolerance(tolerances[0], 1e-9)?, tolerance(tolerances[1], 0.0)?);
+    Some(Value::bool((a? - b?).abs() <= absolute.max(relative * a?.abs().max(b?.abs()))))
 }
 
 /// Any other result is an error in Python, or has a rule of its own.

@@ -33,7 +33,16 @@ use pyo3::prelude::*;
 type Entry = extern "C" fn(*const Value, usize) -> Option<Value>;
 /// It takes the arguments by place, and one for each name, which is unset if it was not given.
 type WithNames = fn(&[Value], &[Value]) -> Option<Value>;
+/// It takes the arguments by place, the names of the others, and those.
+type WithAnyNames = fn(&[Value], &[Value], &[Value]) -> Option<Value>;
 const MOST_NAMES: usize = 8;
+
+/// The named arguments that a function takes.
+enum Names {
+    None,
+    These(Vec<Value>, WithNames),
+    Any(WithAnyNames),
+}
 
 /// Compiled code reads the first field.
 #[repr(C)]
@@ -42,7 +51,7 @@ pub struct Native {
     pub entry: Entry,
     pub name: Value,
     pub is_method: bool,
-    with_names: Option<(Vec<Value>, WithNames)>,
+    names: Names,
 }
 
 /// By the address of what each stands in for.
@@ -57,7 +66,7 @@ pub fn native_for(object: &Object) -> Option<&'static Native> {
 impl Native {
     /// One that takes no case.
     pub fn by_name(name: Value) -> Native {
-        Native { entry: entry(|_| None), name, is_method: true, with_names: None }
+        Native { entry: entry(|_| None), name, is_method: true, names: Names::None }
     }
 
     pub fn as_method(&'static self) -> Value {
@@ -80,8 +89,13 @@ impl Native {
 
     #[inline(never)]
     fn call_with_names(&self, arguments: &[Value], names: &[Value]) -> Option<Value> {
-        let ((own, function), mut named) = (self.with_names.as_ref()?, [Value::UNSET; MOST_NAMES]);
         let (by_place, by_name) = arguments.split_at(arguments.len() - names.len());
+        let (own, function) = match &self.names {
+            Names::None => return None,
+            Names::These(own, function) => (own, function),
+            Names::Any(function) => return function(by_place, names, by_name),
+        };
+        let mut named = [Value::UNSET; MOST_NAMES];
         for (name, &value) in names.iter().zip(by_name) {
             named[own.iter().position(|it| it == name)?] = value;
         }
@@ -90,7 +104,12 @@ impl Native {
 
     /// Lets it take these named arguments too.
     fn with_names(&mut self, names: &[&str], function: WithNames) {
-        self.with_names = Some((names.iter().map(|it| constants::name(it)).collect(), function));
+        self.names = Names::These(names.iter().map(|it| constants::name(it)).collect(), function);
+    }
+
+    /// Lets it take named arguments as `**kwargs` does.
+    fn with_any_names(&mut self, function: WithAnyNames) {
+        self.names = Names::Any(function);
     }
 }
 
@@ -150,7 +169,7 @@ impl Owner {
         let is_of_class =
             member.get_type().is(crate::python::class!("types", "ClassMethodDescriptorType"));
         let is_method = self.is_class && !is_of_class && member.hasattr("__get__").unwrap_or(false);
-        let native = Native { entry: entry(function), name, is_method, with_names: None };
+        let native = Native { entry: entry(function), name, is_method, names: Names::None };
         // The reference is kept, so that nothing else can have this address.
         let native = Box::into_raw(native.into());
         NATIVES.get().set(key_of(member.into_ptr()), Some(native));

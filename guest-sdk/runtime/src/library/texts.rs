@@ -76,12 +76,11 @@ pub fn install() {
         });
         Some(Value::bool(is_right && has_case))
     });
-    text.add("encode", encode);
-    Owner::class("builtins", "bytes").add("decode", |it| {
-        let [bytes, name] = padded(it, 1)?;
-        text::utf8(bytes.as_exactly::<PyBytes>().filter(|_| is_utf8(name))?.as_bytes())
-            .map(text::new)
-    });
+    text.add("encode", |it| encode(padded(it, 1)?))
+        .with_names(&["encoding", "errors"], |it, named| encode(merged(it, named)?));
+    Owner::class("builtins", "bytes")
+        .add("decode", |it| decode(padded(it, 1)?))
+        .with_names(&["encoding", "errors"], |it, named| decode(merged(it, named)?));
     text.add("capitalize", |it| titled(it, |_| true));
     text.add("title", |it| titled(it, |it| is_lower(it) || is_upper(it) || is_title(it)));
 
@@ -124,7 +123,11 @@ pub fn install() {
     text.add("ljust", |it| justify(it, |_, _| 0));
     text.add("rjust", |it| justify(it, |missing, _| missing));
     text.add("center", |it| justify(it, |missing, width| missing / 2 + (missing & width & 1)));
-    text.add("format", format::template);
+    text.add("format", |it| format::template(it, &[], &[])).with_any_names(format::template);
+    text.add("format_map", |it| {
+        let fields = exactly::<2>(it)?[1].as_dict()?;
+        format::template(&it[..1], fields.keys(), fields.values())
+    });
 
     let unicode = Owner::module("unicodedata");
     unicode.add("normalize", |it| {
@@ -201,8 +204,16 @@ fn is_utf8(encoding: Value) -> bool {
     encoding == Value::UNSET || matches!(encoding.as_text(), Some("utf-8" | "utf8" | "UTF-8"))
 }
 
-fn encode(arguments: &[Value]) -> Option<Value> {
-    let [value, name, errors] = padded(arguments, 1)?;
+/// For bytes that are valid, so that `errors` plays no part.
+fn decode([bytes, name, errors]: [Value; 3]) -> Option<Value> {
+    let bytes = bytes.as_exactly::<PyBytes>()?;
+    let is_ascii = name.as_text() == Some("ascii") && bytes.as_bytes().is_ascii();
+    let is_usual = errors == Value::UNSET || matches!(errors.as_text(), Some("ignore" | "replace"));
+    ((is_utf8(name) || is_ascii) && is_usual).then_some(())?;
+    text::utf8(bytes.as_bytes()).map(text::new)
+}
+
+fn encode([value, name, errors]: [Value; 3]) -> Option<Value> {
     let (mut text, is_ascii) = (value.as_text()?, name.as_text() == Some("ascii"));
     let ignores = errors.as_text() == Some("ignore");
     ((is_utf8(name) || is_ascii) && (ignores || errors == Value::UNSET)).then_some(())?;

@@ -1,6 +1,6 @@
 //! `urllib.parse`, for addresses of visible ASCII with no brackets in their hosts.
 
-use super::{Owner, exactly};
+use super::{Owner, exactly, merged, padded};
 use crate::bytes;
 use crate::instructions::attributes::new_named_tuple;
 use crate::python::class;
@@ -20,6 +20,9 @@ pub fn install() {
         (!path.as_text()?.contains(';')).then_some(())?;
         new_named_tuple(Value::of_borrowed(class!("urllib.parse", "ParseResult")), &parts)
     });
+    module
+        .add("quote", |it| quote(padded(it, 1)?))
+        .with_names(&["safe"], |it, named| quote(merged(it, named)?));
     module.add("unquote", |it| unquote(exactly::<1>(it)?[0].as_text()?, b'+'));
     module.add("unquote_plus", |it| unquote(exactly::<1>(it)?[0].as_text()?, b' '));
     module.add("parse_qsl", |it| {
@@ -81,6 +84,26 @@ fn is_scheme(text: &str) -> bool {
 #[inline(always)]
 fn cut(text: &str, mark: u8) -> (&str, Option<&str>) {
     text::cut(text, mark).map_or((text, None), |(before, after)| (before, Some(after)))
+}
+
+fn quote([text, safe]: [Value; 2]) -> Option<Value> {
+    let safe = safe.given().map_or(Some("/"), Value::as_text).filter(|it| it.is_ascii())?;
+    let is_safe = |byte: &u8| {
+        byte.is_ascii_alphanumeric() || b"_.-~".contains(byte) || safe.as_bytes().contains(byte)
+    };
+    let digit = |number: u8| char::from(b"0123456789ABCDEF"[usize::from(number)]);
+    text::build(|out| {
+        for byte in text.as_text()?.bytes() {
+            if is_safe(&byte) {
+                out.push_char(byte.into());
+            } else {
+                ['%', digit(byte >> 4), digit(byte & 15)]
+                    .into_iter()
+                    .for_each(|it| out.push_char(it));
+            }
+        }
+        Some(())
+    })
 }
 
 /// With `plus` for each plus sign. `None` unless it is ASCII, and what it stands for is UTF-8.
