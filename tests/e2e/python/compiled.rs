@@ -32,6 +32,20 @@ fn random_functions_do_the_same_compiled_and_interpreted() {
     unittest(&ready_dir(), &["test_compiled"]);
 }
 
+#[test]
+fn a_generator_that_is_left_early_cleans_up_at_once() {
+    let source = "
+from decimal import Decimal, localcontext
+def thirds():
+    with localcontext(prec=2):
+        yield from [Decimal(1) / 3, Decimal(2) / 3]
+def f(line):
+    for third in thirds(): break
+    return f'{third} {Decimal(1) / 8}'
+job = mr.lines().map(f).write()";
+    assert_eq!(job(&with_numbers(), source, "one.txt --compile").ok().text(), "0.33 0.125\n");
+}
+
 const DIVIDES: &str = "
 def share(n):
     return 6 // n
@@ -85,9 +99,33 @@ fn an_endless_loop_times_out() {
 }
 
 #[test]
+fn a_character_of_a_long_text_that_is_not_ascii_is_found_in_constant_time() {
+    let helpers = "
+TEXTS = {}
+def work(n):
+    TEXTS[n], out = 'naïve  text ' * 100_000, 'é'
+    for at in range(len(TEXTS[n])):
+        if TEXTS[n][at] != ' ' or out[-1] != ' ':
+            out += TEXTS[n][at]
+    return len(out), out[-9:-3], out[len(out):]";
+    let ran = call("return work(n)", helpers, "--app-timeout 30s");
+    assert_eq!(ran.ok().text(), "(1100001, 'ïve te', '')\n");
+}
+
+#[test]
 fn endless_allocation_meets_the_limit_on_memory() {
     let body = "kept = []\n while n: kept.append([str(len(kept))] * 100)";
     call(body, "", "--app-memory 64MiB").exits(3).says("--app-memory");
+}
+
+#[test]
+fn a_text_or_a_tuple_that_many_share_is_not_copied_for_each() {
+    let helpers = "
+GROUP, TEXTS = tuple(range(10_000)), {}
+GROUP_OF = {member: GROUP for member in GROUP}";
+    let body = "TEXTS[n] = 'word ' * 20_000\n \
+                return len([(at, TEXTS[n]) for at in range(100_000)]), len(GROUP_OF[n])";
+    assert_eq!(call(body, helpers, "--app-memory 128MiB").ok().text(), "(100000, 10000)\n");
 }
 
 #[test]
@@ -115,6 +153,30 @@ def work(count):
 }
 
 #[test]
+fn a_loop_that_only_reads_objects_takes_little_memory() {
+    let helpers = "GRID = [[1] * 1000 for _ in range(1000)]";
+    let body = "for at in range(20_000_000): n += GRID[at % 1000][0]\n return n";
+    let ran = call(body, helpers, "--app-memory 64MiB --app-timeout 2m");
+    assert_eq!(ran.ok().text(), "20000001\n");
+}
+
+#[test]
+fn cycles_that_have_moved_are_freed_within_a_batch() {
+    let source = "
+class Node:
+    def __init__(self, parent): self.parent, self.children = parent, []
+def f(line):
+    root = Node(None)
+    for _ in range(200): root.children.append(Node(root))
+    return root in {root}
+job = mr.lines().filter(f).count()";
+    let dir = with_numbers();
+    dir.write("many.txt", "1\n".repeat(20_000));
+    let ran = job(&dir, source, "many.txt --compile --app-memory 128MiB --app-timeout 2m");
+    assert_eq!(ran.ok().text(), "20000\n");
+}
+
+#[test]
 fn a_reducer_takes_millions_of_values_of_one_key_in_little_memory() {
     let source = "
 def pairs(line):
@@ -131,6 +193,15 @@ job = mr.lines().map(pairs).reduce(f)";
 }
 
 #[test]
+fn recursion_with_no_loop_frees_what_it_drops() {
+    let helpers = "
+def ways(text):
+    return 1 if len(text) < 2002 else ways(text[1:].lower()) + ways(text[2:].lower())";
+    let ran = call("return ways('X' * 2026)", helpers, "--app-memory 128MiB --app-timeout 2m");
+    assert_eq!(ran.ok().text(), "196418\n");
+}
+
+#[test]
 fn deep_recursion_works_and_endless_recursion_raises() {
     let helpers = "def down(n): return n and 1 + down(n - 1)";
     assert_eq!(call("return down(900)", helpers, "").ok().text(), "900\n");
@@ -140,6 +211,13 @@ fn deep_recursion_works_and_endless_recursion_raises() {
 }
 
 const TELLS: &str = "def f(n) -> str: return f'{n} {in_compiled_code()}'";
+
+#[test]
+fn a_dict_that_holds_itself_is_spread_into_one_that_has_moved() {
+    let body = "node = {'a': n}\n node['kids'], node['z'] = [{'parent': node}], n\n \
+                return len({frozenset(): 0, **node})";
+    assert_eq!(call(body, "", "").ok().text(), "4\n");
+}
 
 #[test]
 fn a_worker_compiles_as_the_job_says() {
@@ -154,10 +232,30 @@ fn a_worker_compiles_as_the_job_says() {
 }
 
 #[test]
+fn recursion_goes_as_deep_as_the_script_allows() {
+    let helpers = "
+sys.setrecursionlimit(200_000)
+def down(n): return n and 1 + down(n - 1)
+def even(n): return n == 0 or odd(n - 1)
+def odd(n): return n != 0 and even(n - 1)";
+    let ran = call("return down(100_000), even(100_000)", helpers, "");
+    assert_eq!(ran.ok().text(), "(100000, True)\n");
+}
+
+#[test]
 fn a_pipe_runs_compiled_functions() {
     let dir = with_numbers();
     dir.write("job.py", format!("{HEAD}{TELLS}\njob = mr.lines().map(f).write()"));
     assert_eq!(dir.shell("mr pipe map --app job.py < one.txt").ok().text(), "1 True\n");
+}
+
+#[test]
+fn a_builtin_method_under_another_name_is_not_the_one_that_overrides_it() {
+    let helpers = "
+class Loud(dict):
+    plain = dict.get
+    def get(self, key): return 'loud'";
+    assert_eq!(call("return Loud(a=n).plain('a')", helpers, "").ok().text(), "1\n");
 }
 
 #[test]
@@ -182,6 +280,26 @@ fn explain_and_the_report_name_the_line_that_prevents_compiling() {
     assert_eq!(told, [json!([false, reason]), json!([true, null])]);
     let explained = dir.shell("mr explain job.py in.txt").ok();
     assert!(explained.text().contains(reason), "{}", explained.text());
+}
+
+#[test]
+fn a_generator_that_is_stepped_by_hand_passes_on_what_it_is_sent_and_returns() {
+    let helpers = "
+def adds(total):
+    try:
+        while True: total += (yield total) or 0
+    except KeyError:
+        yield 'caught'
+def outer(total): yield from adds(total)
+def ends(n):
+    yield
+    return n or None
+def result(steps):
+    try: next(steps), next(steps)
+    except StopIteration as stop: return stop.value";
+    let body =
+        "it = outer(n)\n return next(it), it.send(10), it.throw(KeyError()), result(ends(n))";
+    assert_eq!(call(body, helpers, "").ok().text(), "(1, 11, 'caught', 1)\n");
 }
 
 #[test]
@@ -222,6 +340,25 @@ def f(n):
     return text.count('z') + (BOXES[0] == BOXES[n // 2]) + PRICES[Size(n // 2 + 1)]
 job = mr.lines().map(int).map(f).write_json()";
     assert_eq!(job(&with_numbers(), source, "in.txt --compile").ok().text(), "1\n8004\n8005\n");
+}
+
+#[test]
+fn decimals_follow_each_change_to_their_context() {
+    let helpers = "
+from decimal import ROUND_HALF_UP, Decimal, Inexact, localcontext
+def work(half, one):
+    with localcontext() as context:
+        traps, results = context.traps, [half.quantize(one)]
+        context.rounding = ROUND_HALF_UP
+        results.append(half.quantize(one))
+        context.prec = 2
+        results.append(half * half)
+        traps[Inexact] = True
+        try: results.append(half * half)
+        except Inexact: pass
+    return ' '.join(map(str, results))";
+    let ran = call("return work(Decimal('2.5'), Decimal(n))", helpers, "");
+    assert_eq!(ran.ok().text(), "'2 3 6.3'\n");
 }
 
 #[test]

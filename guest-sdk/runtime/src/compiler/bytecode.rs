@@ -32,6 +32,7 @@ pub struct Instruction {
 
 pub struct Code {
     pub object: Object<'static>,
+    pub name: String,
     pub instructions: Vec<Instruction>,
     pub constants: Vec<Object<'static>>,
     pub names: Vec<String>,
@@ -81,6 +82,7 @@ impl Code {
         add_handlers(&mut instructions, object.getattr("co_exceptiontable")?.extract()?);
         Ok(Code {
             object: object.clone(),
+            name: object.getattr("co_name")?.extract()?,
             instructions,
             constants: object.getattr("co_consts")?.extract()?,
             names: texts("co_names")?,
@@ -98,6 +100,15 @@ impl Code {
 
     pub fn is_generator(&self) -> bool {
         self.flags & ffi::CO_GENERATOR != 0
+    }
+
+    /// Whether it names itself twice, and so may make any number of calls with no loop.
+    pub fn recurs_twice(&self) -> bool {
+        let is_itself = |it: &&Instruction| match it.opcode {
+            LOAD_DEREF => self.variables[it.argument] == self.name,
+            _ => self.loaded_name(it) == Some(self.name.as_str()),
+        };
+        !self.is_generator() && self.instructions.iter().filter(is_itself).count() > 1
     }
 
     /// The values that a generator keeps while it waits: its variables, and its stack.

@@ -2,7 +2,7 @@
 //! small containers. One that is missed is only interpreted.
 
 use super::bytecode::Code;
-use super::opcodes::{LOAD_ATTR, LOAD_GLOBAL, PUSH_EXC_INFO};
+use super::opcodes::{LOAD_ATTR, LOAD_GLOBAL, PUSH_EXC_INFO, SEND};
 use super::refusals;
 use crate::instructions::units::Unit;
 use crate::library;
@@ -67,23 +67,23 @@ pub fn all(
     Ok((search.found, search.functions))
 }
 
-/// The code that runs first when `callee` is called, if that is Python's and the library has no quick way.
-pub fn code_called(callee: &Object<'static>) -> PyResult<Option<Object<'static>>> {
+/// The function that runs first when `callee` is called, if that is Python's and the library has no quick way.
+pub fn function_called(callee: &Object<'static>) -> PyResult<Option<Object<'static>>> {
     if library::native_for(callee).is_some() {
         Ok(None)
     } else if callee.is_exact_instance_of::<PyFunction>() {
-        callee.getattr("__code__").map(Some)
+        Ok(Some(callee.clone()))
     } else if callee.is_exact_instance(class!("functools", "partial")) {
-        code_called(&callee.getattr("func")?)
+        function_called(&callee.getattr("func")?)
     } else if callee.is_exact_instance(class!("functools", "_lru_cache_wrapper")) {
-        code_called(&callee.getattr("__wrapped__")?)
+        function_called(&callee.getattr("__wrapped__")?)
     } else if callee.is_exact_instance(class!("types", "MethodType")) {
-        code_called(&callee.getattr("__func__")?)
+        function_called(&callee.getattr("__func__")?)
     } else {
         let method = callee.get_type().getattr_opt("__call__")?;
         method
             .filter(|it| it.is_exact_instance_of::<PyFunction>())
-            .map_or(Ok(None), |it| code_called(&it))
+            .map_or(Ok(None), |it| function_called(&it))
     }
 }
 
@@ -187,8 +187,9 @@ impl Search<'_> {
         if self.found.iter().any(|it| it.code.object.is(object)) {
             return Ok(());
         }
-        let Some(code) =
-            refusals::checked(object)?.ok().filter(|it| it.instructions.len() <= self.room)
+        let Some(code) = refusals::checked(object, &scopes[0])?
+            .ok()
+            .filter(|it| it.instructions.len() <= self.room)
         else {
             return Ok(());
         };
@@ -234,6 +235,7 @@ fn new_unit(
         has_named_rest: code.flags & ffi::CO_VARKEYWORDS != 0,
         generator_slots: code.is_generator().then(|| code.generator_slots()),
         catches: code.reached().any(|it| it.1.opcode == PUSH_EXC_INFO),
+        delegates: code.reached().any(|it| it.1.opcode == SEND),
         frame: Default::default(),
     })
 }

@@ -167,7 +167,7 @@ impl Compiler<'_> {
 
     fn begin(&mut self) {
         let (variables, out) = (self.code.variables.len(), &mut self.out);
-        if !out.flow.revisited.is_empty() {
+        if !out.flow.revisited.is_empty() || self.code.recurs_twice() {
             out.op().i32_const(0).i64_load(heap_field(offset_of!(Heap, weight))).local_set(MARK);
         }
         if !self.code.is_generator() {
@@ -213,7 +213,7 @@ impl Compiler<'_> {
         self.stack.push(Hint::Nothing);
     }
 
-    /// At the end of a round of a loop.
+    /// At the end of a round of a loop, or of a function that [recurs twice](Code::recurs_twice).
     pub fn collect_if_due(&mut self) {
         let live = self.live();
         self.out

@@ -59,10 +59,14 @@ pub fn activate() {
 /// Why calling `function` would run the interpreter: a file, a line, and what is there.
 #[pyfunction]
 pub fn refusal(function: Py<PyAny>) -> PyResult<Option<(String, i32, String)>> {
+    let Some(function) = discover::function_called(function.bind(values::py()))? else {
+        return Ok(None);
+    };
     // The generators and functions that it defines are part of it.
-    let mut parts = Vec::from_iter(discover::code_called(function.bind(values::py()))?);
+    let (mut parts, globals) =
+        (vec![function.getattr("__code__")?], function.getattr("__globals__")?);
     while let Some(part) = parts.pop() {
-        match refusals::checked(&part)? {
+        match refusals::checked(&part, &globals)? {
             Ok(code) => parts.extend(code.inner().rev()),
             Err(refusal) => {
                 let file = part.getattr("co_filename")?.extract()?;

@@ -193,6 +193,9 @@ impl Compiler<'_> {
             }
             YIELD_VALUE => self.wait(place),
             RETURN_VALUE => {
+                if self.code.recurs_twice() {
+                    self.collect_if_due();
+                }
                 let result = self.pop().local;
                 match self.code.is_generator() {
                     true => self.out.value(Value::UNSET),

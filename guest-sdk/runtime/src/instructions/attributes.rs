@@ -6,7 +6,7 @@ use crate::library::{self, Native};
 use crate::python::{Object, class};
 use crate::values::constants::{self, named};
 use crate::values::records::instance::{CLASS, FIELDS};
-use crate::values::{Dict, DictClass, Kind, Raise, Value, class_of, heap, py};
+use crate::values::{Dict, DictClass, Kind, Raise, Value, WAS_IN_PYTHON, class_of, heap, py};
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
@@ -157,6 +157,7 @@ pub extern "C" fn set(value: Value, name: Value, content: Value) -> Option<Value
     if !is_plain || set_field(value, name, content).is_none() {
         let name = name.object()?.cast_into::<PyString>().ok()?;
         value.object()?.setattr(name, content.object()?).or_raise()?;
+        *WAS_IN_PYTHON.get() = true;
     }
     Some(Value::NONE)
 }
@@ -227,7 +228,8 @@ fn find_method(value: Value, key: usize, site: &mut Site, receiver: &mut Value) 
                     Some(_) => class!("types", "ClassMethodDescriptorType"),
                     None => class!("types", "MethodDescriptorType"),
                 };
-                let native = library::native_for(&found);
+                // One that has no answer is called by its own name, which a subclass may have taken.
+                let native = library::native_for(&found).filter(|it| it.name == name);
                 let is_native = native.is_some_and(|it| it.is_method && itself.is_none());
                 if is_native || (is_fixed && is_of(&found, kind)) {
                     let method = native.unwrap_or(site.by_name).as_method();

@@ -79,8 +79,9 @@ pub extern "C" fn update_set(set: Value, items: Value) -> Option<Value> {
 /// `{**dict, **more}`, in place.
 pub extern "C" fn update_dict(dict: Value, more: Value) -> Option<Value> {
     if let Some(more) = more.as_dict() {
-        for place in 0..more.length() {
-            items::set(dict, more.keys()[place], more.values()[place])?;
+        // It moves if one of its values holds it, and these blocks then stay as they are.
+        for (&key, &value) in more.keys().iter().zip(&*more.values()) {
+            items::set(dict, key, value)?;
         }
     } else if let Some(more) = more.as_exactly::<PyDict>() {
         for (key, value) in more.copy().or_raise()? {

@@ -62,6 +62,13 @@ unsafe extern "C" fn enter(
         Some(result) => result.into_ptr(),
         None if crate::values::has_raised() => std::ptr::null_mut(),
         // SAFETY: it is the call that this one stands in for.
-        None => unsafe { INTERPRET.get().expect("it was noted")(function, first, count, names) },
+        None => unsafe {
+            let interpret = INTERPRET.get().expect("it was noted");
+            // Only a function that has CPython's own call can recur with none of the sandbox's stack.
+            PyFunction_SetVectorcall(function, interpret);
+            let result = interpret(function, first, count, names);
+            PyFunction_SetVectorcall(function, enter);
+            result
+        },
     }
 }

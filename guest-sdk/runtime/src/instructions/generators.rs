@@ -31,10 +31,11 @@ pub fn is_new(generator: Value) -> bool {
     generator.number(STATE) == NEW
 }
 
-pub fn is_new_and_catches(value: Value) -> bool {
+/// Whether it has yet to start, and `send`, `throw` or `close` may reach code that heeds them.
+pub fn is_new_and_listens(value: Value) -> bool {
     value.is(Kind::Generator)
         && is_new(value)
-        && Unit::at(value.number(UNIT)).is_some_and(|it| it.catches)
+        && Unit::at(value.number(UNIT)).is_some_and(|it| it.catches || it.delegates)
 }
 
 /// The next item, or unset at the end.

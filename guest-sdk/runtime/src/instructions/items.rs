@@ -4,14 +4,16 @@ use super::compare::{is_same_or_equal, truth};
 use super::{attributes, binary_in_python, calls};
 use crate::library::{patterns, sets};
 use crate::values::records::view;
-use crate::values::{Dict, DictClass, Kind, List, Raise, Range, Value, constants, text};
+use crate::values::{
+    Dict, DictClass, Kind, List, Raise, Range, Value, WAS_IN_PYTHON, constants, text,
+};
 use crate::{bytes, layout};
 use pyo3::exceptions::PyKeyError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PySlice, PyTuple};
 
-/// In longer text that is not ASCII, finding a character's place is left to CPython.
+/// In longer text that is not ASCII, finding a place far from both ends is left to CPython.
 const WIDE_BYTES: usize = 512;
 /// A longer slice of one of CPython's lists stays there, since few of its items may be read.
 const COPIED: usize = 64;
@@ -108,10 +110,15 @@ pub fn between(text: Value, start: usize, end: usize) -> Option<&'static str> {
     }
     let skip =
         |text: &str, count: usize| text.char_indices().nth(count).map_or(text.len(), |it| it.0);
-    let to_the_end = end == text.characters();
-    (all.len() <= WIDE_BYTES || (if to_the_end { start } else { end }) <= WIDE_BYTES)
-        .then_some(())?;
-    let rest = &all[skip(all, start)..];
+    let (to_the_end, left) = (end == text.characters(), text.characters() - start);
+    let is_near = all.len() <= WIDE_BYTES || (if to_the_end { start } else { end }) <= WIDE_BYTES;
+    let first = if is_near {
+        skip(all, start)
+    } else {
+        (left <= WIDE_BYTES).then_some(())?;
+        all.char_indices().rev().take(left).last().map_or(all.len(), |it| it.0)
+    };
+    let rest = &all[first..];
     Some(if to_the_end { rest } else { &rest[..skip(rest, end - start)] })
 }
 
@@ -212,6 +219,7 @@ pub extern "C" fn set(container: Value, key: Value, value: Value) -> Option<Valu
     };
     if is_set.is_none() {
         container.object()?.set_item(key.object()?, value.object()?).or_raise()?;
+        *WAS_IN_PYTHON.get() = true;
     }
     Some(Value::NONE)
 }

@@ -32,6 +32,8 @@ pub struct Unit {
     /// For a generator: how many values it has to keep while it waits.
     pub generator_slots: Option<usize>,
     pub catches: bool,
+    /// It has a `yield from`.
+    pub delegates: bool,
     /// What its tracebacks show.
     pub frame: OnceCell<Object<'static>>,
 }

@@ -84,8 +84,8 @@ fn only(arguments: &[Value]) -> Option<Value> {
 fn next(arguments: &[Value]) -> Option<Value> {
     let [iterator, default] = padded(arguments, 1)?;
     (Kind::Generator..=Kind::Iterator).contains(&iterator.state()).then_some(())?;
-    // Whoever steps through a generator by hand may throw an exception into it.
-    (!generators::is_new_and_catches(iterator)).then_some(())?;
+    // Whoever steps through a generator by hand may send it a value, or throw an exception into it.
+    (!generators::is_new_and_listens(iterator)).then_some(())?;
     let item = iterators::next(iterator)?.given().or(default.given());
     item.ok_or_else(|| PyStopIteration::new_err(())).or_raise()
 }

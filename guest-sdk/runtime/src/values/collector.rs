@@ -4,7 +4,7 @@
 //! begun after the mark are collected, and all that is older counts as in use and stays where it is.
 //! So the loop's callers need not show their values: they can only hold older ones.
 
-use super::heap::{self, BYTES, Chunk, HEADER, HEAP, LARGE, LEAST_BUDGET, SLOTS, TEXT};
+use super::heap::{self, BYTES, Chunk, HEADER, HEAP, LARGE, LEAST_BUDGET, REFERENCE, SLOTS, TEXT};
 use super::{Kind, Value, py, text};
 use crate::single::Single;
 use pyo3::prelude::*;
@@ -16,6 +16,8 @@ const COPIED: u32 = 3;
 static HELD: Single<Vec<Value>> = Single::new(Vec::new());
 /// While any value is held, the heap is collected in place of being cleared. This is the last time.
 static COLLECTED: Single<u64> = Single::new(0);
+/// The heap's weight when CPython could last free its cycles.
+static CYCLES_FREED: Single<u64> = Single::new(0);
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -44,6 +46,17 @@ pub fn end_record() {
     } else if HEAP.get().weight - *COLLECTED.get() > HEAP.get().budget {
         end_batch();
     }
+    if HEAP.get().weight - *CYCLES_FREED.get() > LEAST_BUDGET {
+        free_cycles();
+    }
+}
+
+/// CPython runs a collection that is due only between its own instructions, or when it is asked for signals.
+#[cold]
+fn free_cycles() {
+    *CYCLES_FREED.get() = HEAP.get().weight;
+    // The sandbox has no signals, so nothing is raised.
+    _ = py().check_signals();
 }
 
 /// Call it before a batch is dropped, since text may point into that.
@@ -114,8 +127,9 @@ pub fn collect(mark: Mark, roots: &mut [Value]) -> Mark {
     }
     heap.begin_chunk(0);
     let in_use = heap.chunks.iter().map(|it| it.size as u64).sum::<u64>();
-    heap.budget = LEAST_BUDGET.max(3 * (in_use + 16 * heap.kept.len() as u64));
+    heap.budget = LEAST_BUDGET.max(3 * (in_use + REFERENCE * heap.kept.len() as u64));
     released.into_iter().for_each(heap::release);
+    free_cycles();
     next
 }
 

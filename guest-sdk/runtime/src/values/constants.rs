@@ -17,6 +17,8 @@ const SHAPES: usize = 16;
 const FIELDS: usize = 256;
 /// A larger tuple or dict is read where it is.
 const ITEMS: usize = 1 << 14;
+/// A longer tuple is copied once, however many constants hold it.
+const FEW_ITEMS: usize = 16;
 /// The first parts of a list, a dict or an instance that are made constants, and how many in all.
 const PARTS: usize = 128;
 const ALL_PARTS: usize = 1 << 12;
@@ -26,6 +28,8 @@ static USUAL_KEYS: Single<[Option<Value>; FIELDS]> = Single::new([None; FIELDS])
 /// The constants that lists, dicts and instances among the constants held, each at a place that its address gives.
 static BY_ADDRESS: Single<[(usize, Option<Value>); 1 << 10]> = Single::new([(0, None); _]);
 static TEXTS: Single<Map<&'static [u8], Value>> = empty_map();
+/// By the address of each such tuple, which its copy keeps.
+static TUPLES: Single<Map<u64, Value>> = empty_map();
 /// By the address of each dict among the constants that has not changed: its copy, once it is read.
 static MIRRORS: Single<QuickMap<Option<Dict>>> = QuickMap::new();
 /// By a global's name: the places that hold its value, and are unset when it changes.
@@ -167,8 +171,15 @@ fn remember(object: &Object, depth: usize) {
 fn convert(object: &Object, depth: usize) -> Value {
     let tuple = object.cast_exact::<PyTuple>().ok().filter(|it| it.len() <= ITEMS && depth > 0);
     if let Some(tuple) = tuple {
+        if let Some(&made) = TUPLES.get().get(&key_of(object.as_ptr())) {
+            return made;
+        }
         let items: Vec<_> = tuple.iter().map(|item| convert(&item, depth - 1)).collect();
-        return Value::tuple(&items).with_object(object);
+        let made = Value::tuple(&items).with_object(object);
+        if items.len() > FEW_ITEMS {
+            TUPLES.get().insert(key_of(object.as_ptr()), made);
+        }
+        return made;
     }
     let mut parts = Vec::new();
     if let Some(dict) = object.cast_exact::<PyDict>().ok().filter(|it| it.len() <= ITEMS) {

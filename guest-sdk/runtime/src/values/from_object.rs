@@ -66,7 +66,7 @@ fn builtin(object: &Object, depth: usize) -> Option<Value> {
     } else if let Some(number) = python::as_int(object) {
         Value::int(number)
     } else if flags & ffi::Py_TPFLAGS_UNICODE_SUBCLASS != 0 {
-        text::lasting(object.cast_exact::<PyString>().ok()?.to_str().ok()?, false)
+        text::counted(object.cast_exact::<PyString>().ok()?.to_str().ok()?, object.len().ok()?)
     } else if flags & ffi::Py_TPFLAGS_LONG_SUBCLASS != 0 {
         match object.cast_exact::<PyBool>() {
             Ok(truth) => Value::bool(truth.is_true()),

@@ -15,6 +15,8 @@ pub const LARGE: usize = CHUNK / 2;
 pub const HEADER: usize = size_of::<Header>();
 /// What a loop may allocate between two collections, unless more than a third of that is in use.
 pub const LEAST_BUDGET: u64 = 4 << 20;
+/// What a reference to an object weighs, since a loop may take many and allocate nothing.
+pub const REFERENCE: u64 = 16;
 
 /// What follows a header, as the low bits of its `size` say.
 pub const SLOTS: u32 = 0;
@@ -157,6 +159,7 @@ pub fn plain<T: Copy>(kind: Kind, content: T) -> Value {
 pub fn keep(object: Bound<'_, PyAny>) -> *mut PyObject {
     let object = object.into_ptr();
     HEAP.get().kept.push(object);
+    HEAP.get().weight += REFERENCE;
     object
 }
 

@@ -1,9 +1,10 @@
 //! A `str` without lone surrogates. Its UTF-8 may lie in the heap, a batch, or an object that the heap keeps.
 
 use super::heap::{self, BYTES, TEXT};
-use super::{Kind, Value};
+use super::{Kind, Value, py};
 use crate::bytes::{self, copy, find_byte, is_ascii};
 use crate::single::Single;
+use pyo3::Borrowed;
 use std::arch::wasm32::{u8x16_extract_lane, u8x16_splat, v128, v128_and, v128_xor};
 
 /// From this length on, joining leaves room, so that adding to a text in a loop takes linear time.
@@ -166,6 +167,16 @@ pub fn lasting(text: &str, is_known_ascii: bool) -> Value {
     kind.map_or_else(|only| only, |kind| pointing(kind, text.as_ptr(), text.len(), 0))
 }
 
+/// As [`lasting`], in constant time, for `text` that has this many `characters`.
+pub fn counted(text: &str, characters: usize) -> Value {
+    if characters < 2 || characters == text.len() {
+        return lasting(text, characters == text.len());
+    }
+    let value = pointing(Kind::Wide, text.as_ptr(), text.len(), 0);
+    fields(value).characters = characters;
+    value
+}
+
 /// As [`lasting`], if `bytes` are UTF-8.
 #[inline(always)]
 pub fn decode(bytes: &[u8], is_known_ascii: bool) -> Option<Value> {
@@ -204,9 +215,14 @@ fn copied(kind: Kind, text: &str) -> Value {
     value
 }
 
-/// For the collector: the same text, with bytes of its own.
+/// For the collector: the same text, with its object's bytes or else with its own.
 pub(super) fn relocate(text: Value) -> Value {
-    copied(text.kind(), text.as_text().unwrap_or_default())
+    // SAFETY: it is null, or an object that the collector keeps.
+    let object = unsafe { Borrowed::from_ptr_or_opt(py(), text.header().object) };
+    match object.as_deref().and_then(crate::python::as_str) {
+        Some(shared) => pointing(text.kind(), shared.as_ptr(), shared.len(), 0),
+        None => copied(text.kind(), text.as_text().unwrap_or_default()),
+    }
 }
 
 /// `text`, which is ASCII, with each byte changed by `change`, which gives ASCII.
