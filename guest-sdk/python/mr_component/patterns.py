@@ -15,7 +15,8 @@ _WORD = (_parser.IN, ((_parser.CATEGORY, _parser.CATEGORY_WORD),))
 _OF_CLASSES = re.IGNORECASE.value | re.DOTALL.value | re.ASCII.value | re.UNICODE.value
 # A group that repeats is written out for each time.
 _MOST_STEPS = 2_000
-_TEXT_LENGTH = 8
+_TEXT_BYTES = 8
+_SURROGATES = range(0xD800, 0xE000)
 
 
 class _Unsupported(Exception):
@@ -38,8 +39,8 @@ class Program:
         for is_plain, run in groupby(items, lambda item: _is_plain(item, flags)):
             if is_plain:
                 text = "".join(chr(code) for _, code in run)
-                starts = range(0, len(text), _TEXT_LENGTH)
-                self.steps += [("text", text[at : at + _TEXT_LENGTH]) for at in starts]
+                size = _TEXT_BYTES // len(max(text).encode())
+                self.steps += [("text", text[at : at + size]) for at in range(0, len(text), size)]
             else:
                 for item in run:
                     self._add(item, flags)
@@ -50,6 +51,9 @@ class Program:
         match item[0].name, item[1]:
             case name, _ if name in _CHARACTERS:
                 self.steps.append(("one", self._class(item, flags)))
+            # `re` looks for a match's first character with the flags of the whole pattern.
+            case "SUBPATTERN", (_, added, _, _) if added & _parser.TYPE_FLAGS:
+                raise _Unsupported
             case "SUBPATTERN", (None, added, removed, items):
                 self._add_all(items, _compiler._combine_flags(flags, added, removed))
             case "SUBPATTERN", (group, _, _, items):
@@ -123,13 +127,14 @@ class Program:
 
 
 def _is_plain(item: tuple[Any, Any], flags: int) -> bool:
-    """Whether it matches just one character, which is ASCII."""
-    return item[0].name == "LITERAL" and item[1] < len(_ASCII) and not flags & re.IGNORECASE.value
+    """Whether it matches just one character, which UTF-8 can hold."""
+    is_literal = item[0].name == "LITERAL" and item[1] not in _SURROGATES
+    return is_literal and not flags & re.IGNORECASE.value
 
 
 @cache
 def _class_of(item: tuple[Any, Any], flags: int) -> tuple[str, Any]:
-    if _is_plain(item, flags):
+    if _is_plain(item, flags) and item[1] < len(_ASCII):
         return chr(item[1]), _nothing
     state = _parser.State()
     state.flags = flags

@@ -120,6 +120,23 @@ pub fn forget_hash(tuple: &Object) {
     unsafe { (*tuple.as_ptr().cast::<ffi::PyTupleObject>()).ob_hash = -1 };
 }
 
+/// CPython 3.14.0 leaves the hash of each tuple of this `class` at 0, so that it is not found among equal keys.
+pub fn forget_hashes_of(class: &Object) {
+    unsafe extern "C" fn allocate(
+        class: *mut ffi::PyTypeObject,
+        items: isize,
+    ) -> *mut ffi::PyObject {
+        // SAFETY: it is given a class of tuples, and gives a new one of them or null.
+        unsafe {
+            let tuple = ffi::PyType_GenericAlloc(class, items);
+            Borrowed::from_ptr_or_opt(crate::values::py(), tuple).inspect(|it| forget_hash(it));
+            tuple
+        }
+    }
+    // SAFETY: it is a class, which allocates as `object` does.
+    unsafe { (*class.as_ptr().cast::<ffi::PyTypeObject>()).tp_alloc = Some(allocate) };
+}
+
 /// Field `place` after the head of `object`, whose class must have an object or null there.
 #[inline(always)]
 pub unsafe fn field<'a, 'py>(

@@ -46,6 +46,15 @@ job = mr.lines().map(f).write()";
     assert_eq!(job(&with_numbers(), source, "one.txt --compile").ok().text(), "0.33 0.125\n");
 }
 
+#[test]
+fn a_week_of_the_calendar_is_found_among_equal_keys() {
+    let source = "from datetime import date\n\
+                  job = mr.lines().map(lambda _: {(2020, 53, 7): 'x'}[date(2021, 1, 3).isocalendar()])";
+    for flag in ["--compile", "--no-compile"] {
+        assert_eq!(job(&with_numbers(), source, &format!("one.txt {flag}")).ok().text(), "x\n");
+    }
+}
+
 const DIVIDES: &str = "
 def share(n):
     return 6 // n
@@ -53,6 +62,13 @@ def f(line):
     mr.count('seen')
     return sum(share(it) for it in [int(line)])
 job = mr.lines().map(f).write_json()";
+
+#[test]
+fn a_slice_with_a_step_takes_no_time_for_the_rest_of_its_text() {
+    let body = "text = 'é' + 'a' * 400_000
+ return sum(text[at:at + 3:2] == 'aa' for at in range(400_000))";
+    assert_eq!(call(body, "", "--app-timeout 10s").ok().text(), "399998\n");
+}
 
 #[test]
 fn a_failure_has_the_same_report_and_blames_the_same_line() {
@@ -66,6 +82,14 @@ fn a_failure_has_the_same_report_and_blames_the_same_line() {
 }
 
 #[test]
+fn a_test_of_two_sets_goes_through_the_smaller_and_stops_at_its_answer() {
+    let body = "low, high, count = set(range(400_000)), set(range(1, 400_001)), 0
+ for at in range(400_000): count += {-at}.isdisjoint(high) + (low == high)
+ return count";
+    assert_eq!(call(body, "", "--app-timeout 10s").ok().text(), "400000\n");
+}
+
+#[test]
 fn a_bad_record_is_skipped_and_the_others_are_counted_once() {
     let dir = with_numbers();
     for flag in ["--compile", "--no-compile"] {
@@ -73,6 +97,14 @@ fn a_bad_record_is_skipped_and_the_others_are_counted_once() {
         assert_eq!(ran.text(), "2\n3\n");
         assert_eq!(dir.report()["counters"], json!({"seen": 2}), "{flag}");
     }
+}
+
+#[test]
+fn a_long_key_is_hashed_once() {
+    let body = "text, seen = 'word ' * 400_000, set()
+ for word in text.split(): seen.add((text, word))
+ return len(seen)";
+    assert_eq!(call(body, "", "--app-timeout 10s").ok().text(), "1\n");
 }
 
 #[test]
@@ -265,6 +297,13 @@ fn the_functions_of_sql_are_compiled() {
     let source = format!("{TELLS}\njob = mr.sql('select f(n) as told from t', t=mr.table(), f=f)");
     assert_eq!(job(&dir, &source, "t.csv --compile").ok().text(), "told\n1 True\n");
     assert_eq!(job(&dir, &source, "t.csv --no-compile").ok().text(), "told\n1 False\n");
+}
+
+#[test]
+fn reversed_takes_no_time_for_what_is_not_read() {
+    let body = "text = 'ab' * 200_000
+ return sum(next(reversed(text)) == 'b' for _ in text)";
+    assert_eq!(call(body, "", "--app-timeout 10s").ok().text(), "400000\n");
 }
 
 #[test]

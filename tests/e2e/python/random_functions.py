@@ -58,6 +58,7 @@ EXPRESSIONS = {
         hash(tuple(i0 for i0 in $t if i0 == i0))
         bisect.bisect_left($l, $r) ; bisect.bisect(PRIMES, $i) ; Level($n).value ; Crate($i).grow()
         $h.start() ; $h.end($n) ; $s.encode()[$n] ; unicodedata.combining($c) ; $i + litter()
+        int('0' * 4300 + $a) % 7 ; hash($y.isocalendar())
         $k.total() ; $y.isocalendar().week ; $z.isocalendar().year ; reduce(lambda i0, i1: $i, $q)
         ORIGIN.x ; FIXED.y ; BY_LEVEL[Level($n)] ; {Level.LOW: $i}.get(Level($n), 2)
     """),
@@ -172,7 +173,7 @@ EXPRESSIONS = {
     "e": each("$e ~ $e", "| & - ^")
     + each("$e.~($q)", "union intersection difference symmetric_difference")
     + listed("set() ; set($q) ; {$i, $i, $i} ; {1, 8, 16} ; {$i for i0 in $q} ; {*$q} ; $e.copy()")
-    + listed("frozenset($q) ; out($e)"),
+    + listed("frozenset($q) ; out($e) ; set.union(frozenset($q), $e)"),
     "k": listed(
         "Counter() ; Counter($s) ; Counter($w) ; Counter($d) ; $k + $k ; $k - $k ; $k | $k"
     ),
@@ -273,6 +274,7 @@ COMPOUND = listed("""
     match $v:|  case $M:|BLOCK|  case $M if $b:|BLOCK|  case _:|BLOCK ; match $o:|  case $M:|BLOCK
     def inner(i0, l1=$l):|    nonlocal i1|    i1 = $i|    return $v|@v = inner($i), back(inner, $i)
     def made(l0):|  for i0 in l0:|    if $b:|      yield $i|  yield from $q|it = made($l)
+    try:|    l0 = [3, 1, 2, 0]|    l0.sort(key=lambda i0: i0 or None)|except TypeError:|BLOCK
     def safe():| for i0 in $l:|  try:|   yield $i|  except Exception:|   yield 0|it = safe()
 """)
 CASES = listed("""
@@ -281,6 +283,7 @@ CASES = listed("""
     {'a': i0} ; {'a': 1, **d0} ; Point(i0, y=1) ; Pair(i0, i1) ; Box(x=i0) ; Frozen(x=0) ; math.pi
 """)
 ATOMS = r"a a b b c A , \x20 . . \d \w \W \s \S [ab] [^a] [a-c0-9] [^\W\d] é ß Σ k \n - (?i:a)"
+ATOMS += r" (?a:\W) (?a:\S) 中 éa"
 ASSERTIONS = r"^ $ \b \B \A \Z (?<=a) (?<!\w) (?<=é.)"
 REPEATS = "* + ? *? +? ?? {2} {1,2} {0,2}? {2,} {0} *+"
 FLAGS = ["(?i)", "(?m)", "(?s)", "(?a)", "(?ia)"]

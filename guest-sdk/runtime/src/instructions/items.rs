@@ -196,6 +196,7 @@ fn stepped(container: Value, start: Value, stop: Value, step: i64) -> Option<Val
         Some(text) if container.is_ascii() => {
             text::build(|out| Some(places.for_each(|at| out.push_char(text.as_bytes()[at].into()))))
         }
+        Some(text) if text.len() > WIDE_BYTES => None,
         Some(text) => {
             let all: Vec<char> = text.chars().collect();
             text::build(|out| Some(places.for_each(|at| out.push_char(all[at]))))

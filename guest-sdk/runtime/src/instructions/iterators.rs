@@ -33,7 +33,7 @@ pub enum Which {
     Objects,
     /// Its place is in bytes.
     Text,
-    /// Of a list or a tuple. Its place is how many are left.
+    /// Of a list, a tuple or ASCII. Its place is how many are left.
     Reversed,
     /// Of a dict. The other slot has an earlier iterator of that dict, or is unset.
     Keys,
@@ -239,7 +239,10 @@ fn of_sequence(iterator: Value) -> Option<Value> {
         }
         (_, Some(Which::Reversed)) => {
             let Some(left) = place.checked_sub(1) else { return Some(Value::UNSET) };
-            let item = source.as_items()?.get(left).copied();
+            let item = match source.as_ascii() {
+                Some(bytes) => Some(Value::char(bytes[left].into())),
+                None => source.as_items()?.get(left).copied(),
+            };
             iterator.set_number(PLACE, item.map_or(0, |_| left));
             return item.or(Some(Value::UNSET));
         }

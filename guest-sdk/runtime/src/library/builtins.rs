@@ -90,6 +90,8 @@ fn int(arguments: &[Value]) -> Option<Value> {
         }
         Kind::Char | Kind::Ascii => {
             let (digits, radix) = (value.as_text()?.trim_ascii(), int_or(radix, 10)?);
+            // CPython's limit on digits counts leading zeros too.
+            (digits.len() <= 640).then_some(())?;
             match radix {
                 10 => digits.parse().ok().map(Value::int),
                 2..=36 if let Ok(number) = u64::from_str_radix(digits, radix as u32) => {

@@ -38,6 +38,7 @@ const EXACT: i64 = 1 << 53;
 static WEEK_CLASS: Single<Option<Value>> = Single::new(None);
 
 pub fn install() {
+    layout::forget_hashes_of(&week_class());
     let module = Owner::module("datetime");
     module
         .add("date", |it| new_date(exactly(it)?))
@@ -56,9 +57,7 @@ pub fn install() {
     date.add("toordinal", |it| Some(Value::int(only_day(it)?.into())));
     date.add("isocalendar", |it| {
         let day = only_day(it)?;
-        let sample = || class!("datetime", "date").call1((1, 1, 1))?.call_method0("isocalendar");
-        *WEEK_CLASS.get() =
-            WEEK_CLASS.get().or_else(|| Some(constants::identity(&sample().ok()?.get_type())));
+        *WEEK_CLASS.get() = WEEK_CLASS.get().or_else(|| Some(constants::identity(&week_class())));
         let week = calendar(day).iso_week();
         let parts =
             [week.year().into(), week.week().into(), weekday(day) as i64 + 1].map(Value::int);
@@ -143,6 +142,12 @@ pub fn attribute(name: &str) -> Option<extern "C" fn(Value) -> Option<Value>> {
         days: |it| it.as_delta()?.div_euclid(DAY);
         seconds: |it| it.as_delta()?.rem_euclid(DAY) / SECOND;
     }
+}
+
+fn week_class() -> python::Object<'static> {
+    let day = class!("datetime", "date").call1((1, 1, 1));
+    let week = day.and_then(|it| it.call_method0("isocalendar")).expect("it is a date");
+    week.get_type().into_any()
 }
 
 fn part_of_week(value: Value, place: usize) -> Option<i64> {

@@ -10,6 +10,9 @@ use pyo3::exceptions::PyStopIteration;
 use pyo3::prelude::*;
 use pyo3::types::{PyComplex, PyInt};
 
+/// A longer text is read backwards where it is, since a loop may stop after a few characters.
+const COPIED: usize = 256;
+
 pub fn install() {
     let builtins = Owner::module("builtins");
     builtins.add("iter", |it| iterators::of(exactly::<1>(it)?[0]));
@@ -199,6 +202,7 @@ fn through(which: Which, arguments: &[Value]) -> Option<Value> {
 fn reversed(arguments: &[Value]) -> Option<Value> {
     let [items] = exactly(arguments)?;
     let length = match items.state() {
+        Kind::Ascii if items.characters() > COPIED => items.characters(),
         Kind::Ascii => return Some(iterators::of_reversed_ascii(items)),
         Kind::List | Kind::Tuple => items.as_items()?.len(),
         _ => {

@@ -87,6 +87,15 @@ impl Program {
             return start == 0 && self.matches(text, 0, least_end, marks);
         }
         let (rest, first) = (&text.as_bytes()[start..], &self.firsts[0]);
+        // Otherwise each character beyond ASCII is tried.
+        if let Some(&Step::Text { word, length }) =
+            self.steps.iter().find(|it| !matches!(it, Step::Mark(_)))
+        {
+            let is_there =
+                |at: &usize| rest.get(*at..at + length).is_some_and(|it| bytes::head(it) == word);
+            let mut places = bytes::places(rest, bytes::is(word as u8)).filter(is_there);
+            return places.any(|at| self.matches(text, start + at, least_end, marks));
+        }
         for at in bytes::places(rest, |lanes| first.may_have_each(lanes)) {
             if self.matches(text, start + at, least_end, marks) {
                 return true;

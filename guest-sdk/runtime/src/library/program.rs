@@ -24,7 +24,7 @@ pub enum Step {
         may_give_back: bool,
     },
     One(&'static Class),
-    /// Up to eight characters of ASCII, as [`bytes::head`] has them.
+    /// Whole characters in up to eight bytes, as [`bytes::head`] has them.
     Text {
         word: u64,
         length: usize,

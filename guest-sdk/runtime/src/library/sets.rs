@@ -37,9 +37,12 @@ pub fn install() {
         iterators::each(items, |item| building::add_to_set(set, item).map(drop))
             .map(|()| Value::NONE)
     });
-    for owner in [set, Owner::class("builtins", "frozenset")] {
-        owner.add("intersection", intersection);
-        owner.add("union", |it| exactly(it).and_then(|[a, b]| binary(a, b, Operator::Or)));
+    let frozen = Owner::class("builtins", "frozenset");
+    set.add("intersection", |it| intersection(of_class(it, false)?));
+    frozen.add("intersection", |it| intersection(of_class(it, true)?));
+    set.add("union", |it| of_class(it, false).and_then(|[a, b]| binary(a, b, Operator::Or)));
+    frozen.add("union", |it| of_class(it, true).and_then(|[a, b]| binary(a, b, Operator::Or)));
+    for owner in [set, frozen] {
         owner.add("difference", |it| {
             exactly(it).and_then(|[a, b]| binary(a, b, Operator::Subtract))
         });
@@ -51,8 +54,10 @@ pub fn install() {
         });
         owner.add("isdisjoint", |it| {
             let [set, other] = exactly(it).filter(|it| length(it[0]).is_some())?;
-            let keys = other.as_set().map(Set::keys).or_else(|| other.as_items())?;
-            keys.iter().try_fold(true, |is, &key| Some(is && !contains(set, key)?)).map(Value::bool)
+            let [large, small] =
+                if length(other) > length(set) { [other, set] } else { [set, other] };
+            let keys = small.as_set().map(Set::keys).or_else(|| small.as_items())?;
+            has_each(large, keys, false).map(Value::bool)
         });
     }
 }
@@ -138,6 +143,16 @@ pub fn contains(set: Value, key: Value) -> Option<bool> {
     }
 }
 
+/// Whether `set` has each of the `keys`, or else has none.
+fn has_each(set: Value, keys: &[Value], has: bool) -> Option<bool> {
+    for &key in keys {
+        if contains(set, key)? != has {
+            return Some(false);
+        }
+    }
+    Some(true)
+}
+
 /// That of a `str` with these characters, if they are ASCII. Here CPython uses FNV, and the runtime
 /// fixes its seed at 0.
 #[inline(always)]
@@ -216,8 +231,12 @@ pub fn binary(a: Value, b: Value, operator: Operator) -> Option<Value> {
     }
 }
 
-fn intersection(arguments: &[Value]) -> Option<Value> {
-    let [set, other] = exactly(arguments)?;
+/// In `set.union(*sets)`, the first must not be frozen.
+fn of_class(arguments: &[Value], is_for_frozen: bool) -> Option<[Value; 2]> {
+    exactly(arguments).filter(|it| is_frozen(it[0]) == is_for_frozen)
+}
+
+fn intersection([set, other]: [Value; 2]) -> Option<Value> {
     let count = length(set)?;
     if !is_added_one_by_one(other) {
         return binary(set, other, Operator::And);
@@ -241,9 +260,5 @@ pub fn compare(a: Value, b: Value, operator: u32) -> Option<bool> {
         _ => fewer < more,
     };
     let keys = || small.as_set().map(Set::keys).or_else(|| iterators::items_of(small));
-    if fits {
-        keys()?.iter().try_fold(true, |is, &key| Some(is && contains(large, key)?))
-    } else {
-        Some(false)
-    }
+    if fits { has_each(large, keys()?, true) } else { Some(false) }
 }

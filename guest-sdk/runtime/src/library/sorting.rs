@@ -5,7 +5,7 @@ use crate::instructions::compare::{LESS, holds, is_true, order};
 use crate::instructions::iterators::{self, is_plainly_iterable};
 use crate::instructions::{building, calls, items};
 use crate::python::class;
-use crate::values::{Kind, List, Raise, Value, constants, heap, py};
+use crate::values::{Kind, List, Raise, Value, constants, fetched, heap, py};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use std::cmp::Ordering;
@@ -87,23 +87,24 @@ fn sort_own(list: List, key: Option<Value>, is_reversed: bool) -> Option<Value> 
     in_order(list, keys, is_reversed)
 }
 
-/// The items of `list`, sorted by their `keys`. No other code can reach either.
+/// Sorts `list` by its items' `keys`. No other code can reach either. If two cannot be compared, it
+/// stays partly sorted, as in CPython.
 pub fn in_order(list: List, keys: List, is_reversed: bool) -> Option<Value> {
     if are_alike(keys.items()) {
         sort_by(list.items(), keys.items(), is_reversed);
         return Some(list.0);
     }
     // CPython compares the same keys in the same order, and gives their places.
-    let count = Value::count(list.length());
-    let places = calls::call(Value::of_borrowed(class!("builtins", "range")), &[count])?;
+    let (unsorted, places) = (List::of(list.items()), List::with_capacity(&[], list.length()));
+    (0..list.length()).for_each(|place| places.push(Value::count(place)));
     let key = crate::instructions::attributes::get(keys.0, constants::name("__getitem__"))?;
     let (arguments, names) =
-        ([places, key, Value::bool(is_reversed)], ["key", "reverse"].map(constants::name));
-    let places =
-        calls::in_python(Value::of_borrowed(class!("builtins", "sorted")), &arguments, &names)?;
-    let sorted = List::with_capacity(&[], list.length());
-    iterators::each(places, |place| Some(sorted.push(items::get(list.0, place)?)))?;
-    Some(sorted.0)
+        ([places.0, key, Value::bool(is_reversed)], ["key", "reverse"].map(constants::name));
+    let sort = Value::of(class!("builtins", "list").getattr("sort").or_raise()?);
+    let result = fetched(calls::in_python(sort, &arguments, &names));
+    list.truncate(0);
+    iterators::each(places.0, |place| Some(list.push(items::get(unsorted.0, place)?)))?;
+    result.map(|_| list.0).or_raise()
 }
 
 fn options(named: &[Value]) -> Option<(Option<Value>, bool)> {
@@ -122,15 +123,15 @@ fn sort(arguments: &[Value], named: &[Value]) -> Option<Value> {
     let ([list], (key, is_reversed)) = (exactly(arguments)?, options(named)?);
     let own = list.as_list().filter(|it| key.is_some() || are_alike(it.items()))?;
     // A key's function sees an empty list, and must leave it so.
-    let before = List::of(own.items());
+    let taken = List::of(own.items());
     own.truncate(0);
-    let sorted = sort_own(List::of(before.items()), key, is_reversed);
+    _ = sort_own(taken, key, is_reversed);
     let error = PyErr::take(py());
     let was_changed = items::length_of(list)? > 0;
     if was_changed {
         calls::method_in_python("clear", &[list])?;
     }
-    building::extend(list, sorted.unwrap_or(before.0))?;
+    building::extend(list, taken.0)?;
     let error =
         error.or_else(|| was_changed.then(|| PyValueError::new_err("list modified during sort")));
     error.map_or(Ok(Value::NONE), Err).or_raise()

@@ -4,9 +4,12 @@ use super::time::Time;
 use super::{Kind, Value};
 use crate::bytes::{self, mix};
 use crate::library::enums;
+use pyo3::prelude::*;
 
 /// Containers within containers. Past this, CPython takes over.
 const DEPTH: usize = 16;
+/// A text of more bytes is hashed by CPython, which does that only once.
+pub const LONG: usize = 1 << 12;
 
 /// Python's `==`, or `None` if only CPython can tell.
 #[inline(always)]
@@ -93,7 +96,10 @@ pub fn hash(key: Value) -> Option<u32> {
 fn hash_within(key: Value, depth: usize) -> Option<u64> {
     match key.kind() {
         Kind::Int | Kind::Char | Kind::None | Kind::Date => Some(mix(key.bits())),
-        Kind::Ascii | Kind::Wide => Some(bytes::hash(key.as_text()?.as_bytes())),
+        Kind::Ascii | Kind::Wide => match key.as_text()? {
+            text if text.len() <= LONG => Some(bytes::hash(text.as_bytes())),
+            _ => hash_other(key, depth),
+        },
         _ => hash_other(key, depth),
     }
 }
@@ -101,6 +107,7 @@ fn hash_within(key: Value, depth: usize) -> Option<u64> {
 fn hash_other(key: Value, depth: usize) -> Option<u64> {
     Some(match key.kind() {
         Kind::Bool => mix(Value::count(key.low() as usize).bits()),
+        Kind::Ascii | Kind::Wide => mix(key.object()?.hash().ok()? as u64),
         // No float here equals one of these.
         Kind::Big => key.as_whole().map(|it| mix(it as u64 ^ mix((it >> 64) as u64)))?,
         Kind::Float => match key.as_float()? {

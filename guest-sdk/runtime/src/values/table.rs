@@ -4,7 +4,7 @@
 //! the table move.
 
 use super::heap::{self, BYTES};
-use super::keys::{equal, hash};
+use super::keys::{LONG, equal, hash};
 use super::{Kind, Value};
 use crate::bytes;
 use crate::instructions::iterators;
@@ -202,7 +202,7 @@ impl Dict {
 
     #[inline(always)]
     fn find(self, key: Value) -> Option<Found> {
-        match key.as_ascii() {
+        match key.as_ascii().filter(|it| it.len() <= LONG) {
             Some(bytes) if self.0.slot(INDEX) != Value::UNSET => Some(self.find_in_index(bytes)),
             Some(bytes) if self.length() <= FEW => Some(self.find_among_few(bytes).ok_or(0)),
             _ => self.find_any(key),
