@@ -8,18 +8,18 @@ use serde_json::json;
 const HEAD: &str = "import mr, sys\n\
                     def in_compiled_code(name='f'): return sys._getframe(1).f_code.co_name != name\n";
 
-fn with_numbers() -> Dir {
+pub fn with_numbers() -> Dir {
     let dir = ready_dir();
     dir.write("in.txt", "3\n0\n2\n").write("one.txt", "1\n");
     dir
 }
 
-fn job(dir: &Dir, source: &str, args: &str) -> Ran {
+pub fn job(dir: &Dir, source: &str, args: &str) -> Ran {
     script(dir, &format!("{HEAD}{source}\n"), args)
 }
 
 /// Runs `f(n)`, which is compiled and has this `body`, on the number 1.
-fn call(body: &str, helpers: &str, flags: &str) -> Ran {
+pub fn call(body: &str, helpers: &str, flags: &str) -> Ran {
     let source = format!(
         "{helpers}\ndef f(n):\n assert in_compiled_code()\n {body}\n\
          job = mr.lines().map(int).map(f).map(repr).write()"
@@ -64,13 +64,6 @@ def f(line):
 job = mr.lines().map(f).write_json()";
 
 #[test]
-fn a_slice_with_a_step_takes_no_time_for_the_rest_of_its_text() {
-    let body = "text = 'é' + 'a' * 400_000
- return sum(text[at:at + 3:2] == 'aa' for at in range(400_000))";
-    assert_eq!(call(body, "", "--app-timeout 10s").ok().text(), "399998\n");
-}
-
-#[test]
 fn a_failure_has_the_same_report_and_blames_the_same_line() {
     let dir = with_numbers();
     let [compiled, interpreted] = ["--compile", "--no-compile"].map(|flag| {
@@ -82,14 +75,6 @@ fn a_failure_has_the_same_report_and_blames_the_same_line() {
 }
 
 #[test]
-fn a_test_of_two_sets_goes_through_the_smaller_and_stops_at_its_answer() {
-    let body = "low, high, count = set(range(400_000)), set(range(1, 400_001)), 0
- for at in range(400_000): count += {-at}.isdisjoint(high) + (low == high)
- return count";
-    assert_eq!(call(body, "", "--app-timeout 10s").ok().text(), "400000\n");
-}
-
-#[test]
 fn a_bad_record_is_skipped_and_the_others_are_counted_once() {
     let dir = with_numbers();
     for flag in ["--compile", "--no-compile"] {
@@ -97,14 +82,6 @@ fn a_bad_record_is_skipped_and_the_others_are_counted_once() {
         assert_eq!(ran.text(), "2\n3\n");
         assert_eq!(dir.report()["counters"], json!({"seen": 2}), "{flag}");
     }
-}
-
-#[test]
-fn a_long_key_is_hashed_once() {
-    let body = "text, seen = 'word ' * 400_000, set()
- for word in text.split(): seen.add((text, word))
- return len(seen)";
-    assert_eq!(call(body, "", "--app-timeout 10s").ok().text(), "1\n");
 }
 
 #[test]
@@ -131,115 +108,9 @@ fn an_endless_loop_times_out() {
 }
 
 #[test]
-fn a_character_of_a_long_text_that_is_not_ascii_is_found_in_constant_time() {
-    let helpers = "
-TEXTS = {}
-def work(n):
-    TEXTS[n], out = 'naïve  text ' * 100_000, 'é'
-    for at in range(len(TEXTS[n])):
-        if TEXTS[n][at] != ' ' or out[-1] != ' ':
-            out += TEXTS[n][at]
-    return len(out), out[-9:-3], out[len(out):]";
-    let ran = call("return work(n)", helpers, "--app-timeout 30s");
-    assert_eq!(ran.ok().text(), "(1100001, 'ïve te', '')\n");
-}
-
-#[test]
 fn endless_allocation_meets_the_limit_on_memory() {
     let body = "kept = []\n while n: kept.append([str(len(kept))] * 100)";
     call(body, "", "--app-memory 64MiB").exits(3).says("--app-memory");
-}
-
-#[test]
-fn a_text_or_a_tuple_that_many_share_is_not_copied_for_each() {
-    let helpers = "
-GROUP, TEXTS = tuple(range(10_000)), {}
-GROUP_OF = {member: GROUP for member in GROUP}";
-    let body = "TEXTS[n] = 'word ' * 20_000\n \
-                return len([(at, TEXTS[n]) for at in range(100_000)]), len(GROUP_OF[n])";
-    assert_eq!(call(body, helpers, "--app-memory 128MiB").ok().text(), "(100000, 10000)\n");
-}
-
-#[test]
-fn long_loops_free_what_they_drop_and_keep_the_rest() {
-    let helpers = "
-from decimal import Decimal
-def texts(count):
-    for at in range(count):
-        yield 'x' * 1000 + str(at)
-def inner(count):
-    return sum(len(it.upper()) for it in texts(count))
-def work(count):
-    kept, big, money = {}, 1, Decimal(0)
-    for text in texts(count):
-        row = ['é' + text[1000:], (big, money)] * 40
-        big, money = big * 3 % 2**100, money + Decimal('0.01')
-        kept[int(text[1000:]) % 97] = row[:2]
-    while len(kept[0]) < 4:
-        kept[0].append(inner(count))
-    at = (count - 1) // 97 * 97
-    assert kept[0][:2] == [f'é{at}', (pow(3, at, 2**100), Decimal(at) / 100)]
-    return kept[0][2:], str(money), max(texts(count), key=lambda it: it[::-1])[1000:]";
-    let ran = call("return work(100_000)", helpers, "--app-memory 64MiB --app-timeout 2m");
-    assert_eq!(ran.ok().text(), "([100488890, 100488890], '1000.00', '9')\n");
-}
-
-#[test]
-fn a_loop_that_only_reads_objects_takes_little_memory() {
-    let helpers = "GRID = [[1] * 1000 for _ in range(1000)]";
-    let body = "for at in range(20_000_000): n += GRID[at % 1000][0]\n return n";
-    let ran = call(body, helpers, "--app-memory 64MiB --app-timeout 2m");
-    assert_eq!(ran.ok().text(), "20000001\n");
-}
-
-#[test]
-fn cycles_that_have_moved_are_freed_within_a_batch() {
-    let source = "
-class Node:
-    def __init__(self, parent): self.parent, self.children = parent, []
-def f(line):
-    root = Node(None)
-    for _ in range(200): root.children.append(Node(root))
-    return root in {root}
-job = mr.lines().filter(f).count()";
-    let dir = with_numbers();
-    dir.write("many.txt", "1\n".repeat(20_000));
-    let ran = job(&dir, source, "many.txt --compile --app-memory 128MiB --app-timeout 2m");
-    assert_eq!(ran.ok().text(), "20000\n");
-}
-
-#[test]
-fn a_reducer_takes_millions_of_values_of_one_key_in_little_memory() {
-    let source = "
-def pairs(line):
-    for at in range(2_000_000):
-        yield 'key', f'{at:040}'
-def f(key, values):
-    total = 0
-    for value in values:
-        total += int(value.lstrip('0') or '0')
-    yield key, f'{total} {in_compiled_code()}'
-job = mr.lines().map(pairs).reduce(f)";
-    let ran = job(&with_numbers(), source, "one.txt --compile --app-memory 64MiB --app-timeout 2m");
-    assert_eq!(ran.ok().text(), "key\t1999999000000 True\n");
-}
-
-#[test]
-fn recursion_with_no_loop_frees_what_it_drops() {
-    let helpers = "
-def ways(text):
-    return 1 if len(text) < 2002 else ways(text[1:].lower()) + ways(text[2:].lower())";
-    let ran = call("return ways('X' * 2026)", helpers, "--app-memory 128MiB --app-timeout 2m");
-    assert_eq!(ran.ok().text(), "196418\n");
-}
-
-#[test]
-fn deep_recursion_works_and_endless_recursion_raises() {
-    let helpers = "def down(n): return n and 1 + down(n - 1)";
-    assert_eq!(call("return down(900)", helpers, "").ok().text(), "900\n");
-    let caught = "try: down(-1)\n except RecursionError: return down(5)";
-    assert_eq!(call(caught, helpers, "").ok().text(), "5\n");
-    call("return down(-1)", helpers, "").exits(3).says("RecursionError").says("one.txt:1");
 }
 
 const TELLS: &str = "def f(n) -> str: return f'{n} {in_compiled_code()}'";
@@ -261,17 +132,6 @@ fn a_worker_compiles_as_the_job_says() {
         let ran = job(&dir, &source, &format!("one.txt --threads 0 --workers 1 {flag}"));
         assert_eq!(ran.ok().text(), told, "{flag}");
     }
-}
-
-#[test]
-fn recursion_goes_as_deep_as_the_script_allows() {
-    let helpers = "
-sys.setrecursionlimit(200_000)
-def down(n): return n and 1 + down(n - 1)
-def even(n): return n == 0 or odd(n - 1)
-def odd(n): return n != 0 and even(n - 1)";
-    let ran = call("return down(100_000), even(100_000)", helpers, "");
-    assert_eq!(ran.ok().text(), "(100000, True)\n");
 }
 
 #[test]
@@ -297,13 +157,6 @@ fn the_functions_of_sql_are_compiled() {
     let source = format!("{TELLS}\njob = mr.sql('select f(n) as told from t', t=mr.table(), f=f)");
     assert_eq!(job(&dir, &source, "t.csv --compile").ok().text(), "told\n1 True\n");
     assert_eq!(job(&dir, &source, "t.csv --no-compile").ok().text(), "told\n1 False\n");
-}
-
-#[test]
-fn reversed_takes_no_time_for_what_is_not_read() {
-    let body = "text = 'ab' * 200_000
- return sum(next(reversed(text)) == 'b' for _ in text)";
-    assert_eq!(call(body, "", "--app-timeout 10s").ok().text(), "400000\n");
 }
 
 #[test]
@@ -379,6 +232,25 @@ def f(n):
     return text.count('z') + (BOXES[0] == BOXES[n // 2]) + PRICES[Size(n // 2 + 1)]
 job = mr.lines().map(int).map(f).write_json()";
     assert_eq!(job(&with_numbers(), source, "in.txt --compile").ok().text(), "1\n8004\n8005\n");
+}
+
+#[test]
+fn decimals_follow_their_context_into_and_out_of_generators() {
+    let helpers = "
+from decimal import Decimal, localcontext
+class Shares:
+    def __iter__(self):
+        with localcontext(prec=2): yield Decimal(1) / 3
+def eighths(one):
+    while True: yield one / 8
+def rough(steps):
+    locals(), next(steps)
+    with localcontext(prec=1): return next(steps)
+def work(one):
+    for share in Shares(): share * share
+    steps = eighths(one)
+    return f'{next(steps)} {rough(steps)}'";
+    assert_eq!(call("return work(Decimal(n))", helpers, "").ok().text(), "'0.125 0.1'\n");
 }
 
 #[test]

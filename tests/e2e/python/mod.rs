@@ -2,6 +2,7 @@
 
 mod advice;
 mod compiled;
+mod compiled_growth;
 mod faults;
 mod hostile;
 mod interpreter;

@@ -10,7 +10,7 @@ use crate::library::{self, Native};
 use crate::python::{Object, class};
 use crate::values::records::{bound_method, closure};
 use crate::values::{
-    Dict, DictClass, Kind, List, Raise, Value, class_of, constants, has_raised, py,
+    Dict, DictClass, Kind, List, Raise, Value, class_of, collector, constants, has_raised, py,
 };
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
@@ -297,9 +297,16 @@ pub fn in_python(callee: Value, arguments: &[Value], names: &[Value]) -> Option<
         Value::of_result(match callee.is(Kind::Method) {
             true => {
                 let name = Native::of_method(callee).name.object()?;
-                ffi::PyObject_VectorcallMethod(name.as_ptr(), first, count, names)
+                collector::in_python(|| {
+                    ffi::PyObject_VectorcallMethod(name.as_ptr(), first, count, names)
+                })
             }
-            false => ffi::PyObject_Vectorcall(callee.object()?.as_ptr(), first, count, names),
+            false => {
+                let callee = callee.object()?;
+                collector::in_python(|| {
+                    ffi::PyObject_Vectorcall(callee.as_ptr(), first, count, names)
+                })
+            }
         })
     }
 }

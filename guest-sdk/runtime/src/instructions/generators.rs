@@ -3,9 +3,9 @@
 use super::units::{self, Unit};
 use super::{calls, errors};
 use crate::python::Object;
-use crate::values::collector::Held;
+use crate::values::collector::{self, Held};
 use crate::values::records::generator::*;
-use crate::values::{Kind, Raise, Value, fetched, heap, py};
+use crate::values::{Kind, Raise, Value, WAS_IN_PYTHON, fetched, heap, py};
 use pyo3::exceptions::{PyRecursionError, PyValueError};
 use pyo3::prelude::*;
 
@@ -103,7 +103,10 @@ impl Started {
     }
 
     fn __next__<'py>(&self, _py: Python<'py>) -> PyResult<Option<Object<'py>>> {
-        fetched(resume(self.0.value()))?.given().map(Value::to_object).transpose()
+        *WAS_IN_PYTHON.get() = true;
+        collector::round_of_python(|| {
+            fetched(resume(self.0.value()))?.given().map(Value::to_object).transpose()
+        })
     }
 
     fn send<'py>(generator: Bound<'py, Self>, _value: Object<'py>) -> PyResult<Object<'py>> {

@@ -189,22 +189,24 @@ fn new_dict(arguments: &[Value]) -> Option<Value> {
     let Some(source) = source.given() else { return Some(dict) };
     let pairs =
         (source.state() != Kind::Object && is_plainly_iterable(source)).then_some(source)?;
-    let (pairs, taken, mut is_plain) = (iterators::of(pairs)?, List::empty(), true);
-    iterators::fold(pairs, [], |[], pair| {
-        taken.push(pair);
-        let Some(&[key, value]) = pair.as_items() else {
-            is_plain = false;
+    let (pairs, mut taken) = (iterators::of(pairs)?, 0);
+    let start = [Value::NONE, Value::NONE, Value::UNSET];
+    let [key, value, odd] = iterators::fold(pairs, start, |[key, value, odd], pair| {
+        let Some(&[first, second]) = pair.as_items() else {
+            *odd = pair;
             return Some(false);
         };
-        items::set(dict, key, value).map(|_| true)
+        (*key, *value, taken) = (first, second, taken + 1);
+        items::set(dict, first, second).map(|_| true)
     })?;
-    if is_plain {
-        return Some(dict);
-    }
-    // CPython starts from the first pair, since its error names a pair by its number.
-    let all = Value::of_borrowed(class!("itertools", "chain"));
-    let all = calls::in_python(all, &[taken.0, pairs], &[])?;
-    calls::in_python(Value::of_borrowed(class!("builtins", "dict")), &[all], &[])
+    let Some(odd) = odd.given() else { return Some(dict) };
+    // CPython's error names a pair by its number, so the latest stands in for each that was taken.
+    let [repeat, chain] =
+        [class!("itertools", "repeat"), class!("itertools", "chain")].map(Value::of_borrowed);
+    let earlier =
+        calls::in_python(repeat, &[Value::tuple(&[key, value]), Value::count(taken)], &[])?;
+    let all = calls::in_python(chain, &[earlier, Value::tuple(&[odd]), pairs], &[])?;
+    calls::method_in_python("update", &[dict, all]).map(|_| dict)
 }
 
 /// Counts `items` in `counter`, unless they are a mapping.

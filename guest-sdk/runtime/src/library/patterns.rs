@@ -8,6 +8,7 @@ use crate::instructions::calls;
 use crate::instructions::iterators::{self, OTHER, PLACE, SOURCE, Which};
 use crate::python::{Object, class};
 use crate::single::{QuickMap, Single, key_of};
+use crate::values::collector::Mark;
 use crate::values::text::{self, Writer};
 use crate::values::{Dict, DictClass, Kind, List, Raise, Value, class_of, constants, heap};
 use pyo3::prelude::*;
@@ -240,6 +241,7 @@ impl Pattern {
         }
         // A function may give what is no text, and then CPython joins the pieces.
         let (mut out, mut pieces) = (Writer::spare(), None::<List>);
+        let mut mark = Mark::now();
         self.each(text, |marks| {
             out.push(&text[std::mem::replace(&mut start, marks[1])..marks[0]]);
             match template {
@@ -255,6 +257,9 @@ impl Pattern {
                                 text::new(std::mem::replace(&mut out, Writer::spare()).since(0));
                             pieces.get_or_insert_with(List::empty).extend(&[before, piece]);
                         }
+                    }
+                    if pieces.is_none() {
+                        mark.collect_if_due(&mut []);
                     }
                 }
             }

@@ -5,7 +5,8 @@ use crate::instructions::compare::{LESS, holds, is_true, order};
 use crate::instructions::iterators::{self, is_plainly_iterable};
 use crate::instructions::{building, calls, items};
 use crate::python::class;
-use crate::values::{Kind, List, Raise, Value, constants, fetched, heap, py};
+use crate::values::constants::named;
+use crate::values::{Kind, List, Raise, Value, fetched, heap, py};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use std::cmp::Ordering;
@@ -97,9 +98,9 @@ pub fn in_order(list: List, keys: List, is_reversed: bool) -> Option<Value> {
     // CPython compares the same keys in the same order, and gives their places.
     let (unsorted, places) = (List::of(list.items()), List::with_capacity(&[], list.length()));
     (0..list.length()).for_each(|place| places.push(Value::count(place)));
-    let key = crate::instructions::attributes::get(keys.0, constants::name("__getitem__"))?;
+    let key = crate::instructions::attributes::get(keys.0, named!("__getitem__"))?;
     let (arguments, names) =
-        ([places.0, key, Value::bool(is_reversed)], ["key", "reverse"].map(constants::name));
+        ([places.0, key, Value::bool(is_reversed)], [named!("key"), named!("reverse")]);
     let sort = Value::of(class!("builtins", "list").getattr("sort").or_raise()?);
     let result = fetched(calls::in_python(sort, &arguments, &names));
     list.truncate(0);

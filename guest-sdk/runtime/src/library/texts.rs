@@ -125,7 +125,8 @@ pub fn install() {
     text.add("center", |it| justify(it, |missing, width| missing / 2 + (missing & width & 1)));
     text.add("format", |it| format::template(it, &[], &[])).with_any_names(format::template);
     text.add("format_map", |it| {
-        let fields = exactly::<2>(it)?[1].as_dict()?;
+        // Each name is searched for one by one.
+        let fields = exactly::<2>(it)?[1].as_dict().filter(|it| it.length() <= 256)?;
         format::template(&it[..1], fields.keys(), fields.values())
     });
 

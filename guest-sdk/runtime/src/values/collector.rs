@@ -18,6 +18,9 @@ static HELD: Single<Vec<Value>> = Single::new(Vec::new());
 static COLLECTED: Single<u64> = Single::new(0);
 /// The heap's weight when CPython could last free its cycles.
 static CYCLES_FREED: Single<u64> = Single::new(0);
+/// From just before the call that CPython is making for compiled code. It is `None` while any other
+/// code of the runtime uses values, so only [`Held`] values and older ones can point to newer ones.
+static CALLED: Single<Option<Mark>> = Single::new(None);
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -36,6 +39,33 @@ impl Mark {
             *self = collect(*self, roots);
         }
     }
+}
+
+/// For a `call` of CPython's, which may hold a loop.
+#[inline(always)]
+pub fn in_python<T>(call: impl FnOnce() -> T) -> T {
+    *CALLED.get() = Some(Mark::now());
+    let result = call();
+    *CALLED.get() = None;
+    result
+}
+
+/// For `work` that CPython may have asked for, and that uses values.
+#[inline(always)]
+pub fn from_python<T>(work: impl FnOnce() -> T) -> T {
+    let mark = CALLED.get().take();
+    let result = work();
+    *CALLED.get() = mark;
+    result
+}
+
+/// As [`from_python`], for a `round` of a loop of CPython's. It must give no value.
+pub fn round_of_python<T>(round: impl FnOnce() -> T) -> T {
+    let mut mark = CALLED.get().take();
+    let result = round();
+    mark.iter_mut().for_each(|mark| mark.collect_if_due(&mut []));
+    *CALLED.get() = mark;
+    result
 }
 
 /// Call it when no value of the record is in use.

@@ -179,7 +179,7 @@ pub fn temporarily_if<T>(work: impl FnOnce() -> T, is_safe: impl Fn() -> bool) -
     let was_safe = is_safe();
     let heap = HEAP.get();
     let (top, end, chunks, kept) = (heap.top, heap.end, heap.chunks.len(), heap.kept.len());
-    let result = work();
+    let result = super::collector::from_python(work);
     if !was_safe || !is_safe() {
         return result;
     }
