@@ -24,7 +24,7 @@ For each operation's rows and CPU time, run the job with --report.";
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// A Python script, a folder that holds app.py, a .sql file, a component, or the text of a query
-    #[arg(value_name = "APP")]
+    #[arg(value_name = "APP", allow_hyphen_values = true)]
     app: String,
     #[command(flatten)]
     job: JobArgs,
@@ -67,7 +67,8 @@ pub fn run(Args { app, job }: Args) -> Result<()> {
 fn is_query(app: &str) -> bool {
     let first = app.split(|it: char| !it.is_alphabetic()).find(|word| !word.is_empty());
     let starts = |word| first.is_some_and(|first| first.eq_ignore_ascii_case(word));
-    let reads_so = ["select", "with", "values"].into_iter().any(starts) || app.starts_with("--");
+    let has_comment = app.starts_with("--") || app.starts_with("/*");
+    let reads_so = ["select", "with", "values"].into_iter().any(starts) || has_comment;
     reads_so && app.contains(char::is_whitespace) && !Path::new(app).exists()
 }
 

@@ -71,10 +71,18 @@ impl Planner<'_> {
             self.ask(&settings, &mut inputs, not_given, |it| app.plan(it));
         *log = printed;
         let plan = plan.map_err(|fault| self.during("plan", "while it set up its job", fault))?;
-        let mut sources = plan.steps.iter().flat_map(|step| &step.sources);
-        if spec.read.record_start.is_some() && !sources.any(|it| matches!(it, Source::Lines(_))) {
+        let sources = plan.steps.iter().flat_map(|step| &step.sources);
+        let lines = sources.filter(|it| matches!(it, Source::Lines(_)));
+        // For each input of lines, whether it is a data set, which takes no reading flag.
+        let in_catalog: Vec<_> =
+            lines.filter_map(Source::input).map(|it| spec.data_set_for(it).is_some()).collect();
+        if spec.read.record_start.is_some() && !in_catalog.contains(&false) {
             let what = format!("--record-start joins lines, but {} reads none", app.title());
-            return Err(Fault::usage(what));
+            return Err(match in_catalog.is_empty() {
+                true => Fault::usage(what),
+                false => Fault::usage(format!("{what} outside the catalog"))
+                    .help("give the data set the key `record-start`"),
+            });
         }
         let mut config = self.config(settings, plan);
         input::note_input_types(&mut config)?;

@@ -48,6 +48,13 @@ fn a_file_and_a_stream_keep_their_types() {
 }
 
 #[test]
+fn a_stream_under_another_name_is_not_taken_for_text() {
+    let dir = Dir::new();
+    dir.write("piped", &orders()[1]);
+    refused(&dir, "select", "piped", "piped", None).says("--format arrow");
+}
+
+#[test]
 fn a_restricted_data_set_shows_only_its_share_of_a_file() {
     let dir = Dir::new();
     let set =

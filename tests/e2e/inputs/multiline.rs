@@ -40,6 +40,15 @@ fn a_script_gets_the_records_of_a_data_set() {
 }
 
 #[test]
+fn the_flag_is_refused_if_all_lines_are_of_data_sets() {
+    let dir = Dir::new();
+    dir.write("log", LOG).write("other", "a").write("cat.toml", "logs = { path = 'log' }");
+    dir.write("job.py", r#"import mr; job = mr.lines("logs").merge(mr.files("f")).count()"#);
+    let args = format!("run --app job.py --catalog cat.toml --input f=other {START}");
+    run(&mut dir.mr(&args)).exits(2).says("reads none outside the catalog");
+}
+
+#[test]
 fn a_bad_record_is_named_by_its_first_line_and_rejected_whole() {
     let dir = Dir::new();
     dir.write("a", b"2025 a\n b\n2026 c\n \xff\n d\n2027 e\n");

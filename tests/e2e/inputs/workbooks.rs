@@ -126,6 +126,8 @@ fn a_message_has_the_number_of_the_row() {
     }
     dir.write("sums.xlsx", workbook(&["k|n", "a|1", "b|2", "Total|3"]));
     refused(&dir, "select", "sums.xlsx", "sums.xlsx", Some(4)).says("--skip-footer 1");
+    dir.write("note.xlsx", workbook(&["k|n", "a|1||see me", "b|2"]));
+    refused(&dir, "select", "note.xlsx", "note.xlsx", Some(2)).says("name that column");
     dir.write("formula.xlsx", workbook(&["k|n", "a|<c><f>1+1</f><v/></c>"]));
     refused(&dir, "select", "formula.xlsx", "formula.xlsx", Some(2)).says("without its result");
 }

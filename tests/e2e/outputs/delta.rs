@@ -2,6 +2,8 @@
 
 use super::s3::job_at;
 use super::s3_mock::{Action, Mock};
+use crate::python;
+use crate::sql::{ready_dir, sql};
 use crate::support::{Dir, Process, Ran, run, wait_for};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -64,6 +66,22 @@ fn each_mode_is_one_commit_and_a_misfit_is_refused() {
 }
 
 #[test]
+fn a_job_that_resumes_overwrites_unless_the_table_is_as_it_left_it() {
+    let dir = inputs();
+    dir.write("other.csv", "day,v\nc,7\n");
+    for (args, expected) in [
+        ("late.csv", "5"),
+        ("late.csv --append", "55"),
+        ("late.csv --overwrite --resume", "5"),
+        ("other.csv --overwrite", "7"),
+        ("late.csv --overwrite-partitions --resume", "57"),
+    ] {
+        write(&dir, args).ok();
+        assert_eq!(values_on_disk(&dir), expected, "{args}");
+    }
+}
+
+#[test]
 fn jobs_that_append_at_once_all_commit() {
     let dir = inputs();
     write(&dir, "first.csv").ok();
@@ -75,6 +93,35 @@ fn jobs_that_append_at_once_all_commit() {
         assert_eq!(job.wait(), Some(0));
     }
     assert_eq!(values_on_disk(&dir), "123555");
+}
+
+#[test]
+fn a_script_that_gives_no_rows_appends_none_and_one_that_gives_json_is_refused() {
+    let dir = python::ready_dir();
+    dir.write("late.csv", "day,v\nb,5\n");
+    write(&dir, "late.csv").ok();
+    let append = |values: &str| {
+        let rows = format!("[dict(day='b', v=it) for it in eval('{values}')]");
+        let source = format!("import mr\njob = mr.table().map(lambda row: {rows})");
+        python::script(
+            &dir,
+            &source,
+            "late.csv --output-format delta --partition-by day -o t --append",
+        )
+    };
+    append("[]").ok();
+    append("[1, \"a\"]").exits(2).says("no type for `v`");
+    assert_eq!(values_on_disk(&dir), "5");
+}
+
+#[test]
+fn nested_fields_that_differ_only_in_case_are_refused() {
+    let dir = ready_dir();
+    dir.write("t.jsonl", r#"{"o": {"id": 1, "ID": 2}}"#);
+    sql(&dir, "select * from input", "t.jsonl --output-format delta -o t")
+        .exits(2)
+        .says("twice within `o`");
+    assert!(!dir.path("t").exists());
 }
 
 #[test]

@@ -95,6 +95,9 @@ fn explain_lists_the_lines_and_runs_no_task() {
 
     let query = run(dir.mr("explain").args(["select id from input where id > 1", "orders.csv"]));
     assert!(query.ok().text().contains("filter  query:1  where id > 1"));
+    for text in ["-- totals\nselect 1", "/* totals */ select 1"] {
+        assert!(run(dir.mr("explain").arg(text)).ok().text().starts_with("step 0 "), "{text}");
+    }
     run(&mut dir.mr("explain missing.py orders.csv")).exits(2).says("missing.py");
     run(&mut dir.mr(&format!("explain job.py {TABLES} --redact"))).exits(2).says("no --redact");
     let rust = run(dir.mr("explain").args([&crate::support::app("wc"), "orders.csv"])).ok();

@@ -37,6 +37,7 @@ fn by_bytes(head: &[u8]) -> Option<(&'static str, &'static str)> {
         _ if starts(b"ORC") && is_binary(head) => ("ORC", AS_TABLE),
         _ if starts(b"SEQ\x06") => ("a Hadoop SequenceFile", AS_TABLE),
         _ if starts(b"ARROW1\0") => ("Arrow IPC (Feather)", AS_ARROW),
+        _ if is_arrow_stream(head) => ("an Arrow IPC stream", AS_ARROW),
         _ if starts(b"SQLite format 3\0") => ("an SQLite database", AS_TABLE),
         _ => return None,
     })
@@ -56,6 +57,11 @@ fn by_name(name: &str) -> Option<(&'static str, &'static str)> {
 /// Text has no control characters but blanks and a terminal's escapes. Parquet is told apart later.
 fn is_binary(head: &[u8]) -> bool {
     !head.starts_with(b"PAR1") && head.iter().take(256).any(|byte| matches!(byte, 0..=6 | 14..=25))
+}
+
+/// The mark of a message, the length of its schema, and the offset at which that starts.
+fn is_arrow_stream(head: &[u8]) -> bool {
+    matches!(head, [0xff, 0xff, 0xff, 0xff, _, _, _, 0, _, 0, 0, 0, ..])
 }
 
 /// A block's length and its first chunk's stored length, each in four bytes, and then the chunk,

@@ -106,7 +106,10 @@ impl Table {
             return Err(Fault::usage("--overwrite-partitions needs --partition-by"));
         }
         let schema = config.plan.open_after.is_none().then(|| schema_of(config, &layouts[0]));
-        let schema = schema.transpose()?;
+        // Types that follow from a step's rows are unknown if there were none, as the commit will tell.
+        let is_observed = config.plan.steps.iter().any(|it| it.leaves_notes());
+        let may_be_empty = is_observed && self.mode != Mode::Create;
+        let schema = schema.filter(|it| it.is_ok() || !may_be_empty).transpose()?;
         // The table that a job resumes into may be its own, which its commit will tell.
         self.read()?.map_or(Ok(()), |it| self.admits(&it, schema.as_ref(), self.resume))
     }
@@ -122,15 +125,19 @@ impl Table {
         layout: &OutputLayout,
         parts: &[(String, &Part)],
     ) -> Result<()> {
-        let (schema, token) = (schema_of(config, layout)?, self.token()?);
+        let token = self.token()?;
         let (files, mut are_stored) = (self.new_files(parts, &token)?, false);
         for _ in 0..DELTA_COMMIT_TRIES {
             let table = self.read()?;
+            let schema = match schema_of(config, layout) {
+                Err(_) if files.is_empty() && table.is_some() => None,
+                schema => Some(schema?),
+            };
             if let Some(table) = &table {
                 if self.is_done(table, &files, &token) {
                     return Ok(());
                 }
-                self.admits(table, Some(&schema), false)?;
+                self.admits(table, schema.as_ref(), false)?;
             } else {
                 self.place.put_if_absent(DELTA_BEGUN, Vec::new(), &self.storage)?;
             }
@@ -140,7 +147,7 @@ impl Table {
                     .try_for_each(|it| self.place.put_part(&it.path, it.part, &self.storage))?;
             }
             let version = table.as_ref().map_or(0, |it| it.head.version.saturating_add(1));
-            let actions = self.actions(table.as_ref(), &schema, &files, &token);
+            let actions = self.actions(table.as_ref(), schema.as_ref(), &files, &token);
             let text = actions.iter().map(|it| it.to_string() + "\n").collect::<Vec<_>>().concat();
             let name = format!("_delta_log/{version:020}.json");
             if self.place.put_if_absent(&name, text.into(), &self.storage)? {
@@ -202,11 +209,16 @@ impl Table {
     /// Whether the log has this very commit, whose answer was lost, or with `--resume` that of a job
     /// with the same inputs.
     fn is_done(&self, table: &DeltaSnapshot, files: &[NewFile], token: &str) -> bool {
-        let replaces_only_its_own =
-            || self.replaced(table, files).all(|file| file.uri.contains(&self.job_mark));
+        let is_own = |file: &DeltaFile| file.uri.contains(&self.job_mark) && file.vector.is_none();
+        // To overwrite would change nothing only if its rows are still there, and just once.
+        let is_as_it_left = || {
+            matches!(self.mode, Mode::Create | Mode::Append)
+                || self.replaced(table, files).count() == files.len()
+                    && self.replaced(table, files).all(is_own)
+        };
         let alike = || table.head.jobs.iter().filter(|it| it.starts_with(&self.job_mark));
         alike().any(|it| it.ends_with(token))
-            || self.resume && alike().next().is_some() && replaces_only_its_own()
+            || self.resume && alike().next().is_some() && is_as_it_left()
     }
 
     /// Those of the `parts` that have rows.
@@ -237,7 +249,7 @@ impl Table {
     fn actions(
         &self,
         table: Option<&DeltaSnapshot>,
-        schema: &Schema,
+        schema: Option<&Schema>,
         files: &[NewFile],
         token: &str,
     ) -> Vec<Value> {
@@ -254,7 +266,7 @@ impl Table {
         ];
         match table {
             Some(table) => actions.extend(self.replaced(table, files).map(|it| removal(it, now))),
-            None => actions.extend(schema.first_actions(token, now)),
+            None => actions.extend(schema.iter().flat_map(|it| it.first_actions(token, now))),
         }
         actions.extend(files.iter().map(|file| {
             json!({"add": {

@@ -48,6 +48,12 @@ impl Schema {
                 let what = format!("a Delta table cannot have `{name:.100}` twice, in any case");
                 return Err(Fault::usage(what));
             }
+            if let Some(twice) = repeated_field(&of) {
+                let what = format!(
+                    "a Delta table cannot have `{twice:.100}` twice within `{name:.100}`, in any case"
+                );
+                return Err(Fault::usage(what).help("rename one of them, or leave the column out"));
+            }
             delta_type(&of).map(|it| field(name, it)).ok_or_else(|| {
                 let of = of.to_string();
                 Fault::usage(format!("Delta has no type for `{name:.100}`, which is {of:.200}"))
@@ -158,6 +164,22 @@ fn plain_fields(table: &DeltaSnapshot) -> Result<Vec<Value>> {
 
 fn field(name: &str, of: Value) -> Value {
     json!({"name": name, "type": of, "nullable": true, "metadata": {}})
+}
+
+/// A field of a struct, at any depth, whose name differs from another's only in case.
+fn repeated_field(of: &ColumnType) -> Option<&str> {
+    match of {
+        ColumnType::List(item) => repeated_field(item),
+        ColumnType::Map(entry) => entry.iter().find_map(repeated_field),
+        ColumnType::Struct(fields) => {
+            let mut names = HashSet::new();
+            fields.iter().find_map(|(name, of)| match names.insert(name.to_lowercase()) {
+                true => repeated_field(of),
+                false => Some(name.as_str()),
+            })
+        }
+        _ => None,
+    }
 }
 
 fn delta_type(of: &ColumnType) -> Option<Value> {

@@ -41,6 +41,12 @@ pub fn maybe_no_header() -> Fault {
         .help("pass --no-header if it is data, or --header if it names the fields")
 }
 
+/// [`too_wide`], for a sheet.
+pub fn beside_header() -> Fault {
+    Fault::input("the row has a value to the right of the header's last name")
+        .help("name that column in the header, or pass --skip-rows if a title was taken for it")
+}
+
 /// `names` are the header's.
 pub fn too_wide(dialect: Dialect, row: Row, names: &[String]) -> Fault {
     let (found, width) = (row.width(), names.len());

@@ -16,7 +16,7 @@ pub use header::{Header, newline};
 use super::rows::Rows;
 use super::{Text, stored_records, suffix, too_long};
 use crate::job::limits::{BATCH_BYTES, batch_bytes};
-use crate::job::{Column, ColumnKind, Fault, Found, ReadOptions, Result, Span};
+use crate::job::{Column, ColumnKind, Fault, Found, InputFormat, ReadOptions, Result, Span};
 use cells::Picker;
 use footer::Footer;
 use index::Index;
@@ -63,6 +63,8 @@ pub struct Reader {
     doubts_comments: bool,
     /// The header as typed, which comes again where files have been joined end to end.
     header_row: Option<Vec<u8>>,
+    /// It is the copy of a workbook's sheet, whose author sees no delimiters or quotes.
+    is_sheet: bool,
 }
 
 impl Reader {
@@ -92,6 +94,7 @@ impl Reader {
             text.seek(text.share.start);
         }
         let is_tsv = dialect.delimiter == b'\t' && (width > 1 || suffix::is_tsv(&text.file.name));
+        let is_sheet = suffix::format_of(&text.file.name, options) == Some(InputFormat::Xlsx);
         Ok(Reader {
             start: text.offset(),
             text,
@@ -113,6 +116,7 @@ impl Reader {
             doubts_comments: is_foreign && dialect.comment.is_none() && !options.has_no_comments,
             // In a single column, the header's word may well be a value.
             header_row: header.typed.filter(|_| width > 1),
+            is_sheet,
         })
     }
 
@@ -196,9 +200,10 @@ impl Reader {
     fn check_cells(&self, row: Row) -> Result<()> {
         let (found, width) = (row.ends.len(), self.picker.width);
         match self.exact_cells {
-            _ if found > width && row.width() > width => {
-                Err(advice::too_wide(self.dialect, row, &self.names))
-            }
+            _ if found > width && row.width() > width => Err(match self.is_sheet {
+                true => advice::beside_header(),
+                false => advice::too_wide(self.dialect, row, &self.names),
+            }),
             _ if found < width && self.doubts_comments && row.text().starts_with(b"#") => {
                 Err(advice::maybe_comment())
             }
