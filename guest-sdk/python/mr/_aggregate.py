@@ -1,8 +1,10 @@
 """Counts, sums and the like: by key, by group, or of a whole stream."""
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -99,6 +101,13 @@ _OF_LIST: dict[str, Callable[[list[Any]], Any]] = {
     "std": _std,
     "list": list,
 }
+# The folds that a builtin does many times as fast, and the classes for which it gives the same.
+# `sum` keeps what rounding takes from floats since Python 3.12.
+_BUILTINS: dict[How, tuple[Callable[[list[Any]], Any], set[type]]] = {
+    "sum": (lambda it: sum(it[1:], it[0]), {int, float} if sys.version_info >= (3, 12) else {int}),
+    "min": (min, {int, float, str, date}),
+    "max": (max, {int, float, str, date}),
+}
 
 
 def mean(total: Any, count: int) -> Any:
@@ -174,10 +183,17 @@ def _from_lists(measures: list[_Measure], rows: Iterable[Any]) -> Any:
 def from_list(how: How, values: list[Any]) -> Any:
     if how == "mean":
         return mean(from_list("sum", values), from_list("count", values))
+    present = [value for value in values if value is not None]
+    if how in ("rows", "count"):
+        return len(values if how == "rows" else present)
+    if isinstance(how, str) and how in _BUILTINS:
+        (builtin, suited), classes = _BUILTINS[how], set(map(type, present))
+        is_plain = len(classes) == 1 and classes <= suited
+        if is_plain and not (float in classes and any(map(math.isnan, present))):
+            return builtin(present)
     if isinstance(how, str) and how in _FOLDS:
         return folder(_FOLDS[how]).of_all(values)
-    function = _OF_LIST[how] if isinstance(how, str) else how
-    return function([value for value in values if value is not None])
+    return (_OF_LIST[how] if isinstance(how, str) else how)(present)
 
 
 def by_key(flow: Flow, how: str, shuffle: Shuffle) -> Flow:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
+from operator import methodcaller
 from typing import Any
 
 from ._cells import Kind
@@ -48,14 +50,24 @@ def as_field(flow: Flow, made: Any) -> Field:
     shape = flow.shape
     if not isinstance(made, str):
         return made if callable(made) else Constant(made)
-    if not isinstance(shape, RowShape) or shape.guessed or flow.own_name(made) in shape.columns:
+    if shape is None:
+        return partial(_copied, made)
+    if not isinstance(shape, RowShape) or flow.own_name(made) in shape.columns:
         return made
     if alike := get_close_matches(made, shape.columns, 1, _LIKE_A_TYPO):
         raise Error(
             f"there is no field {made!r}: write {alike[0]!r}, or for that text in every row, "
             f"mr.constant({made!r})"
         )
-    return Constant(made)
+    # A function may have given the rows a field that its source does not show.
+    return methodcaller("get", made, made) if shape.guessed else Constant(made)
+
+
+def _copied(name: str, row: Any) -> Any:
+    """Where the script does not show the rows' fields, text can only be taken for a name."""
+    if isinstance(row, Mapping) and name not in row:
+        raise Error(f"there is no field {name!r}: for that text, write mr.constant({name!r})")
+    return row[name]
 
 
 def with_column(flow: Flow, name: str, field: Field) -> Flow:

@@ -112,7 +112,7 @@ def _join_rows(
         return blank_left | dict(zip(left_names, key if several else [key], strict=True))
 
     no_right = _without(right_names, blank_right)
-    joiner = _Joiner(how, side_by_side, lambda _, row: row, no_right, no_left)
+    joiner = _Joiner(how, _beside(left, right, right_names), lambda _, row: row, no_right, no_left)
     rest = Constant(None) if how in _FILTERS else _other_fields(right, right_names)
     shape = _joined_shape(left.shape, right.shape, names, how)
     if looks_up(right, how, shuffle):
@@ -124,6 +124,17 @@ def _join_rows(
         return Flow(Through(left.node, stage, (given,), replaces_shuffle=True), shape)
     rights, lefts = _tagged(right, right_key, rest, False), _tagged(left, left_key, WHOLE, True)
     return _groups(rights, lefts, shuffle).through(_reducer(joiner, several), shape)
+
+
+def _beside(left: Flow, right: Flow, keys: Sequence[str]) -> Callable[[Any, Row, Row], Row]:
+    """A name that both sides have is the left side's, even in a row of it that lacks the field."""
+    mine, theirs = left.shape, right.shape
+    if not isinstance(mine, RowShape) or not mine.guessed or not isinstance(theirs, RowShape):
+        return side_by_side
+    if mine.columns.keys().isdisjoint(_without(keys, theirs.columns)):
+        return side_by_side
+    blank = dict.fromkeys(mine.columns)
+    return lambda key, row, other: side_by_side(key, blank | row, other)
 
 
 def _blank(flow: Flow, side: str, how: How) -> Row:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from ._cells import Kind, general
+from ._cells import Kind, common_kind, general
 from ._names import find
 
 
@@ -47,6 +47,19 @@ def common_shape(shapes: list[Shape]) -> Shape:
         if all(shape == each[0] for shape in each):
             return each[0]
     return None
+
+
+def merged_shape(shapes: list[Shape]) -> Shape:
+    """Rows have the fields of all, each in a type that holds its values, or else `Any`."""
+    rows = [shape for shape in shapes if isinstance(shape, RowShape)]
+    if len(rows) < len(shapes):
+        return common_shape(shapes)
+    names = dict.fromkeys(name for row in rows for name in row.columns)
+    kinds = {
+        name: common_kind([row.columns[name] for row in rows if name in row.columns])
+        for name in names
+    }
+    return RowShape(kinds, any(row.guessed or len(row.columns) < len(names) for row in rows))
 
 
 def _general(shape: Shape) -> Shape:

@@ -180,10 +180,13 @@ def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
 class _Scope:
     """One function's variables, as far as a reading without running can follow them."""
 
-    def __init__(self, definition: Definition, given: dict[str, Shape]) -> None:
-        self.definition = definition
+    def __init__(self, definition: Definition, given: dict[str, Shape], calls: list[Call]) -> None:
+        """`calls` are those that lead to the function, and last its own."""
+        self.definition, self.calls = definition, calls
         self.nodes = list(_own_nodes(definition))
         self.variables = given
+        #: For a variable that holds a part of another, such as `row["user"]`: that part.
+        self.parts: dict[str, ast.expr] = {}
         for node in self.nodes:
             self.follow(node)
 
@@ -195,12 +198,16 @@ class _Scope:
             return None
         names = _parameters(definition)
         if call.parameters is None:
-            return _Scope(definition, dict.fromkeys(names[:1], taken))
+            return _Scope(definition, dict.fromkeys(names[:1], taken), [call])
         keys = names if isinstance(taken, RowShape) else range(len(names))
         shapes = [PlainShape(kind_of_item(taken, key)) for key in keys]
-        return _Scope(definition, dict(zip(names, shapes, strict=True)))
+        return _Scope(definition, dict(zip(names, shapes, strict=True)), [call])
 
     def follow(self, node: ast.AST) -> None:
+        match node:
+            case ast.Assign([ast.Name(name)], whole) | ast.For(ast.Name(name), whole):
+                if isinstance(part := _as_item(whole), ast.Subscript):
+                    self.parts[name] = part
         match node:
             case ast.Assign([ast.Name(name)], value) if self.stores(name) == 1:
                 shape = self.shape(value)
@@ -211,10 +218,36 @@ class _Scope:
                 self.forget([target])
             case ast.For(target) | ast.comprehension(target):
                 self.forget([target])
-            case ast.Delete([ast.Subscript(ast.Name(name))]):
-                self.variables[name] = None
-            case ast.Call(ast.Attribute(ast.Name(name), "pop" | "update" | "setdefault")):
-                self.variables[name] = None
+            case ast.Delete([ast.Subscript(ast.Name() as owner)]):
+                self.change(owner)
+            case ast.Call(ast.Attribute(ast.Name() as owner, "pop" | "update" | "setdefault")):
+                self.change(owner)
+            case ast.Call(ast.Attribute(ast.Subscript() as part, "update" | "setdefault")):
+                self.change(part)
+            case ast.Call(ast.Name(name), arguments):
+                self.follow_call(name, arguments)
+
+    def follow_call(self, name: str, arguments: list[ast.expr]) -> None:
+        """Another of the script's functions may change a row that it is given."""
+        passed = [getattr(it, "id", "") for it in arguments]
+        if not any(isinstance(self.variables.get(it), RowShape) for it in passed):
+            return
+        helper = _outer_values(self.calls[-1]).get(name)
+        if not isinstance(helper, FunctionType) or Call(helper) in self.calls:
+            return
+        if definition := _definition(helper):
+            pairs = zip(_parameters(definition), passed, strict=False)
+            rows = {own: it for own, it in pairs if isinstance(self.variables.get(it), RowShape)}
+            given = {own: self.variables[it] for own, it in rows.items()}
+            inner = _Scope(definition, given, [*self.calls, Call(helper)])
+            self.variables |= {
+                it: inner.variables[own] for own, it in rows.items() if not inner.stores(own)
+            }
+
+    def change(self, owner: ast.expr) -> None:
+        """What `owner` holds is changed, and so is the row that it is a part of."""
+        part = self.parts.pop(getattr(owner, "id", ""), None)
+        self.forget([owner, part] if part else [owner])
 
     def stores(self, name: str) -> int:
         names = [node for node in self.nodes if isinstance(node, ast.Name) and node.id == name]
@@ -227,7 +260,7 @@ class _Scope:
                 case ast.Subscript(ast.Name(name), ast.Constant(str(field))), RowShape(columns):
                     self.variables[name] = RowShape({**columns, field: Any})
                 case ast.Subscript(owner), _:
-                    self.forget([owner])
+                    self.change(owner)
                 case _:
                     names = [node.id for node in ast.walk(target) if isinstance(node, ast.Name)]
                     self.variables.update(dict.fromkeys(names))
@@ -285,6 +318,9 @@ class _Scope:
                 return type(value)
             case ast.JoinedStr():
                 return str
+            # With a base it mostly reads a digest, which may have over 64 bits.
+            case ast.Call(ast.Name("int"), [_, _]):
+                return Any
             case ast.Call(ast.Name(function)):
                 return _RESULTS.get(function, Any)
             case ast.Subscript(ast.Name(name), ast.Constant(key)):

@@ -93,6 +93,10 @@ def table(
         parsers = {find(found, name): parser for name, parser in (types or {}).items()}
         if unknown := parsers.keys() - found.keys():
             raise Error(f"`types` names {listed(unknown)}, but the table has {listed(found)}")
+        # The host reads any field as text, so such a table still suits the query runtime.
+        for name in [name for name, parser in parsers.items() if parser is str]:
+            found[name] = TableColumn(found[name].name, TEXT)
+            del parsers[name]
         used, kept = plan.wanted(recipe), found
         # The host looks out for a field that first appears late only if all are read.
         if used is not None and used <= set(map(loose, found)):

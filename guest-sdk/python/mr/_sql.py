@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from functools import partial
+from functools import partial, wraps
 from itertools import zip_longest
 from typing import Any, get_args
 
@@ -36,6 +36,8 @@ _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 
 #: The functions of every query, in the order of the script. A task finds one by its place here.
 functions: list[Callable[..., Any]] = []
+# By the place of a function that takes floats, that of the same for arguments that are decimals.
+_for_decimals: dict[int, int] = {}
 
 
 def sql(query: str, /, **given: Any) -> Stream:
@@ -53,6 +55,9 @@ def sql(query: str, /, **given: Any) -> Stream:
         elif callable(value):
             numbers[name] = len(functions)
             functions.append(value)
+            if any(takes_float := list(map(_takes_float, _parameters(value)))):
+                _for_decimals[numbers[name]] = len(functions)
+                functions.append(_with_floats(value, takes_float))
         else:
             parameters[name] = _parameter(name, value)
 
@@ -164,6 +169,9 @@ def _cell(of: ColumnType, value: Any) -> Any:
             plain = (value.astimezone(UTC) if value.tzinfo else value).replace(tzinfo=None)
             nanos = (plain - _EPOCH) // _MICROSECOND * 1000 + nanoseconds_of(value)
             return nanos // 10 ** (9 - int(of.arguments[0]))
+        case "timestamp", datetime():
+            # This refuses a time with a zone in a column without one, and the reverse.
+            printer(of.kind())(value)
         case "list", list() | tuple():
             return [_cell(of.parts[0], it) for it in value]
         case "map", dict():
@@ -177,6 +185,10 @@ def _use(plan: Planner, function: dict[str, Any], arguments: Relation) -> dict[s
     """What a function gives for these arguments, and how the runtime may work it out."""
     python = functions[function["number"]]
     columns, parameters = arguments.columns, _parameters(python)
+    pairs = zip(parameters, columns, strict=False)
+    if any(_takes_float(it) and of.type.word == "decimal" for it, of in pairs):
+        function["number"] = _for_decimals.get(function["number"], function["number"])
+        python = functions[function["number"]]
     takes_null = [_takes_none(it) for it in parameters]
     made = translate(Call(python), columns, "value")
     if made and not (isinstance(made.value, Scalar) and made.value.type.word != "null"):
@@ -227,6 +239,21 @@ def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
 
 def _takes_none(parameter: inspect.Parameter) -> bool:
     return type(None) in get_args(parameter.annotation) or parameter.default is None
+
+
+def _takes_float(parameter: inspect.Parameter) -> bool:
+    return parameter.annotation in (float, float | None)
+
+
+def _with_floats(function: Callable[..., Any], takes_float: list[bool]) -> Callable[..., Any]:
+    """In SQL, `1.25` and a sum of integers are decimals, which Python does not mix with floats."""
+
+    @wraps(function)
+    def converting(*arguments: Any) -> Any:
+        pairs = zip_longest(arguments, takes_float[: len(arguments)])
+        return function(*[float(it) if to and type(it) is Decimal else it for it, to in pairs])
+
+    return converting
 
 
 def _annotated(function: Callable[..., Any], inferred: ColumnType | None) -> ColumnType | None:

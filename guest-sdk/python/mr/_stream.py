@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 from . import _aggregate, _columns, _job, _join, _order, _table_aggregates, _tables
 from ._aggregate import Aggregate
 from ._cells import JsonText, Kind, printer
 from ._checks import GREATEST_COUNT, MOST_REDUCERS, MOST_ROUNDS, checked_fields, checked_number
+from ._errors import Error
 from ._exprs import WHOLE, Call, Constant, call_of, pair
 from ._flow import Field, Fields, Flow, Given, Merged, Repeated, Stored, Through, as_list
 from ._grouped import Grouped
@@ -18,7 +20,7 @@ from ._job import Broadcast, Finished, Job
 from ._plan import Expand, Keep, Pairs, Shuffle
 from ._planner import Planner
 from ._recipes import Recipe, measured, reading
-from ._shapes import common_shape, without_kinds
+from ._shapes import common_shape, merged_shape, without_kinds
 from ._single import Value
 from ._source_code import shape_given
 from ._steps import name_of
@@ -47,6 +49,17 @@ def _bound(function: Function, given: Mapping[str, Any]) -> tuple[Function, dict
 
 def _sides(broadcasts: Mapping[str, Broadcast]) -> tuple[Recipe, ...]:
     return tuple(it._recipe for it in broadcasts.values())
+
+
+def _dict_of_pairs(records: Iterator[Any]) -> dict[Any, Any]:
+    """`dict` would take the names of a row's two fields for a key and its value."""
+    first = list(islice(records, 1))
+    if first and isinstance(first[0], Mapping):
+        raise Error(
+            "broadcast(dict) needs (key, value) pairs, but the records are rows: make pairs first, "
+            'as in .map(lambda row: (row["id"], row["name"]))'
+        )
+    return dict(chain(first, records))
 
 
 class Stream(Finished):
@@ -154,6 +167,9 @@ class Stream(Finished):
         return stream
 
     def _with_column(self, name: str, made: Any) -> Stream:
+        if isinstance(made, Broadcast):
+            made._refuse()
+
         def build(plan: Planner) -> Flow:
             field = _columns.as_field(flow := plan.flow(self._recipe), made)
             wider = _columns.with_column(flow, name, field)
@@ -188,7 +204,7 @@ class Stream(Finished):
 
         def build(plan: Planner) -> Flow:
             flows = list(map(plan.flow, recipes))
-            shape = common_shape([flow.shape for flow in flows])
+            shape = merged_shape([flow.shape for flow in flows])
             merged = Flow(Merged(tuple(flow.node for flow in flows)), shape)
             return _tables.or_else(plan, merged, _tables.merge, flows)
 
@@ -205,7 +221,7 @@ class Stream(Finished):
 
     def broadcast(self, build: Callable[[Iterator[Any]], Any] = list) -> Broadcast:
         """All the records, for another function: `build` makes them a list, a dict or a set."""
-        return Broadcast(self._recipe, build)
+        return Broadcast(self._recipe, _dict_of_pairs if build is dict else build)
 
     def repeat(
         self, round: Callable[[Stream], Stream | tuple[Stream, Stream]], rounds: int

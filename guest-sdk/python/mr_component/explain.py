@@ -51,7 +51,9 @@ def _frames(error: BaseException) -> list[tuple[str, int, str]]:
 
 
 def _innermost_file(error: BaseException) -> str:
-    return [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)][-1]
+    """An error that the native loop raises has no frame."""
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return files[-1] if files else ""
 
 
 def _message(error: BaseException) -> str:

@@ -73,12 +73,29 @@ fn a_row_on_which_a_translated_function_raises_is_blamed_or_skipped_as_in_python
 }
 
 #[test]
+fn a_broadcast_is_refused_as_a_dict_of_rows_and_as_a_constant() {
+    let dir = with_orders();
+    let source = "cities = t.select('id', 'city').broadcast(dict)\n\
+                  job = t.map(lambda r, cities: cities.get(r['id']), cities=cities)";
+    job(&dir, source, "t.csv").exits(3).says("make pairs first");
+    let pairs = source.replace("select('id', 'city')", "map(lambda id, city: (id, city))");
+    assert_eq!(quick(&dir, &pairs, "t.csv").text(), "Oslo\nLima\nOslo\n");
+    job(&dir, "job = t.with_columns(n=t.count())", "t.csv").exits(3).says("pass it to a function");
+}
+
+#[test]
 fn integers_never_wrap() {
     let dir = ready_dir();
     dir.write("t.csv", format!("n\n{0}\n{0}\n", i64::MAX));
     for source in ["job = t.sum('n')", "job = t.max(lambda r: r['n'] * 2)"] {
         assert_eq!(job(&dir, source, "t.csv").ok().says(AGAIN).text(), "18446744073709551614\n");
     }
+}
+
+#[test]
+fn a_field_that_a_function_did_not_give_is_named() {
+    let source = "job = t.map(lambda r: {'city': r['city'].title()}).select('town')";
+    job(&with_orders(), source, "t.csv").exits(3).says("KeyError: 'town'");
 }
 
 #[test]
@@ -89,10 +106,34 @@ fn a_sum_of_floats_keeps_what_rounding_would_take() {
 }
 
 #[test]
+fn a_field_that_is_read_as_text_is_text_in_the_query_runtime() {
+    let dir = ready_dir();
+    let n: ArrayRef = Arc::new(Int32Array::from(vec![9, 10, 200]));
+    dir.write("t/day=2026-01-01/a.parquet", parquet(vec![("n", n)], 1));
+    let source = "t = mr.table(types={'n': str, 'day': str})\n\
+                  job = t.filter(lambda r: r['n'] < '3' and r['day'] > '2026').sorted('n')";
+    assert_eq!(quick(&dir, source, "t").text(), "n,day\n10,2026-01-01\n200,2026-01-01\n");
+    assert_eq!(kinds(&dir), ["text", "text"]);
+}
+
+#[test]
 fn distinct_values_are_counted_beside_other_aggregates() {
     let source =
         "job = t.agg(a=('city', 'count_distinct'), n='count', b=('amount', 'count_distinct'))";
     assert_eq!(quick(&with_orders(), source, "t.csv").text(), "{\"a\":2,\"n\":3,\"b\":2}\n");
+}
+
+#[test]
+fn merged_rows_keep_their_fields_though_their_types_or_their_readers_differ() {
+    let dir = with_orders();
+    let prices = "a, b = (t.limit(1).select(x=mr.constant(Decimal(it))) for it in ('1.2', '1.25'))\n\
+                  job = a.merge(b)";
+    assert_eq!(quick(&dir, prices, "t.csv").text(), "x\n1.2\n1.25\n");
+    // Only `t` is read with its cities.
+    let source = "both = t.merge(mr.table())\n\
+                  joined = mr.table().select('id').left_join(both, on='id').select('day')\n\
+                  job = joined.map(lambda r, n: n, n=t.count_distinct('city')).sum()";
+    assert_eq!(quick(&dir, source, "t.csv").text(), "12\n");
 }
 
 #[test]
@@ -151,6 +192,32 @@ job = t.group_by('k').reduce(lambda key, rows: more(key, rows))";
 }
 
 #[test]
+fn a_row_that_is_changed_by_a_helper_or_within_a_field_has_its_new_types() {
+    let dir = ready_dir();
+    dir.write("t.jsonl", "{\"price\":\"$1.5\",\"user\":{\"name\":\"a\"}}\n");
+    let source = "
+def fix(row):
+    row['price'] = float(row['price'][1:])
+    row['fixed'] = True
+def clean(row):
+    fix(row)
+    user = row['user']
+    user['age'] = 3
+    return row
+job = t.map(clean)";
+    quick(&dir, source, "t.jsonl -o out --output-format parquet");
+    assert_eq!(kinds(&dir), ["float", "struct<name:text,age:integer>", "boolean"]);
+}
+
+#[test]
+fn a_digest_as_a_number_gets_a_column_that_holds_it() {
+    let dir = with_orders();
+    let source = "job = t.select(digest=lambda r: int('f' * 16 + str(r['id']), 16))";
+    quick(&dir, source, "t.csv -o out --output-format parquet");
+    assert_eq!(kinds(&dir), ["decimal(38,0)"]);
+}
+
+#[test]
 fn a_value_that_its_declared_column_cannot_hold_is_refused() {
     let source = "job = t.map(lambda r: (r['id'] << 70,)).write_rows({'n': int})";
     let ran = job(&with_orders(), source, "t.csv -o out --output-format parquet").exits(3);
@@ -176,6 +243,18 @@ fn a_join_with_a_small_table_keeps_the_order_of_the_left_side() {
     let source = "job = t.left_join(mr.table('names'), on='k').select('id', 'k')";
     let ran = quick(&dir, source, "t.csv --input names=names.csv --split-size 1KB");
     assert_eq!(ran.text(), format!("id,k\n{rows}"));
+}
+
+#[test]
+fn a_name_that_both_sides_have_is_the_left_sides_even_in_a_row_that_lacks_it() {
+    let source = "
+def mark(row):
+    if row['id'] > 1:
+        row['city'] = 'own'
+    return row
+job = t.select('id').map(mark).join(t.select('id', 'city'), on='id')";
+    let expected = "id,city,city_right\n1,,Oslo\n2,own,Lima\n3,own,Oslo\n";
+    assert_eq!(quick(&with_orders(), source, "t.csv").text(), expected);
 }
 
 #[test]
@@ -210,6 +289,15 @@ fn fields_are_renamed_dropped_exploded_and_made_constant() {
     job(&dir, "job = t.with_columns(a='tag')", "t.jsonl").exits(2).says("write 'tags'");
     job(&dir, "job = t.rename(id='x')", "t.jsonl").exits(2).says("drop one first");
     job(&dir, "job = t.group_by('idd').count()", "t.jsonl").exits(2).says("'id', 'tags', 'x'");
+}
+
+#[test]
+fn text_is_a_constant_after_a_function_that_runs_in_python() {
+    let dir = with_orders();
+    let source = "job = t.map(lambda r: {'id': hash(r['id'])}).with_columns(source='web', n='id')";
+    assert_eq!(quick(&dir, source, "t.csv").text(), "id,source,n\n1,web,1\n2,web,2\n3,web,3\n");
+    let unknown = "job = t.map(lambda r: r.copy()).with_columns(source='web')";
+    job(&dir, unknown, "t.csv").exits(3).says("mr.constant('web')");
 }
 
 #[test]
@@ -248,6 +336,14 @@ fn a_function_of_sql_has_the_type_that_it_is_seen_to_give() {
 }
 
 #[test]
+fn a_function_of_sql_gets_a_float_where_it_asks_for_one() {
+    let source = "def gross(net: float, rate: float) -> float:\n    return net * rate\n\
+                  query = 'select gross(sum(amount), 1.5) as a, gross(sum(id), $r) as b from t'\n\
+                  job = mr.sql(query, t=t, gross=gross, r=0.5)";
+    assert_eq!(quick(&with_orders(), source, "t.csv").text(), "a,b\n21.75,3.0\n");
+}
+
+#[test]
 fn faults_in_a_scripts_sql_name_their_place() {
     let dir = with_orders();
     job(&dir, "job = mr.sql('select citty from t', t=t)", "t.csv")
@@ -263,6 +359,17 @@ fn faults_in_a_scripts_sql_name_their_place() {
     job(&dir, &of_total, "t.csv --max-bad-records 1").exits(3).says("ZeroDivisionError");
     let lies = "def f(n) -> int:\n    return str(n)\njob = mr.sql('select f(id) from t', t=t, f=f)";
     job(&dir, lies, "t.csv").exits(3).says("the function f gave a value that is not of the type");
+}
+
+#[test]
+fn a_function_of_sql_cannot_lose_the_zone_of_a_time() {
+    let source = "def start(n) -> datetime:\n    \
+                      return datetime(2026, 1, n, tzinfo=UTC)\n\
+                  job = mr.sql('select start(id) as s from t where id = 1', t=t, start=start)";
+    let dir = with_orders();
+    job(&dir, source, "t.csv").exits(3).says("has a time zone");
+    let ran = quick(&dir, &source.replace("-> datetime", "-> UTC"), "t.csv");
+    assert_eq!(ran.text(), "s\n2026-01-01T00:00:00Z\n");
 }
 
 #[test]

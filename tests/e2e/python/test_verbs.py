@@ -49,6 +49,15 @@ class Rows(unittest.TestCase):
         for kind in kinds[1:-1]:
             self.assertEqual(output(getattr(mr.table(), kind)("amount")), [expected[kind]])
 
+    def test_a_fold_is_the_same_beside_an_aggregate_of_a_list(self):
+        folds = {how: ("x", how) for how in ("count", "sum", "min", "max", "mean")}
+        for values in [3, None, 1], [0.1] * 10, [float("nan"), 2.0, 1.0], [True, 2, 0.5], [None]:
+            rows = [{"x": value} for value in values]
+            [alone] = output(mr.table().agg(n="count", **folds), rows)
+            [beside] = output(mr.table().agg(n="count", **folds, all=("x", "list")), rows)
+            del beside["all"]
+            self.assertEqual(repr(beside), repr(alone))
+
     def test_a_join_matches_no_null_and_renames_a_field_that_both_have(self):
         def ids(joined):
             return [
