@@ -48,6 +48,8 @@ mv archives/mr-guest-* packaged-sdk
 
 echo "== from the wheel"
 (cd "$checkout" && just wheel --out "$work/wheels" "${quick[@]}")
+# PyPI takes no larger file.
+[ "$(stat -c %s wheels/*.whl)" -lt 100000000 ] || { ls -l wheels; exit 1; }
 python3 -m venv wheel
 wheel/bin/pip install --quiet wheels/mr_engine-*manylinux_2_17_*.whl
 
