@@ -85,9 +85,13 @@ def column_printer(column: str, kind: Kind, inferred: bool) -> Callable[[Any], b
     """As `printer`, with errors that name the column."""
     write = printer(kind)
     advice = ": its type was inferred, so declare another with write_rows({...})" * inferred
+    # Only a column that is declared as dates may drop the time of day.
+    takes_no_time = inferred and general(kind) is date
 
     def print_cell(value: Any) -> bytes:
         try:
+            if takes_no_time and isinstance(value, datetime):
+                raise TypeError(f"cannot write {value!r} to a column of date")
             return write(value)
         except (TypeError, ValueError) as error:
             error.add_note(f"in {column} of the output{advice}")

@@ -111,6 +111,13 @@ class Flow:
     def of(rows: Relation) -> Flow:
         return Flow(Queried(rows), RowShape({it.name: it.type.kind() for it in rows.columns}), rows)
 
+    def is_empty_table(self) -> bool:
+        """Whether the records come from a table with no fields, which has no rows either."""
+        node = self.node
+        while isinstance(node, Through):
+            node = node.parent
+        return isinstance(node, Read) and node.input.known == ()
+
     def through(self, stage: Stage, shape: Shape = None, given: tuple[Given, ...] = ()) -> Flow:
         return Flow(Through(self.node, stage, given), shape)
 

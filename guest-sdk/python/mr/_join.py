@@ -131,10 +131,11 @@ def _beside(left: Flow, right: Flow, keys: Sequence[str]) -> Callable[[Any, Row,
     mine, theirs = left.shape, right.shape
     if not isinstance(mine, RowShape) or not mine.guessed or not isinstance(theirs, RowShape):
         return side_by_side
-    if mine.columns.keys().isdisjoint(_without(keys, theirs.columns)):
+    others = _without(keys, theirs.columns)
+    both = [it for it in mine.columns if it in others or it.removesuffix(_SUFFIX) in others]
+    if not both:
         return side_by_side
-    blank = dict.fromkeys(mine.columns)
-    return lambda key, row, other: side_by_side(key, blank | row, other)
+    return lambda key, row, other: side_by_side(key, row | {it: row.get(it) for it in both}, other)
 
 
 def _blank(flow: Flow, side: str, how: How) -> Row:

@@ -187,6 +187,8 @@ class _Scope:
         self.variables = given
         #: For a variable that holds a part of another, such as `row["user"]`: that part.
         self.parts: dict[str, ast.expr] = {}
+        #: For a variable that was assigned another: the names of all that may hold its row.
+        self.aliases: dict[str, set[str]] = {}
         for node in self.nodes:
             self.follow(node)
 
@@ -205,6 +207,9 @@ class _Scope:
 
     def follow(self, node: ast.AST) -> None:
         match node:
+            case ast.Assign([ast.Name(name)], ast.Name(other)):
+                names = self.names_of(name) | self.names_of(other)
+                self.aliases |= dict.fromkeys(names, names)
             case ast.Assign([ast.Name(name)], whole) | ast.For(ast.Name(name), whole):
                 if isinstance(part := _as_item(whole), ast.Subscript):
                     self.parts[name] = part
@@ -224,19 +229,21 @@ class _Scope:
                 self.change(owner)
             case ast.Call(ast.Attribute(ast.Subscript() as part, "update" | "setdefault")):
                 self.change(part)
-            case ast.Call(ast.Name(name), arguments):
-                self.follow_call(name, arguments)
+            case ast.Call(ast.Name(name), arguments, keywords):
+                self.follow_call(name, arguments, keywords)
 
-    def follow_call(self, name: str, arguments: list[ast.expr]) -> None:
+    def follow_call(self, name: str, arguments: list[ast.expr], named: list[ast.keyword]) -> None:
         """Another of the script's functions may change a row that it is given."""
         passed = [getattr(it, "id", "") for it in arguments]
-        if not any(isinstance(self.variables.get(it), RowShape) for it in passed):
+        by_name = {it.arg: getattr(it.value, "id", "") for it in named if it.arg}
+        shapes = map(self.variables.get, [*passed, *by_name.values()])
+        if not any(isinstance(it, RowShape) for it in shapes):
             return
         helper = _outer_values(self.calls[-1]).get(name)
         if not isinstance(helper, FunctionType) or Call(helper) in self.calls:
             return
         if definition := _definition(helper):
-            pairs = zip(_parameters(definition), passed, strict=False)
+            pairs = [*zip(_parameters(definition), passed, strict=False), *by_name.items()]
             rows = {own: it for own, it in pairs if isinstance(self.variables.get(it), RowShape)}
             given = {own: self.variables[it] for own, it in rows.items()}
             inner = _Scope(definition, given, [*self.calls, Call(helper)])
@@ -248,6 +255,10 @@ class _Scope:
         """What `owner` holds is changed, and so is the row that it is a part of."""
         part = self.parts.pop(getattr(owner, "id", ""), None)
         self.forget([owner, part] if part else [owner])
+        self.variables.update(dict.fromkeys(self.aliases.get(getattr(owner, "id", ""), ())))
+
+    def names_of(self, name: str) -> set[str]:
+        return self.aliases.get(name, {name})
 
     def stores(self, name: str) -> int:
         names = [node for node in self.nodes if isinstance(node, ast.Name) and node.id == name]
@@ -257,8 +268,10 @@ class _Scope:
         """A row that is given a field by name is still known; any other target is not."""
         for target in targets:
             match target, self.variables.get(getattr(getattr(target, "value", None), "id", "")):
-                case ast.Subscript(ast.Name(name), ast.Constant(str(field))), RowShape(columns):
-                    self.variables[name] = RowShape({**columns, field: Any})
+                case ast.Subscript(ast.Name(name), ast.Constant(str(field))), RowShape():
+                    for it in self.names_of(name):
+                        if isinstance(row := self.variables.get(it), RowShape):
+                            self.variables[it] = RowShape({**row.columns, field: Any})
                 case ast.Subscript(owner), _:
                     self.change(owner)
                 case _:

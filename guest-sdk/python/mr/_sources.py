@@ -91,6 +91,8 @@ def table(
     def build(plan: Planner) -> Flow:
         found = _columns_named(input, wanted)
         parsers = {find(found, name): parser for name, parser in (types or {}).items()}
+        if not found:
+            parsers.clear()
         if unknown := parsers.keys() - found.keys():
             raise Error(f"`types` names {listed(unknown)}, but the table has {listed(found)}")
         # The host reads any field as text, so such a table still suits the query runtime.

@@ -204,7 +204,8 @@ class Stream(Finished):
 
         def build(plan: Planner) -> Flow:
             flows = list(map(plan.flow, recipes))
-            shape = merged_shape([flow.shape for flow in flows])
+            shown = [flow for flow in flows if flow.shape or not flow.is_empty_table()]
+            shape = merged_shape([flow.shape for flow in shown or flows])
             merged = Flow(Merged(tuple(flow.node for flow in flows)), shape)
             return _tables.or_else(plan, merged, _tables.merge, flows)
 

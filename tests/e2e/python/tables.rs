@@ -258,6 +258,46 @@ job = t.select('id').map(mark).join(t.select('id', 'city'), on='id')";
 }
 
 #[test]
+fn a_join_adds_no_field_that_only_some_left_rows_have() {
+    let source = "
+def mark(row):
+    if row['id'] > 1:
+        row['tier'] = 'gold'
+    return row
+both = t.map(mark).join(t.select('id', 'city'), on='id')
+job = both.map(lambda r: (r['city_right'], r.get('tier', 'basic')))";
+    let expected = "Oslo\tbasic\nLima\tgold\nOslo\tgold\n";
+    assert_eq!(quick(&with_orders(), source, "t.csv").text(), expected);
+}
+
+#[test]
+fn a_time_that_takes_the_place_of_a_date_is_never_cut_short() {
+    let dir = with_orders();
+    let source = "
+def stamp(row):
+    row['day'] = datetime(2026, 1, 1, 5, 6)
+def f(r):
+    CHANGE
+    return r
+job = t.select('day').map(f)";
+    for change in ["same = r; same['day'] = datetime(2026, 1, 1, 5, 6)", "stamp(row=r)"] {
+        assert!(quick(&dir, &source.replace("CHANGE", change), "t.csv").text().contains("05:06"));
+    }
+    job(&dir, &source.replace("CHANGE", "[stamp][0](r)"), "t.csv").exits(3).says("was inferred");
+}
+
+#[test]
+fn a_table_with_no_fields_takes_types_and_leaves_a_merge_its_fields() {
+    let dir = with_orders();
+    dir.write("none.jsonl", "");
+    let typed = "job = mr.table(types={'id': int, 'city': str}).count()";
+    assert_eq!(quick(&dir, typed, "none.jsonl").text(), "0\n");
+    let merged = "job = t.merge(mr.table('more')).with_columns(via='web').select('id', 'via')";
+    let ran = quick(&dir, merged, "t.csv --input more=none.jsonl");
+    assert_eq!(ran.text(), "id,via\n1,web\n2,web\n3,web\n");
+}
+
+#[test]
 fn a_simple_filter_prunes_partitions_even_before_a_function_that_runs_in_python() {
     let dir = ready_dir();
     dir.write("t/day=2026-01-01/a.csv", "n\n1\n").write("t/day=2026-01-02/a.csv", "n\n2\n");
