@@ -92,7 +92,7 @@ def ways(feature: Feature, data: Path, scratch: Path) -> list[Callable[[], str]]
     def command_line() -> str:
         inputs = ["--catalog", str(catalog)] if feature.job == "region" else flags
         output = ["-o", out, "--output-format", "delta"] if (out := new_output("delta")) else []
-        command = [MR, "run", "-q", "--app", code, *inputs, *output]
+        command = [str(MR), "run", "-q", "--app", str(code), *inputs, *output]
         return subprocess.check_output(command, text=True) or str(out)
 
     def python() -> str:
@@ -115,7 +115,7 @@ def timed(feature: Feature, data: Path) -> list[str]:
         every = ways(feature, data, Path(scratch))
         answers = {way() for way in every}
         if feature.job == "copy":
-            answers = {peer("totals", it) for it in (*answers, data / "parcels.parquet")}
+            answers = {peer("totals", it) for it in (*answers, f"{data}/parcels.parquet")}
         if len(answers) > 1:
             raise ValueError(f"the results of {feature.title} differ: {answers}")
         runs = [[cost(way)[0] for way in every] for _ in range(RUNS)]

@@ -9,6 +9,7 @@ mod interpreter;
 mod jobs;
 pub mod manual;
 mod scripts;
+mod sql;
 mod starting;
 mod tables;
 mod types;
