@@ -47,6 +47,14 @@ job = mr.lines().map(f).write()";
 }
 
 #[test]
+fn the_least_integer_of_128_bits_is_not_taken_for_a_small_one() {
+    let body = "least = Decimal(-n << 127)\n \
+                return float(least), str(sorted([Decimal('0.5'), least])[0] == least)";
+    let ran = call(body, "from decimal import Decimal", "");
+    assert_eq!(ran.ok().text(), "(-1.7014118346046923e+38, 'True')\n");
+}
+
+#[test]
 fn a_week_of_the_calendar_is_found_among_equal_keys() {
     let source = "from datetime import date\n\
                   job = mr.lines().map(lambda _: {(2020, 53, 7): 'x'}[date(2021, 1, 3).isocalendar()])";

@@ -222,5 +222,5 @@ pub fn truncated(number: Decimal) -> Option<Value> {
 /// Where both of its parts are exactly floats, their quotient is the nearest one.
 pub fn as_float(Decimal { units, exponent }: Decimal) -> Option<f64> {
     let unit = power_of_ten(u32::try_from(-exponent).ok().filter(|&it| it <= 18)?)?;
-    (units.abs() < 1 << 53).then(|| units as i64 as f64 / unit as i64 as f64)
+    (units.unsigned_abs() < 1 << 53).then(|| units as i64 as f64 / unit as i64 as f64)
 }

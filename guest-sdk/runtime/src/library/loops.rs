@@ -57,7 +57,8 @@ pub fn install() {
         let numbers = exactly::<1>(it)?[0].as_items().filter(|it| !it.is_empty())?;
         let sum = numbers.iter().try_fold(0i64, |all, it| all.checked_add(it.as_small()?))?;
         let count = numbers.len() as i64;
-        let mean = || (sum.abs() < 1 << 53).then(|| Value::float(sum as f64 / count as f64));
+        let mean =
+            || (sum.unsigned_abs() < 1 << 53).then(|| Value::float(sum as f64 / count as f64));
         if sum % count == 0 { Some(Value::int(sum / count)) } else { mean() }
     });
     Owner::module("functools").add("reduce", |it| {

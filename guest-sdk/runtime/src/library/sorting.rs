@@ -59,8 +59,9 @@ fn is_like(a: Value, b: Value, depth: usize) -> bool {
         (Kind::Date, Kind::Date) | (Kind::Delta, Kind::Delta) => true,
         (Kind::Time, Kind::Time) => order(a, b).is_some(),
         (Kind::Decimal, Kind::Decimal) => [a, b].iter().all(|it| {
-            it.as_decimal()
-                .is_some_and(|it| it.units.abs() < 1 << 60 && (-9..=9).contains(&it.exponent))
+            it.as_decimal().is_some_and(|it| {
+                it.units.unsigned_abs() < 1 << 60 && (-9..=9).contains(&it.exponent)
+            })
         }),
         _ => (a.is_text() && b.is_text()) || (a.as_real().is_some() && b.as_real().is_some()),
     }
