@@ -214,11 +214,13 @@ class Stream(Finished):
     def collect(self) -> Stream:
         """Ends a step here, so that these records are made once for all that read them."""
 
-        def stored(flow: Flow) -> Flow:
-            rows = flow.relation and replace(flow.relation, is_apart=True)
-            return Flow(Stored(flow.node), flow.shape, rows)
+        def build(plan: Planner) -> Flow:
+            flow = plan.flow(self._recipe)
+            # A loop has no runtime for its verbs, and its state is more than its first rows.
+            rows = flow.relation if plan.facts.has_runtime else None
+            return Flow(Stored(flow.node), flow.shape, rows and replace(rows, is_apart=True))
 
-        return self._then(stored, None, reads=set, passes=True)
+        return Stream(Recipe(build, (self._recipe,), set, passes=True))
 
     def broadcast(self, build: Callable[[Iterator[Any]], Any] = list) -> Broadcast:
         """All the records, for another function: `build` makes them a list, a dict or a set."""

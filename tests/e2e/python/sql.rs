@@ -83,7 +83,11 @@ fn sql_runs_in_a_loop() {
     let source = "def double(rows):\n    \
                       return mr.sql('select city, sum(id * 2)::bigint as id from rows group by 1', rows=rows)\n\
                   job = t.select('city', 'id').repeat(double, 3).sorted('city')";
-    assert_eq!(quick(&dir, source, "t.csv").text(), "city,id\nLima,16\nOslo,32\n");
+    for source in
+        [source, &source.replace("t.select('city', 'id')", "mr.table(fields=['city', 'id'])")]
+    {
+        assert_eq!(quick(&dir, source, "t.csv").text(), "city,id\nLima,16\nOslo,32\n");
+    }
 }
 
 #[test]

@@ -84,6 +84,13 @@ fn a_broadcast_is_refused_as_a_dict_of_rows_and_as_a_constant() {
 }
 
 #[test]
+fn a_loop_starts_from_a_table() {
+    let source =
+        "job = t.repeat(lambda rows: rows.with_columns(id=lambda r: r['id'] * 2), 3).sum('id')";
+    assert_eq!(quick(&with_orders(), source, "t.csv").text(), "48\n");
+}
+
+#[test]
 fn integers_never_wrap() {
     let dir = ready_dir();
     dir.write("t.csv", format!("n\n{0}\n{0}\n", i64::MAX));
