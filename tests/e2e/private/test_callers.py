@@ -1,6 +1,7 @@
 """A caller that is killed takes its job with it. The current folder holds the lake of `mod.rs`."""
 
 import contextlib
+import glob
 import json
 import os
 import signal
@@ -37,7 +38,8 @@ def jobs():
 
 
 def wait_until_running():
-    wait_for(lambda: any(Path("tmp").glob("mr-*/mr-job-*/parts")))
+    """`Path.glob` would raise if a folder went while it looked."""
+    wait_for(lambda: glob.glob("tmp/mr-*/mr-job-*/parts"))
 
 
 class Killed(unittest.TestCase):
@@ -72,7 +74,7 @@ class Killed(unittest.TestCase):
         caller = self.python(CALL)
         wait_until_running()
         mr.describe("catalog.toml")
-        self.assertTrue(any(Path("tmp").glob("*/script.py")))
+        self.assertTrue(glob.glob("tmp/*/script.py"))
         caller.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, caller.pid, os.WSTOPPED | os.WNOWAIT)
         for job in jobs():

@@ -1,6 +1,7 @@
 """`mr mcp`, with the official client. The current folder holds the lake of `mod.rs`."""
 
 import asyncio
+import glob
 import json
 import os
 import re
@@ -106,7 +107,7 @@ class Server(unittest.IsolatedAsyncioTestCase):
             call = asyncio.create_task(
                 self.call("run", script=script + "job = mr.table('csv').map(f)")
             )
-            await asyncio.to_thread(wait_for, lambda: any(Path("tmp").glob("mr-mcp-*/script.py")))
+            await asyncio.to_thread(wait_for, lambda: glob.glob("tmp/mr-mcp-*/script.py"))
             call.cancel()
             await asyncio.to_thread(wait_for, lambda: not os.listdir("tmp"))
 

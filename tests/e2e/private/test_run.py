@@ -1,6 +1,7 @@
 """`mr.run`. The current folder holds the lake of `mod.rs`."""
 
 import asyncio
+import glob
 import os
 import re
 import threading
@@ -41,9 +42,8 @@ def run(script, tables=TABLES, **options):
 
 
 def children(pid=None):
-    return [
-        it for path in Path(f"/proc/{pid or 'self'}/task").glob("*/children") for it in read(path)
-    ]
+    paths = glob.glob(f"/proc/{pid or 'self'}/task/*/children")
+    return [it for path in paths for it in read(Path(path))]
 
 
 def read(path):
@@ -54,7 +54,7 @@ def read(path):
 
 
 def is_running():
-    return any(Path("tmp").glob("mr-run-*/mr-job-*/parts"))
+    return bool(glob.glob("tmp/mr-run-*/mr-job-*/parts"))
 
 
 class Run(unittest.TestCase):

@@ -1,5 +1,6 @@
 """The example service, under 200 scripts of which a fifth are hostile."""
 
+import glob
 import json
 import os
 import re
@@ -118,4 +119,4 @@ def processes_with(temporary_folder):
         except OSError:
             return False
 
-    return list(filter(is_of_a_run, Path("/proc").glob("[0-9]*/cmdline")))
+    return list(filter(is_of_a_run, map(Path, glob.glob("/proc/[0-9]*/cmdline"))))
