@@ -223,7 +223,8 @@ EXPRESSIONS = {
         pairwise($q) ; statistics.median([$r, *$l]) ; Level($v).name ; Level($n) is Level.LOW
         zip($q, $s) ; zip($q, $q, strict=True) ; list(enumerate($w, start=$n)) ; reversed($s)
         rest($v, *$q, **$d) ; rest($v, $v, k=$v) ; set($s) ; set($w) & STOP ; $d.keys() & $w
-        {1, 1.0, True, $i, $c} ; {($i, $c), $y, Decimal($n) / 4} ; Counter($q) ; [[0] * 2] * $n ; $v.x ; $v($v)
+        {1, 1.0, True, $i, $c} ; {($i, $c), $y, Decimal($n) / 4} ; Counter($q)
+        [[0] * 2] * $n ; $v.x ; $v($v)
         [lambda: i0 for i0 in $q][0]() ; ipaddress.ip_address($a) ; address($i, $n)
         $h.groups() ; $h.group($n, 0) ; range($i, $i, $i).stop
     """),
