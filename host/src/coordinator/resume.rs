@@ -9,7 +9,7 @@ use super::{PlannedJob, interrupted};
 use crate::job::{
     AttemptId, During, Files, Location, Notice, Partition, Result, Spec, SplitRule, StepId, TaskId,
 };
-use crate::storage::{JOURNAL_FILE, PARTS_DIR};
+use crate::storage::{JOURNAL_FILE, PARTS_DIR, create_folders};
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::Path;
@@ -46,7 +46,7 @@ impl EarlierStep {
 
 pub fn open(job: &PlannedJob, stop: &CancellationToken) -> Result<(Journal, EarlierRuns)> {
     let parts = job.work.join(PARTS_DIR);
-    fs::create_dir_all(&parts).during(|| format!("create {}", parts.display()))?;
+    create_folders(&parts).during(|| format!("create {}", parts.display()))?;
     let (journal, entries) = Journal::open(job.work.join(JOURNAL_FILE))?;
     let (resumes, now) = (!entries.is_empty(), Fingerprint::of(job));
     let inodes = Inodes::of(job);

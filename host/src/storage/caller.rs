@@ -5,7 +5,7 @@
 //! lock, since a process that the caller forks does not inherit that kind.
 //! `guest-sdk/python/mr_client/_process.py` makes the same folder.
 
-use super::scratch::is_own_folder;
+use super::folders::{MCP_PREFIX, has_callers_name, is_own_folder};
 use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::io::retry_on_intr;
 use rustix::process::{Signal, getpgrp, getpid, kill_current_process_group};
@@ -17,8 +17,6 @@ use std::{env, io, process, thread};
 use tempfile::{NamedTempFile, TempDir};
 
 const MARKER: &str = ".mr-caller";
-const MCP_PREFIX: &str = "mr-mcp-";
-const PYTHON_PREFIX: &str = "mr-run-";
 
 /// The job's threads may add files while the folder is being removed.
 const REMOVALS: usize = 100;
@@ -85,9 +83,7 @@ struct MarkedFolder {
 
 impl MarkedFolder {
     fn open(path: PathBuf) -> Option<MarkedFolder> {
-        let name = path.file_name()?.to_str()?;
-        let is_named = name.starts_with(MCP_PREFIX) || name.starts_with(PYTHON_PREFIX);
-        (is_named && is_own_folder(&path)).then_some(())?;
+        (has_callers_name(&path) && is_own_folder(&path)).then_some(())?;
         Some(MarkedFolder { marker: File::open(path.join(MARKER)).ok()?, path })
     }
 

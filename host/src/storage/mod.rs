@@ -2,6 +2,7 @@
 
 mod caller;
 mod disk;
+mod folders;
 mod s3;
 mod scratch;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod tests;
 mod whole_file;
 
 pub use caller::{CallerFolder, CallerWatch};
+pub use folders::create_folders;
 pub use s3::{Bucket, Listing};
 pub use scratch::*;
 pub use whole_file::WholeFile;

@@ -3,11 +3,12 @@
 //! Each holds a marker file, which its owner keeps locked. A folder without one is not ours, and
 //! is never touched; one whose marker is not locked has been abandoned.
 
+use super::folders::{create_folders, create_folders_with_mode, is_own, is_own_folder};
 use super::parse_s3;
 use crate::job::{During, Fault, Result, Spec, limits};
 use rustix::fs::{Mode, OFlags};
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
@@ -66,7 +67,7 @@ impl WorkDir {
     /// Makes and gives the folder for saved records, which outlives `close`.
     pub fn bad_dir(&self) -> Result<PathBuf> {
         let path = self.path.join(SAVED);
-        fs::create_dir_all(&path).during(|| format!("create {}", path.display()))?;
+        create_folders(&path).during(|| format!("create {}", path.display()))?;
         Ok(path)
     }
 
@@ -103,7 +104,7 @@ fn place(spec: &Spec) -> io::Result<(PathBuf, u32)> {
 
 /// Makes or takes over the folder, unless a live job has it. Other jobs may remove and remake it at any moment.
 fn claim(path: &Path, mode: u32) -> io::Result<Option<File>> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    path.parent().map_or(Ok(()), create_folders)?;
     let mut tries = 0;
     loop {
         tries += 1;
@@ -122,7 +123,7 @@ fn claim(path: &Path, mode: u32) -> io::Result<Option<File>> {
 
 /// Makes the folder and its marker, or opens those that are there.
 fn open_marker(path: &Path, mode: u32) -> io::Result<File> {
-    DirBuilder::new().recursive(true).mode(mode).create(path)?;
+    create_folders_with_mode(path, mode)?;
     let marker = path.join(WORK_MARKER);
     let other = fs::read_dir(path)?.flatten().map(|it| it.path()).find(|it| *it != marker);
     // A job removes its marker last, so a file that outlasts the marker is not a job's.
@@ -138,7 +139,7 @@ fn open_marker(path: &Path, mode: u32) -> io::Result<File> {
     File::options().append(true).create(true).open(&marker)
 }
 
-/// `DirBuilder` gives the second kind if the folder was there, and then was gone when it looked.
+/// Making a folder gives the second kind if it was there, and was gone when looked at.
 fn is_from_a_removal(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists)
 }
@@ -146,14 +147,6 @@ fn is_from_a_removal(error: &io::Error) -> bool {
 /// A file that has been removed, even a locked marker, says nothing of the folder that is there now.
 fn is_linked(file: &File) -> bool {
     file.metadata().is_ok_and(|it| it.nlink() > 0)
-}
-
-fn is_own(folder: &fs::Metadata) -> bool {
-    folder.is_dir() && folder.uid() == rustix::process::geteuid().as_raw()
-}
-
-pub(super) fn is_own_folder(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|it| is_own(&it))
 }
 
 /// Removes everything in the folder but its marker and `kept`. What resists is left to a later run.
@@ -215,7 +208,7 @@ impl Scratch {
     pub fn new(parent: &Path) -> Result<Scratch> {
         sweep(parent);
         let create = || {
-            fs::create_dir_all(parent)?;
+            create_folders(parent)?;
             let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
             let folder = tempfile::Builder::new()
                 .prefix(WORKER_PREFIX)

@@ -50,6 +50,18 @@ fn a_killed_caller_leaves_no_job_and_no_files() {
 }
 
 #[test]
+fn a_job_never_makes_a_callers_folder_again() {
+    let dir = Dir::new();
+    dir.write("in.txt", "one\n");
+    let count = |folder, args| run(dir.job("wc", args).env("TMPDIR", dir.path(folder)));
+    for args in ["in.txt", "in.txt --work-dir tmp/mr-run-gone/a/b"] {
+        count("tmp/mr-run-gone", args).exits(1);
+        assert!(dir.list("tmp").is_empty());
+    }
+    count("tmp/any/other", "in.txt").ok();
+}
+
+#[test]
 fn the_example_service_outlasts_hostile_scripts() {
     unittest("test_service");
 }

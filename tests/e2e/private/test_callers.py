@@ -4,7 +4,6 @@ import contextlib
 import glob
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -56,10 +55,7 @@ class Killed(unittest.TestCase):
     def leaves_nothing(self, caller, how):
         self.assertTrue(jobs())
         caller.send_signal(how)
-        wait_for(lambda: not jobs() and not any(files for *_, files in os.walk("tmp")))
-        # A thread of the job may make an empty folder again, just before it is ended.
-        for folder in Path("tmp").iterdir():
-            shutil.rmtree(folder, ignore_errors=True)
+        wait_for(lambda: not jobs() and not os.listdir("tmp"))
 
     def test_a_caller_of_run(self):
         for how in (signal.SIGKILL, signal.SIGTERM):

@@ -2,7 +2,7 @@
 
 use crate::job::{During, Fault, Files, Location, Result};
 use crate::output::{Part, logged_tables};
-use crate::storage::{Storage, parse_s3};
+use crate::storage::{Storage, create_folders, parse_s3};
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};
@@ -120,7 +120,7 @@ pub fn write_durably(
     path: &Path,
     fill: impl FnOnce(&mut File) -> io::Result<()>,
 ) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    path.parent().map_or(Ok(()), create_folders)?;
     let mut file = File::create(path)?;
     fill(&mut file)?;
     file.sync_all()
