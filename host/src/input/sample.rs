@@ -170,8 +170,8 @@ impl Sampler<'_> {
         is_enough: &dyn Fn(&Sample) -> bool,
     ) -> Result<()> {
         let (kind, stored) = self.form_of(&split.pieces[0]);
-        let source =
-            &Source::rows(self.fields.iter().map(|it| ColumnSpec::new(it, kind)).collect());
+        let field = |name| ColumnSpec { as_number: true, ..ColumnSpec::new(name, kind) };
+        let source = &Source::rows(self.fields.iter().map(field).collect());
         let mut reader =
             Reader::new(self.planning.map_input(source, split, &self.options), [].into());
         let stored_before = sample.stored_bytes;

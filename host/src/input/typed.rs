@@ -44,7 +44,10 @@ impl<'a> Typing<'a> {
         let each = source.fields().iter().map(|field| {
             let of_text = stored.filter(|_| given.get(&field.name).is_none());
             match of_text.and_then(|stored| self.caster(field, stored)) {
-                Some(caster) => (ColumnSpec::new(&field.name, caster.parsed_as()), Some(caster)),
+                Some(caster) => {
+                    let parsed = ColumnSpec::new(&field.name, caster.parsed_as());
+                    (ColumnSpec { as_number: field.kind.is_number(), ..parsed }, Some(caster))
+                }
                 // In CSV, a nested value is the text of its JSON.
                 None if of_text == Some(Stored::Text)
                     && source.takes_batches()
@@ -72,6 +75,10 @@ impl<'a> Typing<'a> {
         let spelling = guess.map_or(options.spelling, |guess| guess.spelling);
         let is_text = matches!(field.kind, ColumnKind::Text | ColumnKind::Bytes | ColumnKind::Json);
         match guess.filter(is_read_so) {
+            // The app parses the text itself, so `1.459` is no integer with any decimal mark.
+            Some(guess) if is_text && guess.column_type.kind() == ColumnKind::Integer => {
+                Caster::guessed(&Guess { spelling: Spelling::default(), ..guess.clone() }, stored)
+            }
             Some(guess) => Caster::guessed(guess, stored),
             None if is_text || !source.takes_batches() && spelling == Spelling::default() => None,
             None => Some(Caster::declared(field.column_type(), spelling, stored)),

@@ -22,6 +22,11 @@ pub enum ColumnKind {
 }
 
 impl ColumnKind {
+    pub fn is_number(self) -> bool {
+        use ColumnKind::{Decimal, Float, Integer, Unsigned};
+        matches!(self, Integer | Unsigned | Float | Decimal { .. })
+    }
+
     /// What a cell of this kind is, for a message about one that is not.
     pub fn in_words(self) -> String {
         match self {

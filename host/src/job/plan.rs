@@ -279,11 +279,21 @@ pub struct ColumnSpec {
     /// In a table's schema: it is text only because no cell has a value that would show its type.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_blank: bool,
+    /// For a parser: the text that it gives is to be read as a number, with the input's decimal mark.
+    #[serde(skip)]
+    pub as_number: bool,
 }
 
 impl ColumnSpec {
     pub fn new(name: impl Into<String>, kind: ColumnKind) -> ColumnSpec {
-        ColumnSpec { name: name.into(), kind, exact: None, doubt: None, is_blank: false }
+        ColumnSpec {
+            name: name.into(),
+            kind,
+            exact: None,
+            doubt: None,
+            is_blank: false,
+            as_number: false,
+        }
     }
 
     pub fn typed(name: impl Into<String>, exact: ColumnType) -> ColumnSpec {

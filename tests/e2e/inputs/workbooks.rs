@@ -1,6 +1,7 @@
 //! Excel workbooks.
 
 use super::*;
+use crate::python::script;
 use crate::sql::{ready_dir, rows, sql};
 use std::io::Cursor;
 
@@ -96,6 +97,36 @@ fn a_number_is_not_misread_beside_text_with_decimal_commas() {
         assert_eq!(sql(&dir, query, files).says("--decimal").text(), "");
         assert_eq!(rows(&dir, query, &format!("{files} --decimal comma")), "10.625\n");
     }
+}
+
+#[test]
+fn a_decimal_comma_applies_to_text_and_leaves_stored_numbers_alone() {
+    let dir = crate::python::ready_dir();
+    let text = "<c t='inlineStr'><is><t>1.200</t></is></c>";
+    let cells = ["n|mixed|note", "1.459|1.125|2.5", &format!("2.5|{text}|x"), "-1.5e-10|9,50|y"];
+    dir.write("t.xlsx", workbook(&cells));
+    let source = "import mr\njob = mr.rows().map(lambda n, mixed: f'{n} {mixed}')";
+    for flags in ["", "--decimal comma"] {
+        let ran = script(&dir, source, &format!("t.xlsx {flags}")).ok();
+        assert_eq!(ran.text(), "1.459 1.125\n2.5 1.200\n-1.5e-10 9,50\n");
+    }
+    let source = "import mr\njob = mr.rows({'n': float}).max('n')";
+    assert_eq!(script(&dir, source, "t.xlsx --decimal comma").ok().text(), "2.5\n");
+    let query = "select sum(mixed), min(note) from input";
+    assert_eq!(rows(&dir, query, "t.xlsx --decimal comma"), "1210.625,2.5\n");
+    let mixed = |flags: &str| {
+        let found = select(&dir, &format!("t.xlsx --decimal comma --param fields=mixed {flags}"));
+        Value::from_iter(found.as_array().unwrap().iter().map(|row| row["mixed"].clone()))
+    };
+    assert_eq!(mixed("--type mixed=float"), json!([1.125, 1200.0, 9.5]));
+    assert_eq!(mixed("--where 'n > 2'"), json!(["1.200"]));
+    assert_eq!(mixed("--null 1.125 --null 1.200"), json!([null, null, "9,50"]));
+
+    let set = "[t]\npath = 't.xlsx'\ndecimal = 'comma'\nwhere = { n = '2.5' }\nfields = ['mixed']";
+    dir.write("catalog.toml", set);
+    assert_eq!(select(&dir, "--catalog catalog.toml"), json!([{"mixed": "1.200"}]));
+    dir.write("sums.xlsx", workbook(&["k|n", "a|1.25", "b|9,50", "Total|10.75"]));
+    refused(&dir, "select", "sums.xlsx --decimal comma", "sums.xlsx", Some(4)).says("sums");
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! The cells of one sheet, each spelled as the types of CSV expect it.
 
 use super::{Room, Workbook, damaged, too_large};
+use crate::format::read::csv::looks_like_stored_fraction;
 use crate::job::limits::{SHEET_AREA, SHEET_CELLS, SHEET_TEXT_BYTES};
-use crate::job::{Column, DecimalMark, Fault, Meter, ReadOptions, Result};
+use crate::job::{Column, Fault, Meter, ReadOptions, Result};
 use bytesize::ByteSize;
 use calamine::{DataRef, ExcelDateTime};
 use std::borrow::Cow;
@@ -32,6 +33,7 @@ struct Cell {
     column: u16,
     /// Its index among the texts.
     text: u32,
+    needs_quotes: bool,
 }
 
 impl Sheet {
@@ -56,7 +58,7 @@ impl Sheet {
                     .on_line(u64::from(row) + 1)
                     .help("open the workbook in a spreadsheet, and save it again"));
             }
-            let text = spell(&cell.value, options);
+            let text = spell(&cell.value);
             if text.is_empty() {
                 continue;
             } else if cells.len() == SHEET_CELLS {
@@ -70,7 +72,8 @@ impl Sheet {
             room = room.less((size_of::<Cell>() + size_of::<u32>() + text.len()) as u64)?;
             has_unsure_point |= matches!(cell.value, DataRef::Float(_))
                 && matches!(text.as_bytes(), [.., b'.', _, _, _]);
-            cells.push(Cell { row, column: column as u16, text: texts.len() as u32 });
+            let needs_quotes = needs_quotes(&cell.value, &text, options);
+            cells.push(Cell { row, column: column as u16, text: texts.len() as u32, needs_quotes });
             texts.push(text.as_bytes());
         }
         cells.sort_unstable_by_key(|cell| (cell.row, cell.column));
@@ -95,7 +98,12 @@ impl Sheet {
             let mut column = self.columns.0;
             for cell in cells {
                 line.resize(line.len() + usize::from(cell.column - column), b',');
-                push_quoted(self.texts.view().get(cell.text as usize), &mut line);
+                let text = self.texts.view().get(cell.text as usize);
+                if cell.needs_quotes {
+                    push_quoted(text, &mut line)
+                } else {
+                    line.extend(text)
+                }
                 column = cell.column;
             }
             line.resize(line.len() + usize::from(self.columns.1 - column), b',');
@@ -108,11 +116,16 @@ impl Sheet {
     }
 }
 
-/// Within quotes only if it needs them, since `--null` matches no quoted cell.
+/// Quotes also tell the text `1.200` from a stored number, to which `--decimal` does not apply.
+/// `--null` matches no quoted cell.
+fn needs_quotes(value: &DataRef, text: &str, options: &ReadOptions) -> bool {
+    let is_text = matches!(value, DataRef::SharedString(_) | DataRef::String(_));
+    let is_null = || options.nulls.iter().any(|null| null == text);
+    text.contains([',', '"', '\r', '\n'])
+        || is_text && looks_like_stored_fraction(text.as_bytes()) && !is_null()
+}
+
 fn push_quoted(text: &[u8], line: &mut Vec<u8>) {
-    if !text.iter().any(|byte| b",\"\r\n".contains(byte)) {
-        return line.extend(text);
-    }
     line.push(b'"');
     for &byte in text {
         line.extend((byte == b'"').then_some(b'"'));
@@ -121,7 +134,7 @@ fn push_quoted(text: &[u8], line: &mut Vec<u8>) {
     line.push(b'"');
 }
 
-fn spell<'a>(value: &'a DataRef, options: &ReadOptions) -> Cow<'a, str> {
+fn spell<'a>(value: &'a DataRef) -> Cow<'a, str> {
     match value {
         DataRef::Empty => "".into(),
         DataRef::SharedString(text) => (*text).into(),
@@ -131,26 +144,21 @@ fn spell<'a>(value: &'a DataRef, options: &ReadOptions) -> Cow<'a, str> {
         }
         DataRef::Bool(answer) => answer.to_string().into(),
         DataRef::Int(number) => number.to_string().into(),
-        DataRef::Float(number) => spell_number(*number, options).into(),
+        DataRef::Float(number) => spell_number(*number).into(),
         DataRef::Error(error) => error.to_string().into(),
         DataRef::DateTime(time) => match time.as_f64() {
             days if time.is_duration() && days.abs() < DAYS => spell_hours(days).into(),
             days if (0.0..1.0).contains(&days) => spell_hours(days).into(),
             days if (1.0..DAYS).contains(&days) => spell_date(time).into(),
-            days => spell_number(days, options).into(),
+            days => spell_number(days).into(),
         },
     }
 }
 
-/// `--decimal` is meant for numbers that were typed as text, but holds for the whole table.
-fn spell_number(number: f64, options: &ReadOptions) -> String {
+fn spell_number(number: f64) -> String {
     // Past 2^53 the last digits are not known, so it must not pass for an integer.
     let is_plain = number == 0.0 || (1e-9..(1_u64 << 53) as f64).contains(&number.abs());
-    let text = if is_plain { number.to_string() } else { format!("{number:e}") };
-    match options.spelling.decimal {
-        Some(DecimalMark::Comma) => text.replace('.', ","),
-        _ => text,
-    }
+    if is_plain { number.to_string() } else { format!("{number:e}") }
 }
 
 fn spell_date(time: &ExcelDateTime) -> String {

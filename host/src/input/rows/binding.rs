@@ -98,6 +98,8 @@ struct Binder<'a, 'b> {
     own_folders: &'b [FolderField],
     all_folders: Vec<FolderField>,
     types: Types,
+    /// As in a CSV header.
+    has_stored_points: bool,
     options: &'b ReadOptions,
 }
 
@@ -119,6 +121,7 @@ impl<'a> Binding<'a> {
             own_folders: &file.folders,
             all_folders: partition::in_name(file),
             types: Types::of(options),
+            has_stored_points: matches!(&table.content, Content::Csv(_, it) if it.has_stored_points),
             options,
         };
         for field in fields {
@@ -275,7 +278,10 @@ impl<'a> Binder<'a, '_> {
             (Some(ColumnKind::Bytes), _) if kind == ColumnKind::Bytes => {
                 ColumnSpec::new(name, kind)
             }
-            (Some(_), _) => ColumnSpec::new(name, ColumnKind::Text),
+            (Some(given), _) => ColumnSpec {
+                as_number: given.is_number(),
+                ..ColumnSpec::new(name, ColumnKind::Text)
+            },
         };
         let is_final = convert == Some(parsed_as.kind) && kind == parsed_as.kind;
         let has_folder = place.folder.is_some();
@@ -304,6 +310,7 @@ impl<'a> Binder<'a, '_> {
             // The app may get a float32 as a double, which has other digits.
             parsed[index].kind == field.kind
                 && field.kind != ColumnKind::Float
+                && (parsed[index].as_number == field.as_number || !self.has_stored_points)
                 && column
                     .map_or(parsed[index].name == field.name, |column| columns[index] == column)
         };

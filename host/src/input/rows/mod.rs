@@ -93,8 +93,12 @@ impl<'a> RowReader<'a> {
         let parser = match table.content {
             Content::Csv(text, header) => {
                 header_doubt = header.doubt.map(|doubt| (header.line, doubt));
-                let kinds = binding.parsed.iter().map(|field| field.kind);
-                let picks = binding.columns.iter().copied().zip(kinds).collect();
+                let pick = |(&place, field): (_, &ColumnSpec)| csv::Pick {
+                    place,
+                    kind: field.kind,
+                    needs_comma: field.as_number && header.has_stored_points,
+                };
+                let picks = binding.columns.iter().zip(&binding.parsed).map(pick).collect();
                 let stored = binding.as_stored.clone();
                 Parser::Csv(csv::Reader::new(text, header, picks, stored, split.guesses, options)?)
             }

@@ -8,6 +8,16 @@ use std::mem;
 /// Few cells are longer than [`Padded::HEAD`] in a column whose mean length is at most this.
 const MOSTLY_SHORT: usize = 14;
 
+/// One wanted field.
+#[derive(Clone, Copy)]
+pub struct Pick {
+    /// Among the cells of a row.
+    pub place: usize,
+    pub kind: ColumnKind,
+    /// It is to be parsed with a decimal comma, which a sheet's stored numbers must then have too.
+    pub needs_comma: bool,
+}
+
 /// The fields to take from each row of one file.
 pub struct Picker {
     /// The number of fields in the header.
@@ -15,8 +25,7 @@ pub struct Picker {
     pub dialect: Dialect,
     /// `--null`.
     pub nulls: Vec<String>,
-    /// For each wanted field, its place in the row.
-    pub picks: Vec<(usize, ColumnKind)>,
+    pub picks: Vec<Pick>,
     /// The places of further fields, which are taken as stored: untrimmed, and whatever `--null` says.
     pub as_stored: Vec<usize>,
 }
@@ -43,7 +52,7 @@ impl Picker {
                 }
             }
         }
-        for (&(place, kind), field) in self.picks.iter().zip(fields) {
+        for (&Pick { place, kind, needs_comma }, field) in self.picks.iter().zip(fields) {
             let typed =
                 if dialect.spaced { row.field(place).trim_ascii() } else { row.field(place) };
             if !utf8 && kind != ColumnKind::Bytes && simdutf8::basic::from_utf8(typed).is_err() {
@@ -52,6 +61,10 @@ impl Picker {
             match kind {
                 _ if typed.is_empty() || self.nulls.iter().any(|null| null.as_bytes() == typed) => {
                     field.push(None)
+                }
+                _ if needs_comma && looks_like_stored_fraction(row.field(place)) => {
+                    field.values.data.extend(with_comma(typed));
+                    field.values.close();
                 }
                 ColumnKind::Text | ColumnKind::Bytes => {
                     dialect.unquote(typed, &mut field.values.data);
@@ -71,14 +84,19 @@ impl Picker {
 
     /// Whether [`pick_even`](Self::pick_even) suits its fields.
     pub fn is_plain(&self) -> bool {
-        let is_text = |(_, kind): &(_, _)| matches!(kind, ColumnKind::Text | ColumnKind::Bytes);
+        let is_text =
+            |it: &Pick| matches!(it.kind, ColumnKind::Text | ColumnKind::Bytes) && !it.needs_comma;
         let Dialect { spaced, escape, .. } = self.dialect;
-        !spaced && escape.is_none() && self.nulls.is_empty() && self.picks.iter().all(is_text)
+        !spaced
+            && escape.is_none()
+            && self.nulls.is_empty()
+            && self.as_stored.is_empty()
+            && self.picks.iter().all(is_text)
     }
 
     /// As `pick` for each of many rows that are UTF-8 and as wide as the header, a column at a time.
     pub fn pick_even(&self, bytes: &[u8], rows: (usize, &[u32]), fields: &mut [Field]) {
-        for (&(place, _), field) in self.picks.iter().zip(fields) {
+        for (&Pick { place, .. }, field) in self.picks.iter().zip(fields) {
             // The batch's cells so far show which way of copying will seldom need a branch.
             match field.values.data.len() > MOSTLY_SHORT * field.values.len() {
                 true => self.pick_column::<{ Padded::WIDE }>(bytes, rows, place, field),
@@ -126,6 +144,15 @@ impl Picker {
             cell.put_as::<COPIED>(data, end)
         });
     }
+}
+
+/// In the copy of a sheet, only a stored number looks so: any such text is within quotes.
+pub fn looks_like_stored_fraction(typed: &[u8]) -> bool {
+    typed.contains(&b'.') && typed.iter().all(|byte| b"0123456789.-e".contains(byte))
+}
+
+pub fn with_comma(number: &[u8]) -> impl Iterator<Item = u8> {
+    number.iter().map(|&byte| if byte == b'.' { b',' } else { byte })
 }
 
 /// As JSON, a cell is a string. As a number, a date or the like, it has no blanks around it.

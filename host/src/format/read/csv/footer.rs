@@ -3,6 +3,7 @@
 //! The reader that meets a file's last row looks at the rows just before it. Only if those leave it
 //! in doubt is the file read again, so the answer is the same at every split size.
 
+use super::cells::{looks_like_stored_fraction, with_comma};
 use super::index::Index;
 use super::row::{Dialect, Row};
 use crate::format::read::Text;
@@ -40,6 +41,8 @@ pub struct Footer {
     width: usize,
     /// Where the file's rows start.
     top: u64,
+    /// As in the header.
+    has_stored_points: bool,
     /// Each with its id, and as it was typed.
     rows: VecDeque<(u64, Vec<u8>)>,
 }
@@ -64,8 +67,8 @@ struct Sum {
 }
 
 impl Footer {
-    pub fn new(dialect: Dialect, width: usize, top: u64) -> Footer {
-        Footer { dialect, width, top, rows: VecDeque::new() }
+    pub fn new(dialect: Dialect, width: usize, top: u64, has_stored_points: bool) -> Footer {
+        Footer { dialect, width, top, has_stored_points, rows: VecDeque::new() }
     }
 
     /// Notes the rows of `index`, whose `bytes` start at `offset`.
@@ -177,6 +180,9 @@ impl Footer {
     }
 
     fn cell(&self, row: Row, place: usize) -> Vec<u8> {
+        if self.has_stored_points && looks_like_stored_fraction(row.field(place)) {
+            return with_comma(row.field(place)).collect();
+        }
         let mut cell = Vec::new();
         self.dialect.unquote(row.field(place).trim_ascii(), &mut cell);
         cell

@@ -5,7 +5,7 @@ use super::head::{Head, Top};
 use super::row::{Dialect, Flaw};
 use crate::format::read::{Text, suffix};
 use crate::job::limits::HEADER_BYTES;
-use crate::job::{Fault, InputFile, InputFormat, ReadOptions, Result};
+use crate::job::{DecimalMark, Fault, InputFile, InputFormat, ReadOptions, Result};
 
 pub struct Header {
     pub(super) dialect: Dialect,
@@ -18,6 +18,8 @@ pub struct Header {
     pub line: u64,
     /// Why that line may not be what it is taken for. It follows the file and line in a warning.
     pub doubt: Option<&'static str>,
+    /// It is a sheet whose text has decimal commas, while its stored numbers have points.
+    pub has_stored_points: bool,
 }
 
 /// The byte that ends the rows of the file at whose top `text` stands: the one that ends the first.
@@ -42,7 +44,10 @@ impl Header {
     /// that holds the `wanted`, if one does. `None` if there are no rows.
     pub fn read(text: &mut Text, wanted: &[&str], options: &ReadOptions) -> Result<Option<Header>> {
         let of_sheet;
-        let options = match suffix::format_of(&text.file.name, options) {
+        let format = suffix::format_of(&text.file.name, options);
+        let has_stored_points = format == Some(InputFormat::Xlsx)
+            && options.spelling.decimal == Some(DecimalMark::Comma);
+        let options = match format {
             Some(InputFormat::Xlsx) => {
                 let (delimiter, quote) = (Some(b','), Default::default());
                 of_sheet = ReadOptions { delimiter, quote, escape: None, ..options.clone() };
@@ -81,6 +86,7 @@ impl Header {
                 typed: None,
                 line,
                 doubt: None,
+                has_stored_points,
             }));
         }
         let header = Header {
@@ -92,6 +98,7 @@ impl Header {
                 .then(|| head.bytes[top.start..top.end].trim_ascii_end().into()),
             doubt: doubt(head, &top).filter(|_| written.is_none()),
             line,
+            has_stored_points,
         };
         let is_named = || wanted.iter().any(|name| header.names.iter().any(|it| it == name));
         if !options.has_header && written.is_none() && head.is_like_data(&top) && !is_named() {
@@ -105,9 +112,9 @@ impl Header {
         self.dialect.delimiter
     }
 
-    /// Whether a cell may be read as anything but what is stored: trimmed, or as null.
+    /// Whether a cell may be read as anything but what is stored: trimmed, as null, or with a comma.
     pub fn alters_cells(&self, options: &ReadOptions) -> bool {
-        self.dialect.spaced || !options.nulls.is_empty()
+        self.dialect.spaced || !options.nulls.is_empty() || self.has_stored_points
     }
 
     /// Adds the line, and what to try, to a fault about the names.

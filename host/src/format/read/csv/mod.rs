@@ -11,12 +11,13 @@ mod header;
 mod index;
 mod row;
 
+pub use cells::{Pick, looks_like_stored_fraction};
 pub use header::{Header, newline};
 
 use super::rows::Rows;
 use super::{Text, stored_records, suffix, too_long};
 use crate::job::limits::{BATCH_BYTES, batch_bytes};
-use crate::job::{Column, ColumnKind, Fault, Found, InputFormat, ReadOptions, Result, Span};
+use crate::job::{Column, Fault, Found, InputFormat, ReadOptions, Result, Span};
 use cells::Picker;
 use footer::Footer;
 use index::Index;
@@ -73,7 +74,7 @@ impl Reader {
     pub fn new(
         mut text: Text,
         header: Header,
-        picks: Vec<(usize, ColumnKind)>,
+        picks: Vec<Pick>,
         as_stored: Vec<usize>,
         guesses: bool,
         options: &ReadOptions,
@@ -83,7 +84,7 @@ impl Reader {
         let is_foreign = text.file.written_csv.is_none();
         let is_open = is_foreign && !options.filter.iter().any(|it| it.is_policy);
         let footer = (is_open && options.skip_footer.is_none())
-            .then(|| Footer::new(dialect, width, text.offset()));
+            .then(|| Footer::new(dialect, width, text.offset(), header.has_stored_points));
         if let Some(count @ 1..) = options.skip_footer {
             let end = footer::start_of_last(&text, dialect, count)?;
             text.share = text.share.start.min(end)..text.share.end.min(end);
