@@ -72,12 +72,14 @@ fn may_be_path(name: &str) -> bool {
 
 /// A line for each field, with its values in the sample. That fits a table of any width.
 fn table(description: &Description) -> String {
-    let Description { name, about, files, bytes, rows, rows_exact, fields, sample } = description;
+    let Description { name, about, files, bytes, rows, rows_exact, fields, sample, .. } =
+        description;
     let counted = |count: u64, noun: &str| {
         format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
     };
     let is_lines = fields.is_empty() && *rows > 0;
-    let mut title = format!("{name}: {}", if *rows_exact { "" } else { "at least " });
+    let at_least = if *rows_exact { "" } else { "at least " };
+    let mut title = format!("{name}: {at_least}");
     title += &counted(*rows, if is_lines { "line" } else { "row" });
     if let (Some(files), Some(bytes)) = (files, bytes) {
         title += &format!(", {} in {}", ByteSize(*bytes), counted(*files as u64, "file"));
@@ -99,6 +101,11 @@ fn table(description: &Description) -> String {
     lines.extend(aligned(cells.collect()).into_iter().zip(fields).map(|(line, field)| {
         field.note.iter().fold(line, |line, note| format!("{line}  # {note}"))
     }));
+    if let Some(first) = &description.first_bad_record {
+        let count = counted(description.bad_records, "bad record");
+        lines.push(format!("Left out: {at_least}{count}. The first:"));
+        lines.extend(first.message.lines().map(|line| format!("  {line}")));
+    }
     lines.iter().map(|line| printable(line.trim_end()) + "\n").collect()
 }
 

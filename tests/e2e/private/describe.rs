@@ -61,3 +61,39 @@ empty.csv: 0 rows, 0 B in 1 file
         serde_json::from_str(&describe(&dir, "in.csv --null NA --where n=2 --json")).unwrap();
     assert_eq!(all[0]["sample"], json!([{"n": 2, "day": null}]));
 }
+
+#[test]
+fn bad_records_are_counted_and_the_first_is_named() {
+    let dir = Dir::new();
+    dir.write("in/a.csv", "k,n\na,1\nb,x\nc,3,3\nd,4\n").write("in/b.csv", "k,n\ne,5,5\n");
+    let table = r#"in: 2 rows, 32 B in 2 files
+  k  text     "a"  "d"
+  n  integer  1    4
+Left out: 3 bad records. The first:
+  the field `n` is not a 64-bit integer on in/a.csv:3
+  it holds "x"
+"#;
+    assert_eq!(describe(&dir, "in --type n=integer"), table);
+    dir.write("in.jsonl", "{\"n\":1}\n{oops\n");
+    for (args, count, line) in [
+        ("in", 2, json!(4)),
+        ("in --first 2", 0, json!(null)),
+        ("in --first 3", 1, json!(4)),
+        ("in.jsonl", 1, json!(2)),
+    ] {
+        let all: Value = serde_json::from_str(&describe(&dir, &format!("{args} --json"))).unwrap();
+        assert_eq!(all[0]["bad_records"], count, "{args}");
+        assert_eq!(all[0]["first_bad_record"]["line"], line, "{args}");
+    }
+}
+
+#[test]
+fn a_bad_record_of_a_restricted_data_set_is_concealed_as_in_a_job() {
+    let dir = Dir::new();
+    dir.write("SECRET.csv", "tenant,n\na,1\nb,SECRET,3\na,SECRET,3\n");
+    dir.write("catalog.toml", "[t]\npath = 'SECRET.csv'\nwhere = { tenant = 'a' }");
+    let text = describe(&dir, "--catalog catalog.toml");
+    assert!(text.contains("1 bad record.") && text.contains("cannot be read"), "{text}");
+    let json = describe(&dir, "--catalog catalog.toml --json");
+    assert!(json.contains(r#""line":null"#) && !(text + &json).contains(MARKER));
+}

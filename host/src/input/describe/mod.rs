@@ -4,6 +4,7 @@
 mod nested;
 
 use super::inputs::{Input, Planning};
+use super::locate::MapInput;
 use super::reader::Reader;
 use crate::format::read::is_plain_text;
 use crate::format::read::names::loose;
@@ -12,8 +13,8 @@ use crate::job::limits::{
     DESCRIBE_BYTES, DESCRIBE_CELL_BYTES, DESCRIBE_ROWS, DESCRIBE_SEARCH_BYTES,
 };
 use crate::job::{
-    Batch, ColumnKind, ColumnQuery, ColumnSpec, DataSet, Found, InputFormat, Records, Result,
-    Source, Split,
+    Batch, ColumnKind, ColumnQuery, ColumnSpec, DataSet, Error, Fault, Found, InputFormat, Records,
+    Result, Source, Split,
 };
 use nested::Nested;
 use serde::Serialize;
@@ -31,6 +32,9 @@ pub struct Description {
     pub rows: u64,
     /// Whether those are all.
     pub rows_exact: bool,
+    /// How many were met among the rows, and are not counted as such.
+    pub bad_records: u64,
+    pub first_bad_record: Option<Error>,
     /// Empty for lines. A nested field follows its parent.
     pub fields: Vec<FieldKind>,
     /// An object for each row, or a string for each line.
@@ -115,23 +119,44 @@ impl Survey<'_> {
         let (mut bytes, most) = (0, input.options.first.unwrap_or(u64::MAX));
         for file in input.files.iter().filter(|file| file.size > 0) {
             let split = &Split::whole(file.clone());
-            let mut reader =
-                Reader::new(planning.map_input(source, split, &input.options), [].into());
-            while let Some(found) = reader.next()? {
+            let from = planning.map_input(source, split, &input.options);
+            let (mut reader, mut bad) = (Reader::new(from, [].into()), BadRecords::default());
+            let mut is_done = false;
+            while !is_done && let Some(found) = reader.next()? {
                 planning.meter.beat()?;
                 let has_sample = self.description.sample.len() >= self.sample;
                 let enough = if has_sample { DESCRIBE_BYTES } else { DESCRIBE_SEARCH_BYTES };
-                if let Found::Batch(batch) = found {
-                    self.add(&batch, most);
+                match found {
+                    Found::Batch(batch) => {
+                        let wanted = most - self.description.rows;
+                        bad.settle(last_id(&batch, wanted));
+                        self.add(&batch, most);
+                    }
+                    Found::Bad { id, fault } => bad.add(id, fault),
+                    Found::Nothing => {}
                 }
-                if self.description.rows == most {
-                    return Ok(());
-                } else if bytes + reader.bytes_read() > enough {
-                    self.description.rows_exact = false;
-                    return Ok(());
+                is_done = self.description.rows == most;
+                if !is_done && bytes + reader.bytes_read() > enough {
+                    (self.description.rows_exact, is_done) = (false, true);
                 }
             }
+            self.add_bad(bad, from)?;
+            if is_done {
+                break;
+            }
             bytes += file.size;
+        }
+        Ok(())
+    }
+
+    /// Adds the bad records of the file that `from` reads.
+    fn add_bad(&mut self, mut bad: BadRecords, from: MapInput) -> Result<()> {
+        bad.settle(None);
+        let Description { bad_records, first_bad_record, .. } = &mut self.description;
+        *bad_records += bad.count;
+        if let Some(mut fault) = bad.first.filter(|_| first_bad_record.is_none()) {
+            from.locate(0, vec![&mut fault])?;
+            *first_bad_record = Some(fault.explain(false));
         }
         Ok(())
     }
@@ -170,6 +195,38 @@ impl Survey<'_> {
             _ => {}
         }
     }
+}
+
+/// Those of one file. They come in any order, and ahead of the batch that holds the rows before them.
+#[derive(Default)]
+struct BadRecords {
+    count: u64,
+    first: Option<Fault>,
+    /// The ids of those since the last batch, which may lie past the last row of `--first`.
+    waiting: Vec<u64>,
+}
+
+impl BadRecords {
+    fn add(&mut self, id: u64, mut fault: Fault) {
+        self.waiting.push(id);
+        if self.first.as_ref().is_none_or(|first| Some(id) < first.record_id) {
+            fault.record_id = Some(id);
+            self.first = Some(fault);
+        }
+    }
+
+    /// Counts those that wait, unless they follow the record `last`.
+    fn settle(&mut self, last: Option<u64>) {
+        let last = last.unwrap_or(u64::MAX);
+        self.count += self.waiting.drain(..).filter(|&id| id <= last).count() as u64;
+        self.first.take_if(|first| first.record_id > Some(last));
+    }
+}
+
+/// The id of the last of the `wanted` records, if `batch` has that many.
+fn last_id(batch: &Batch, wanted: u64) -> Option<u64> {
+    let last = wanted.checked_sub(1).filter(|&last| last < batch.count() as u64)?;
+    Some(batch.ids()[last as usize])
 }
 
 fn object<'a>(columns: &[ColumnSpec], cells: impl Iterator<Item = Option<&'a [u8]>>) -> Vec<u8> {
