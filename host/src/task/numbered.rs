@@ -83,7 +83,7 @@ impl NumberedBatch {
         Some(groups.keys.view().get(0))
     }
 
-    /// The start of its first record, outside a reduce.
+    /// The start of its first record, unless that is a group, or a pair in its app's own encoding.
     pub fn preview(&self) -> Option<String> {
         Some(match &self.batch.records {
             Records::Lines(lines) => preview(lines.strip_suffix(b"\n").unwrap_or(lines)),
@@ -92,7 +92,8 @@ impl NumberedBatch {
             Records::Rows(fields) => preview_row(fields),
             Records::Typed(typed) => preview_row(&first_cells(typed)),
             Records::Pairs(pairs) => {
-                [&pairs.keys, &pairs.values].map(|it| preview(it.view().get(0))).join("\t")
+                let [key, value] = [&pairs.keys, &pairs.values].map(|it| it.view().get(0));
+                format!("{}\t{}", preview(as_text(key)?), preview(as_text(value)?))
             }
             Records::Groups(_) => return None,
         })
@@ -102,6 +103,15 @@ impl NumberedBatch {
 fn preview_row(fields: &[Field]) -> String {
     let cells = fields.iter().take(PREVIEW_BYTES).map(|field| preview(field.values.view().get(0)));
     clip(&cells.collect::<Vec<_>>().join(","), PREVIEW_BYTES)
+}
+
+/// A key or value that an app has stored, if it is plain text. Only the app can decode any other.
+/// A script's values start with a tag, which is a control character.
+pub fn as_text(stored: &[u8]) -> Option<&[u8]> {
+    let text = str::from_utf8(stored).ok()?;
+    let is_binary = text.starts_with(char::is_control)
+        || text.contains(|it: char| it.is_control() && !it.is_ascii_whitespace());
+    (!is_binary).then_some(stored)
 }
 
 /// The start of `bytes`, as text.

@@ -1,6 +1,6 @@
 //! Why each skipped record was skipped, kept for `--rejects` until the task ends.
 
-use super::numbered::{NumberedBatch, RecordPosition};
+use super::numbered::{NumberedBatch, RecordPosition, as_text};
 use crate::format::columns::first_cells;
 use crate::format::write::json;
 use crate::input::row_as_json;
@@ -47,8 +47,8 @@ impl Reasons {
             Records::Rows(cells) => Some(row_as_json(fields, cells, 0)),
             Records::Typed(typed) => Some(row_as_json(fields, &first_cells(typed), 0)),
             Records::Pairs(pairs) => {
-                let (pair, mut string) =
-                    ([&pairs.keys, &pairs.values].map(|it| it.view().get(0)), Vec::new());
+                let [key, value] = [&pairs.keys, &pairs.values].map(|it| it.view().get(0));
+                let (pair, mut string) = ([as_text(key)?, as_text(value)?], Vec::new());
                 json::string(&pair.join(&b'\t'), &mut string);
                 Some(string)
             }

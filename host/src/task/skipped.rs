@@ -1,6 +1,6 @@
 //! The records and files that a task skips, within `--max-bad-records` and `--max-bad-files`.
 
-use super::numbered::{NumberedBatch, Picker, RecordPosition, preview};
+use super::numbered::{NumberedBatch, Picker, RecordPosition, as_text, preview};
 use super::reasons::Reasons;
 use crate::input::advise_on_row;
 use crate::job::limits::{LISTED_PER_TASK, MESSAGE_BYTES};
@@ -24,7 +24,7 @@ impl BadRecord {
     /// For the one record of `batch`.
     pub fn of(batch: NumberedBatch, mut fault: Fault) -> BadRecord {
         fault.record = batch.preview();
-        fault.key = batch.key().map(preview);
+        fault.key = batch.key().and_then(as_text).map(preview);
         fault.help.extend(advise_on_row(&batch.batch).map(String::from));
         let key = batch.key().filter(|key| key.len() <= MESSAGE_BYTES).map(Vec::from);
         BadRecord { position: batch.position(), fault, key, batch: Some(batch) }

@@ -79,7 +79,7 @@ pub fn locate(
         // An app that hangs on one key would hang on a thousand.
         let Some(shown) = call.show_key(key) else { break };
         fault.key = Some(shown);
-        // Nor may it take nearly as long for each. The other keys are shown as they are stored.
+        // Nor may it take nearly as long for each. The other keys are shown if they are stored as text.
         if thread_cpu_time() - began > timeout {
             break;
         }

@@ -1,6 +1,6 @@
 //! A Python app that fails is explained as a Rust one is.
 
-use super::mode;
+use super::{mode, ready_dir, script};
 use crate::support::{Dir, Ran};
 
 /// Runs `name` on a file whose line 30,001 makes it fail.
@@ -28,6 +28,25 @@ fn an_exception_in_a_reduce_names_its_key() {
     let (dir, ran) = failing("reduce-raise", "");
     ran.exits(3).says("ZeroDivisionError");
     assert_eq!(dir.report()["error"]["key"], "boom");
+}
+
+#[test]
+fn a_record_that_an_earlier_step_stored_is_not_shown_in_its_encoding() {
+    let dir = ready_dir();
+    dir.write("in.txt", "a\n");
+    for record in ["key", "(key, 1)", "{'k': key}", "{}", "0.5", "{key}"] {
+        let source = format!(
+            "import mr\n\
+             stored = mr.lines().map(lambda it: (it, 1)).reduce(lambda key, values: [{record}])\n\
+             job = stored.map(lambda *it: 1 // 0).merge(stored.map(lambda *it: 1))"
+        );
+        let ran = script(&dir, &source, "in.txt").exits(3).says("ZeroDivisionError");
+        assert!(!ran.stderr.contains("record: "), "{}", ran.stderr);
+        let ran = dir.shell(dir.report()["error"]["repeat"].as_str().unwrap()).exits(3);
+        assert!(!ran.stderr.contains("record: "), "{}", ran.stderr);
+        script(&dir, &source, "in.txt --max-bad-records 1 --rejects r.jsonl").ok();
+        dir.shell("grep '\"record\":null' r.jsonl").ok();
+    }
 }
 
 #[test]
