@@ -115,13 +115,18 @@ fn a_script_that_gives_no_rows_appends_none_and_one_that_gives_json_is_refused()
 }
 
 #[test]
-fn nested_fields_that_differ_only_in_case_are_refused() {
+fn fields_that_differ_only_in_case_are_refused() {
     let dir = ready_dir();
-    dir.write("t.jsonl", r#"{"o": {"id": 1, "ID": 2}}"#);
-    sql(&dir, "select * from input", "t.jsonl --output-format delta -o t")
-        .exits(2)
-        .says("twice within `o`");
-    assert!(!dir.path("t").exists());
+    dir.write("t.jsonl", r#"{"o": {"id": 1, "ID": 2}, "p": [{"q": {"a": 1, "A": 2}}]}"#);
+    for (columns, said) in [
+        ("o", "twice within `o`"),
+        ("p", "twice within `p`"),
+        ("1 as n, 2 as \"N\"", "`N` twice, in any case"),
+    ] {
+        let query = format!("select {columns} from input");
+        sql(&dir, &query, "t.jsonl --output-format delta -o t").exits(2).says(said);
+        assert!(!dir.path("t").exists());
+    }
 }
 
 #[test]

@@ -127,17 +127,18 @@ impl Table {
     ) -> Result<()> {
         let token = self.token()?;
         let (files, mut are_stored) = (self.new_files(parts, &token)?, false);
+        let schema = schema_of(config, layout);
         for _ in 0..DELTA_COMMIT_TRIES {
             let table = self.read()?;
-            let schema = match schema_of(config, layout) {
+            let schema = match &schema {
                 Err(_) if files.is_empty() && table.is_some() => None,
-                schema => Some(schema?),
+                schema => Some(schema.as_ref().map_err(Fault::clone)?),
             };
             if let Some(table) = &table {
                 if self.is_done(table, &files, &token) {
                     return Ok(());
                 }
-                self.admits(table, schema.as_ref(), false)?;
+                self.admits(table, schema, false)?;
             } else {
                 self.place.put_if_absent(DELTA_BEGUN, Vec::new(), &self.storage)?;
             }
@@ -147,7 +148,7 @@ impl Table {
                     .try_for_each(|it| self.place.put_part(&it.path, it.part, &self.storage))?;
             }
             let version = table.as_ref().map_or(0, |it| it.head.version.saturating_add(1));
-            let actions = self.actions(table.as_ref(), schema.as_ref(), &files, &token);
+            let actions = self.actions(table.as_ref(), schema, &files, &token);
             let text = actions.iter().map(|it| it.to_string() + "\n").collect::<Vec<_>>().concat();
             let name = format!("_delta_log/{version:020}.json");
             if self.place.put_if_absent(&name, text.into(), &self.storage)? {

@@ -41,20 +41,10 @@ pub struct Schema {
 
 impl Schema {
     pub fn of(columns: &[ColumnSpec], layout: &OutputLayout) -> Result<Schema> {
-        let mut names = HashSet::new();
-        let field = |column: &ColumnSpec| {
-            let (name, of) = (&column.name, column.column_type());
-            if !names.insert(name.to_lowercase()) {
-                let what = format!("a Delta table cannot have `{name:.100}` twice, in any case");
-                return Err(Fault::usage(what));
-            }
-            if let Some(twice) = repeated_field(&of) {
-                let what = format!(
-                    "a Delta table cannot have `{twice:.100}` twice within `{name:.100}`, in any case"
-                );
-                return Err(Fault::usage(what).help("rename one of them, or leave the column out"));
-            }
-            delta_type(&of).map(|it| field(name, it)).ok_or_else(|| {
+        let columns = Vec::from_iter(columns.iter().map(|it| (it.name.clone(), it.column_type())));
+        check_names(&columns, None)?;
+        let field = |(name, of): &(String, ColumnType)| {
+            delta_type(of).map(|it| field(name, it)).ok_or_else(|| {
                 let of = of.to_string();
                 Fault::usage(format!("Delta has no type for `{name:.100}`, which is {of:.200}"))
                     .help("give the column another type, in the app or with --type")
@@ -166,19 +156,26 @@ fn field(name: &str, of: Value) -> Value {
     json!({"name": name, "type": of, "nullable": true, "metadata": {}})
 }
 
-/// A field of a struct, at any depth, whose name differs from another's only in case.
-fn repeated_field(of: &ColumnType) -> Option<&str> {
-    match of {
-        ColumnType::List(item) => repeated_field(item),
-        ColumnType::Map(entry) => entry.iter().find_map(repeated_field),
-        ColumnType::Struct(fields) => {
-            let mut names = HashSet::new();
-            fields.iter().find_map(|(name, of)| match names.insert(name.to_lowercase()) {
-                true => repeated_field(of),
-                false => Some(name.as_str()),
-            })
+/// Refuses names that differ only in case, at any depth. The `fields` are the table's, or lie within
+/// a `column`.
+fn check_names(fields: &[(String, ColumnType)], column: Option<&str>) -> Result<()> {
+    let mut names = HashSet::new();
+    fields.iter().try_for_each(|(name, of)| {
+        if names.insert(name.to_lowercase()) {
+            return check_names_within(of, column.unwrap_or(name));
         }
-        _ => None,
+        let within = column.map(|it| format!(" within `{it:.100}`")).unwrap_or_default();
+        let what = format!("a Delta table cannot have `{name:.100}` twice{within}, in any case");
+        Err(Fault::usage(what).help("rename one of them, or leave the column out"))
+    })
+}
+
+fn check_names_within(of: &ColumnType, column: &str) -> Result<()> {
+    match of {
+        ColumnType::List(item) => check_names_within(item, column),
+        ColumnType::Map(entry) => entry.iter().try_for_each(|it| check_names_within(it, column)),
+        ColumnType::Struct(fields) => check_names(fields, Some(column)),
+        _ => Ok(()),
     }
 }
 
