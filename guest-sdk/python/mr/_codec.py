@@ -15,7 +15,6 @@ from decimal import Decimal
 from operator import eq
 from typing import Any
 
-from ._batch import Column
 from ._doubts import check_ordered
 from ._times import parse_time, with_all_digits
 
@@ -35,12 +34,12 @@ _BELOW, _EXACT, _ABOVE = b"\0", b"\1", b"\2"
 _SIGN, _ALL = 1 << 63, (1 << 64) - 1
 _INVERT = bytes(reversed(range(256)))
 
-# The last version that writes no back-references, so that values can be joined into one list.
-MARSHAL_VERSION = 2
+# The last version that writes no back-references, so that equal values have the same bytes.
+_MARSHAL_VERSION = 2
 _MARSHALLED_BYTES = b"s"
 _MARSHALLED_AS_THEY_ARE = frozenset({str, bytes, int, float, complex, bool, type(None)})
 _NEVER_CHANGE = _MARSHALLED_AS_THEY_ARE | {Decimal, date, datetime}
-_PICKLED, _WITH_KEY = b"\xffpickle", b"\xffkey"
+_PICKLED = b"\xffpickle"
 
 
 def encode_key(key: Any) -> bytes:
@@ -194,7 +193,7 @@ def decode_key(data: bytes) -> Any:
 
 def encode_value(value: Any) -> bytes:
     try:
-        data = marshal.dumps(value, MARSHAL_VERSION)
+        data = marshal.dumps(value, _MARSHAL_VERSION)
         if _MARSHALLED_BYTES not in data or not _holds_buffer(value):
             return data
     except ValueError:
@@ -217,40 +216,8 @@ def _holds_buffer(value: Any) -> bool:
     return kind not in _MARSHALLED_AS_THEY_ARE
 
 
-def with_spelling(spelling: bytes | None, value: bytes) -> bytes:
-    return value if spelling is None else _WITH_KEY + len(spelling).to_bytes(4) + spelling + value
-
-
-def spelled_key(value: bytes, plain: Any) -> Any:
-    """The key that travelled beside `value`, or else `plain`."""
-    if not value.startswith(_WITH_KEY):
-        return plain
-    return decode_value(value[len(_WITH_KEY) + 4 :])
-
-
-def sort_prefix(value: Any) -> bytes:
-    """What goes before a value for the host to sort by."""
-    return encode_key((value,))
-
-
-def without_sort_prefixes(column: Column) -> Column:
-    return Column.of(item.partition(_END)[2] for item in column.items())
-
-
-def decode_values(column: Column) -> list[Any]:
-    """The bytes were written by this same app, so they are trusted as far as it is."""
-    if _PICKLED in column.data or _WITH_KEY in column.data:
-        return [decode_value(item) for item in column.items()]
-    # With a list's header in front, one call decodes the whole batch.
-    values: list[Any] = marshal.loads(b"[" + len(column.ends).to_bytes(4, "little") + column.data)
-    return values
-
-
 def decode_value(data: bytes) -> Any:
-    """Whatever follows the value is ignored."""
-    if data.startswith(_WITH_KEY):
-        start = len(_WITH_KEY) + 4
-        data = data[start + int.from_bytes(data[len(_WITH_KEY) : start]) :]
+    """The bytes were written by this same app, so they are trusted as far as it is."""
     if data.startswith(_PICKLED):
         return pickle.loads(data.removeprefix(_PICKLED))
     return marshal.loads(data)

@@ -1,23 +1,28 @@
-"""The loop over a task's records, in Python, for `mr.testing`."""
+"""The loop over a task's records, in plain Python and a record at a time, for `mr.testing`.
+
+Values are encoded or copied at once, so a function may go on to change what it has yielded.
+"""
 
 from collections.abc import Callable, Iterator
-from functools import partial
-from operator import length_hint
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
-from ._codec import decode_key, decode_values, snapshot, spelled_key, without_sort_prefixes
+from ._codec import decode_value, encode_key, encode_spelling, encode_value, snapshot
 from ._errors import Reject
-from ._exprs import WHOLE, Call, Expr
 from ._folds import folder
 from ._memory_host import MemoryHost
 from ._plan import Apply, Expand, Input, Keep, Shuffle, Stage
-from ._records import NOT_UTF8, FieldReader, field_readers, outputs
+from ._records import NOT_UTF8, as_pair, field_readers, outputs
 from ._run import Reads, Writes
-from ._sinks import sink_for
 from ._task import printable, task
 
-# A batch's items, and what makes a record of an item, unless it is one.
-Batches: TypeAlias = Iterator[tuple[list[Any], Callable[[Any], Any] | None]]
+
+class Shuffled(NamedTuple):
+    """A pair between a map and a reduce, which gets them in the order of the first two fields."""
+
+    key: bytes
+    rank: bytes
+    spelling: bytes | None
+    value: bytes
 
 
 def _host() -> MemoryHost:
@@ -26,50 +31,66 @@ def _host() -> MemoryHost:
 
 
 def run(reads: Reads, stages: tuple[Stage, ...], writes: Writes) -> None:
-    host = _host()
-    sink = sink_for(host, writes)
-    for items, as_record in _batches(host, reads):
-        rest = iter(items)
-        while length_hint(rest):
-            records = map(as_record, rest) if as_record else rest
-            for stage in stages:
-                records = _through(stage, records)
-            try:
-                sink.take(records)
-            except Reject as reason:
-                host.reject(len(items) - length_hint(rest) - 1, printable(str(reason)))
-        task.flush_outputs()
-    sink.flush()
+    host, as_record = _host(), _reader(reads)
+    emitted = host.outcome.emitted
+    folds = folder(writes.folds) if isinstance(writes, Shuffle) and writes.folds else None
+    # By each key's bytes: the key as it was first spelled, and its state.
+    combined: dict[bytes, tuple[Any, Any]] = {}
+    for place, (host.file, item) in enumerate(host.items):
+        records = map(as_record, [item])
+        try:
+            for record in _through(stages, records):
+                if not folds:
+                    emitted.append(_written(writes, record))
+                    continue
+                key, value = as_pair(record)
+                encoded, state = encode_key(key), folds.start(value)
+                if encoded in combined:
+                    key, earlier = combined[encoded]
+                    state = folds.merge(earlier, state)
+                combined[encoded] = key, state
+        except Reject as reason:
+            host.outcome.rejected[place] = printable(str(reason))
+    emitted += [_written(writes, pair) for pair in combined.values()]
 
 
 def next_side(step: int) -> list[Any] | None:
-    pairs = _host().next_side(step)
-    return None if pairs is None else decode_values(pairs[1])
+    host = _host()
+    return None if (item := next(host.side(step), None)) is None else [decode_value(item)]
 
 
-def _through(stage: Stage, records: Iterator[Any]) -> Iterator[Any]:
+def _through(stages: tuple[Stage, ...], records: Iterator[Any]) -> Iterator[Any]:
+    for stage in stages:
+        records = _after(stage, records)
+    return records
+
+
+def _after(stage: Stage, records: Iterator[Any]) -> Iterator[Any]:
     """Generators, unlike `map` and `filter`, turn a stray `StopIteration` into an error."""
     match stage:
         case Expand(call):
-            function = _function(call)
-            return (each for record in records for each in outputs(function(record)))
+            return (each for record in records for each in outputs(call(record)))
         case Keep(test):
-            function = _function(test)
-            return (record for record in records if function(record))
+            return (record for record in records if test(record))
         case Apply(expr):
-            function = _function(expr)
-            return (function(record) for record in records)
+            return (expr(record) for record in records)
 
 
-def _function(expr: Expr) -> Callable[[Any], Any]:
-    direct = isinstance(expr, Call) and expr.of == WHOLE and expr.parameters is None
-    return expr.function if direct and isinstance(expr, Call) else expr
-
-
-def _batches(host: MemoryHost, reads: Reads) -> Batches:
-    if isinstance(reads, Input):
-        return _READERS[reads.form](host, reads)
-    return _groups(host, reads) if reads else _earlier(host)
+def _reader(reads: Reads) -> Callable[[Any], Any]:
+    """What makes a record of each of the host's items."""
+    match reads:
+        case Input("rows"):
+            readers = field_readers(reads)
+            return lambda cells: {
+                it.name: it.read(cell) if it.field.parse and cell is not None else snapshot(cell)
+                for it, cell in zip(readers, cells, strict=True)
+            }
+        case Input(form):
+            return _decoded if form == "lines" else bytes
+        case Shuffle():
+            finish = folder(reads.folds).of_states if reads.finishes else iter
+            return lambda group: (group[0], finish(map(decode_value, group[1])))
+    return decode_value
 
 
 def _decoded(line: bytes) -> str:
@@ -79,59 +100,9 @@ def _decoded(line: bytes) -> str:
         raise Reject(NOT_UTF8) from None
 
 
-def _lines(host: MemoryHost, input: Input) -> Batches:
-    for data in iter(host.next_lines, None):
-        try:
-            lines = data.decode().split("\n")[:-1]
-        except UnicodeDecodeError:
-            yield data.split(b"\n")[:-1], _decoded
-        else:
-            yield lines, None
-
-
-def _byte_lines(host: MemoryHost, input: Input) -> Batches:
-    for data in iter(host.next_lines, None):
-        yield data.split(b"\n")[:-1], None
-
-
-def _files(host: MemoryHost, input: Input) -> Batches:
-    for data in iter(host.next_file, None):
-        yield [data], None
-
-
-def _rows(host: MemoryHost, input: Input) -> Batches:
-    readers = field_readers(input)
-
-    def value(reader: FieldReader, cell: Any) -> Any:
-        return reader.read(cell) if reader.field.parse and cell is not None else snapshot(cell)
-
-    def row(cells: list[Any]) -> dict[str, Any]:
-        return {it.name: value(it, cell) for it, cell in zip(readers, cells, strict=True)}
-
-    for cells in iter(host.next_row, None):
-        yield [cells], row
-
-
-_READERS = {"lines": _lines, "byte_lines": _byte_lines, "files": _files, "rows": _rows}
-
-
-def _earlier(host: MemoryHost) -> Batches:
-    for _, values in iter(host.next_pairs, None):
-        yield decode_values(values), None
-
-
-def _groups(host: MemoryHost, shuffle: Shuffle) -> Batches:
-    """A batch holds one key, with all its values."""
-    finish = partial(_finished, folder(shuffle.folds).of_states) if shuffle.finishes else None
-    any_came = False
-    for group in iter(host.next_groups, None):
-        any_came = True
-        values = without_sort_prefixes(group.values) if shuffle.sort_values else group.values
-        key = spelled_key(values.item(0), decode_key(group.key))
-        yield [(key, iter(decode_values(values)))], finish
-    if shuffle.always and not any_came:
-        yield [(None, iter(()))], finish
-
-
-def _finished(fold: Callable[[Iterator[Any]], Any], group: tuple[Any, Any]) -> tuple[Any, Any]:
-    return group[0], fold(group[1])
+def _written(writes: Writes, record: Any) -> Any:
+    if isinstance(writes, Shuffle):
+        key, value = as_pair(record)
+        rank = encode_key((value,)) if writes.sort_values else b""
+        return Shuffled(encode_key(key), rank, encode_spelling(key), encode_value(value))
+    return writes.printed(record) if writes else encode_value(record)

@@ -6,17 +6,16 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, TypeAlias
 
-from ._batch import Column, Field
 from ._cells import DECIMAL_DIGITS, JSON_TYPES, places, printer
 from ._column_types import ColumnType, TableColumn
 from ._errors import Error
 from ._names import find
 from ._plan import Input, InputField
-from ._task import task
+from ._task import Cells, task
 from ._times import NanoTime
 
-# A batch of one record, so that a rejected one is known, and the name of its file.
-Place: TypeAlias = tuple[str, Any]
+# The name of a file, and what `_loop.py` makes one record of.
+Item: TypeAlias = tuple[str, Any]
 
 
 @dataclass
@@ -27,7 +26,7 @@ class Outcome:
     #: The rows of each named output.
     outputs: dict[str, list[Any]] = field(default_factory=dict)
     counters: dict[str, int] = field(default_factory=dict)
-    #: The reasons, by the places of the batches.
+    #: The reasons, by the places of the items.
     rejected: dict[int, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -46,13 +45,13 @@ class MemoryHost:
         #: What each finished step wrote.
         self.outputs: list[list[Any]] = []
         self.outcome = Outcome()
-        self.batches: Iterator[tuple[int, Place]] = iter(())
-        self.sides: dict[int, Iterator[tuple[Column, Column]]] = {}
-        self.place, self.file, self.round_number = 0, "", 0
+        self.items: list[Item] = []
+        self.sides: dict[int, Iterator[bytes]] = {}
+        self.file, self.round_number = "", 0
 
-    def attempt(self, work: Callable[[], None], batches: list[Place]) -> Outcome:
-        self.outcome, self.batches, self.sides = Outcome(), enumerate(batches), {}
-        task.counters.clear()
+    def attempt(self, work: Callable[[], None], items: list[Item]) -> Outcome:
+        self.outcome, self.items, self.sides = Outcome(), items, {}
+        task.discard()
         work()
         return self.outcome
 
@@ -61,7 +60,7 @@ class MemoryHost:
             raise Error(f"the job reads the input `{name}`, which is not in `inputs`")
         return self.inputs[name]
 
-    def read(self, input: Input) -> Iterator[Place]:
+    def read(self, input: Input) -> Iterator[Item]:
         for file, data in self.input(input.name).items():
             if input.form == "files":
                 yield file, _bytes(data)
@@ -70,10 +69,10 @@ class MemoryHost:
                     yield file, [_cell(row.get(find(row, it.column)), it) for it in input.fields]
             else:
                 lines = _bytes(data).splitlines() if isinstance(data, str | bytes) else data
-                yield from ((file, _bytes(line) + b"\n") for line in lines)
+                yield from ((file, it) for line in lines for it in _bytes(line).split(b"\n"))
 
-    def stored(self, step: int) -> Iterator[tuple[Column, Column]]:
-        return ((Column.of([key]), Column.of([value])) for key, value in self.outputs[step])
+    def side(self, step: int) -> Iterator[bytes]:
+        return self.sides.setdefault(step, iter(self.outputs[step]))
 
     def rows(self, input: str) -> list[Mapping[str, Any]]:
         return [row for data in self.input(input).values() for row in data]
@@ -94,29 +93,13 @@ class MemoryHost:
             raise Error(f"the job reads the side file `{name}`, which is not in `files`")
         return self.files[name][offset : offset + size]
 
-    def next_batch(self) -> Any:
-        self.place, (self.file, batch) = next(self.batches, (self.place, (self.file, None)))
-        return batch
-
-    next_lines = next_file = next_row = next_pairs = next_groups = next_batch
-
-    def next_side(self, step: int) -> tuple[Column, Column] | None:
-        return next(self.sides.setdefault(step, self.stored(step)), None)
-
     def source_name(self) -> str:
         return self.file
 
     def round(self) -> int:
         return self.round_number
 
-    def emit(self, keys: Column, values: Column) -> None:
-        self.outcome.emitted += zip(keys.items(), values.items(), strict=True)
-
-    def emit_rows(self, fields: list[Field]) -> None:
-        self.outcome.emitted += zip(*map(Field.cells, fields), strict=True)
-
-    def emit_to(self, output: str, fields: list[Field]) -> None:
-        rows = zip(*map(Field.cells, fields), strict=True)
+    def emit_to(self, output: str, rows: list[Cells]) -> None:
         self.outcome.outputs.setdefault(output, []).extend(rows)
 
     def call_runtime(self, request: dict[str, Any]) -> Any:
@@ -127,9 +110,6 @@ class MemoryHost:
 
     def count(self, counter: str, by: int) -> None:
         self.outcome.counters[counter] = self.outcome.counters.get(counter, 0) + by
-
-    def reject(self, index: int, reason: str) -> None:
-        self.outcome.rejected[self.place] = reason
 
 
 def _bytes(data: str | bytes) -> bytes:

@@ -1,56 +1,41 @@
 """Tables that a job writes beside its main output."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ._batch import BATCH_BYTES, Field
 from ._cells import Kind
 from ._checks import checked_fields, checked_text
 from ._errors import Error
 from ._nested import as_kind
 from ._plan import Rows
 from ._records import RowLayout
-from ._task import task
-
-
-class RowSink:
-    """Packs rows into batches."""
-
-    def __init__(self, emit: Callable[[list[Field]], None], layout: RowLayout) -> None:
-        self.emit, self.layout = emit, layout
-        self.rows: list[list[bytes | None]] = []
-        self.size = 0
-
-    def take(self, records: Iterable[Any]) -> None:
-        for values in map(self.layout.cells, records):
-            pairs = zip(self.layout.printers, values, strict=True)
-            cells = [None if value is None else write(value) for write, value in pairs]
-            self.rows.append(cells)
-            self.size += sum(map(len, filter(None, cells))) + 8 * len(cells)
-            if self.size >= BATCH_BYTES:
-                self.flush()
-
-    def flush(self) -> None:
-        if self.rows:
-            self.emit([Field.of(cells) for cells in zip(*self.rows, strict=True)])
-            self.discard()
-
-    def discard(self) -> None:
-        self.rows.clear()
-        self.size = 0
+from ._task import BATCH_BYTES, Cells, task
 
 
 class Output:
     """A named output. Any function of the job can add rows to it."""
 
     def __init__(self, name: str, columns: Rows) -> None:
-        self.name, self._columns = name, columns
-        self._sink = RowSink(lambda fields: task.host.emit_to(name, fields), RowLayout(columns))
+        self.name, self._columns, self._layout = name, columns, RowLayout(columns)
+        self._discard()
 
     def write(self, row: Any = None, /, **fields: Any) -> None:
         """Adds a row: a dict, a tuple in column order, or its fields by name."""
-        self._sink.take([fields if row is None else row])
+        cells = self._layout.printed(fields if row is None else row)
+        self._rows.append(cells)
+        self._size += sum(map(len, filter(None, cells))) + 8 * len(cells)
+        if self._size >= BATCH_BYTES:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._rows:
+            task.host.emit_to(self.name, self._rows)
+            self._discard()
+
+    def _discard(self) -> None:
+        self._rows: list[Cells] = []
+        self._size: int = 0
 
 
 def output(name: str, columns: Mapping[str, Kind] | Sequence[str]) -> Output:

@@ -13,6 +13,7 @@ from ._cells import column_printer, general, parser
 from ._errors import Reject
 from ._names import LooseRow
 from ._plan import Input, InputField, Pairs, Rows
+from ._task import Cells
 
 NOT_UTF8 = "the line is not UTF-8; name its encoding with --encoding"
 
@@ -49,6 +50,11 @@ class PairLayout:
         """A record that is not a pair stands alone on its line."""
         return record if isinstance(record, tuple | list) and len(record) == 2 else (record, None)
 
+    def printed(self, record: Any) -> Cells:
+        """`None` is written as nothing."""
+        cells = zip(self.printers, self.cells(record), strict=True)
+        return [b"" if cell is None else write(cell) for write, cell in cells]
+
 
 class RowLayout:
     """How records become the named columns of a job's output."""
@@ -80,6 +86,10 @@ class RowLayout:
         if len(names) == 1 and not isinstance(record, Mapping | tuple | list):
             return [record]
         raise TypeError(f"expected a tuple or dict of the columns {names}, got {record!r:.80}")
+
+    def printed(self, record: Any) -> Cells:
+        cells = zip(self.printers, self.cells(record), strict=True)
+        return [None if cell is None else write(cell) for write, cell in cells]
 
 
 class FieldReader:

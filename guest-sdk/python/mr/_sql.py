@@ -224,9 +224,7 @@ def _tried(function: Callable[..., Any], takes_null: list[bool], row: dict[str, 
     if all(it is not None or takes for it, takes in zip_longest(arguments, takes_null[: len(row)])):
         with suppress(Exception), redirect_stdout(None), redirect_stderr(None):
             value = function(*arguments)
-    task.counters.clear()
-    for output in task.outputs.values():
-        output._sink.discard()
+    task.discard()
     return {"value": value}
 
 

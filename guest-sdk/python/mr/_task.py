@@ -1,14 +1,34 @@
 """What an app may ask of the job that runs it."""
 
 import io
-from typing import Any, BinaryIO, TextIO
+from typing import Any, BinaryIO, Protocol, TextIO, TypeAlias
 
-from ._batch import BATCH_BYTES, Host
 from ._checks import GREATEST_COUNT, checked_input, checked_text
+from ._column_types import TableColumn
 from ._errors import Error
 
+# A row of an output, as text.
+Cells: TypeAlias = list[bytes | None]
+
+# Batches cross the wall fastest while they stay in the L2 cache.
+BATCH_BYTES = 256 << 10
 # The host's limit on distinct counters. Past it they go to the host, which ends the task.
 _COUNTERS = 1_000
+
+
+class Host(Protocol):
+    """The imports of `wit/app.wit`, less those that only a loop over records calls."""
+
+    def input_columns(self, input: str) -> list[str]: ...
+    def table_schema(self, input: str, wanted: list[str]) -> list[TableColumn]: ...
+    def table_is_small(self, input: str, wanted: list[str]) -> bool: ...
+    def read_file(self, name: str, offset: int, size: int) -> bytes: ...
+    def source_name(self) -> str: ...
+    def round(self) -> int: ...
+    def emit_to(self, output: str, rows: list[Cells]) -> None: ...
+    def call_runtime(self, request: dict[str, Any]) -> Any: ...
+    def leave_note(self, note: str) -> None: ...
+    def count(self, counter: str, by: int) -> None: ...
 
 
 class _Task:
@@ -29,7 +49,13 @@ class _Task:
     def flush_outputs(self) -> None:
         """Follows each batch, so that a row which the host refuses is blamed on that batch."""
         for output in self.outputs.values():
-            output._sink.flush()
+            output._flush()
+
+    def discard(self) -> None:
+        """Forgets the counts and the rows that the host has not had."""
+        self.counters.clear()
+        for output in self.outputs.values():
+            output._discard()
 
     def flush_counters(self) -> None:
         for counter, by in self.counters.items():

@@ -9,20 +9,19 @@ from datetime import datetime, timezone
 from decimal import Decimal
 from functools import partial
 from itertools import groupby, pairwise
-from operator import itemgetter
 from typing import Any
 
 from . import _loop, _testing_binary
-from ._batch import Column, Group
 from ._cells import JsonText, Kind, Nested, general, parser
+from ._codec import decode_key, decode_value
 from ._errors import Error
 from ._job import Job, steps
-from ._memory_host import MemoryHost, NeedsBinary, Outcome, Place
+from ._memory_host import Item, MemoryHost, NeedsBinary, Outcome
 from ._params import App, declared, make_job
 from ._plan import Input, Pairs, Repeat, Rows, Step
 from ._planner import Facts
 from ._run import run_map, run_reduce
-from ._task import task
+from ._task import Cells, task
 
 __all__ = ["Result", "run"]
 
@@ -112,32 +111,32 @@ class _Run:
         numbers = {it: number for number, it in enumerate(self.plan)}
         for index, each in enumerate(step.maps):
             work = partial(run_map, _loop, numbers, step, index)
-            emitted += self.phase(work, list(self.batches(each.source)), self.tasks)
+            emitted += self.phase(work, self.items(each.source), self.tasks)
         if shuffle := step.shuffle:
-            groups = [("", group) for group in _groups(emitted, shuffle.sort_values)]
+            groups = list(_groups(emitted)) or [("", (None, []))] * shuffle.always
             work = partial(run_reduce, _loop, numbers, step)
             return self.phase(work, groups, min(shuffle.reducers or self.tasks, self.tasks))
         return emitted
 
-    def batches(self, source: Input | Step) -> Iterator[Place]:
+    def items(self, source: Input | Step) -> list[Item]:
         if isinstance(source, Input):
-            return self.host.read(source)
-        return (("", batch) for batch in self.host.stored(self.plan.index(source)))
+            return list(self.host.read(source))
+        return [("", item) for item in self.host.outputs[self.plan.index(source)]]
 
-    def phase(self, work: Callable[[], None], batches: list[Place], tasks: int) -> list[Any]:
-        tasks = max(1, min(tasks, len(batches)))
-        edges = [len(batches) * number // tasks for number in range(tasks + 1)]
-        return [it for start, end in pairwise(edges) for it in self.task(work, batches[start:end])]
+    def phase(self, work: Callable[[], None], items: list[Item], tasks: int) -> list[Any]:
+        tasks = max(1, min(tasks, len(items)))
+        edges = [len(items) * number // tasks for number in range(tasks + 1)]
+        return [it for start, end in pairwise(edges) for it in self.task(work, items[start:end])]
 
-    def task(self, work: Callable[[], None], batches: list[Place]) -> list[Any]:
+    def task(self, work: Callable[[], None], items: list[Item]) -> list[Any]:
         """An attempt that rejects a record is void, as a real one is, and runs again without it."""
         while True:
-            attempt = partial(self.host.attempt, work, batches)
+            attempt = partial(self.host.attempt, work, items)
             outcome = _in_a_copy(attempt) if self.tasks > 1 else attempt()
             if not outcome.rejected:
                 break
             self.done.rejected += outcome.rejected.values()
-            batches = [batch for at, batch in enumerate(batches) if at not in outcome.rejected]
+            items = [item for at, item in enumerate(items) if at not in outcome.rejected]
         self.notes += outcome.notes
         for counter, by in outcome.counters.items():
             self.done.counters[counter] = self.done.counters.get(counter, 0) + by
@@ -173,14 +172,14 @@ def _flush() -> None:
     sys.stderr.flush()
 
 
-def _groups(pairs: list[tuple[bytes, bytes]], sort_values: bool) -> Iterator[Group]:
-    ordered = sorted(pairs) if sort_values else sorted(pairs, key=itemgetter(0))
-    for key, group in groupby(ordered, itemgetter(0)):
-        values = Column.of(value for _, value in group)
-        yield Group(key, values)
+def _groups(pairs: list[_loop.Shuffled]) -> Iterator[Item]:
+    """Each key, as it was spelled for its first value, with its values."""
+    for key, group in groupby(sorted(pairs, key=lambda it: it[:2]), lambda it: it.key):
+        _, _, spellings, values = zip(*group, strict=True)
+        yield "", (decode_value(spellings[0]) if spellings[0] else decode_key(key), values)
 
 
-def _typed(output: Pairs | Rows, cells: tuple[bytes | None, ...]) -> Any:
+def _typed(output: Pairs | Rows, cells: Cells) -> Any:
     def value(kind: Kind, cell: bytes | None) -> Any:
         kind = general(kind)
         if isinstance(kind, Decimal | timezone):

@@ -4,14 +4,13 @@ They panic at a value of the wrong type, so whatever a script chose is checked b
 """
 
 import json
-from collections.abc import Callable
 from typing import Any
 
+import _mr_native
 from componentize_py_types import Err
 from wit_world.imports import batches, column_types, job, loops, partner, programs, sizes, task
 
 from mr import Error
-from mr._batch import Field
 from mr._column_types import ColumnType, TableColumn
 from mr._relation import plain_data
 
@@ -24,9 +23,7 @@ class WitHost:
     table_is_small = staticmethod(sizes.table_is_small)
     count = staticmethod(task.count)
     leave_note = staticmethod(programs.leave_note)
-
-    def __init__(self, emit_to: Callable[[str, list[Field]], None]) -> None:
-        self._emit_to = emit_to
+    emit_to = staticmethod(_mr_native.emit_to)
 
     def input_columns(self, input: str) -> list[str]:
         try:
@@ -72,6 +69,3 @@ class WitHost:
             return json.loads(partner.call(json.dumps(request, default=plain_data).encode()))
         except Err as refusal:
             raise Error(refusal.value) from None
-
-    def emit_to(self, output: str, fields: list[Field]) -> None:
-        self._emit_to(output, fields)

@@ -61,7 +61,7 @@ class WitWorld(Exports):
         return Loaded.of(name, module)
 
 
-task.connected = WitHost(_mr_native.emit_to)
+task.connected = WitHost()
 mr.words = _mr_native.words
 for _name in _COMMON.split():
     importlib.import_module(_name)

@@ -33,7 +33,7 @@ mod tags;
 mod times;
 mod values;
 
-use column::{Column, Field};
+use column::Field;
 use mr_guest::wit::mr::app::{outputs, partner, task as host};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString};
@@ -82,17 +82,21 @@ fn serve(find: Object<'_>) -> PyResult<()> {
     Ok(())
 }
 
-/// A `Field` of `_batch.py`.
-type PyField<'py> = ((Bound<'py, PyBytes>, Vec<u32>), Vec<u32>);
-
 /// Adds rows to a named output. Python's own bindings would leak a copy of every batch.
 #[pyfunction]
-fn emit_to(name: &str, fields: Vec<PyField<'_>>) {
-    let field = |((data, ends), nulls): PyField| Field {
-        values: Column { data: data.as_bytes().to_vec(), ends },
-        nulls,
+fn emit_to(name: &str, rows: Vec<Vec<Option<Bound<'_, PyBytes>>>>) {
+    let field = |place: usize| {
+        let mut field = Field { values: column::empty(), nulls: Vec::new() };
+        for (row, cells) in rows.iter().enumerate() {
+            match &cells[place] {
+                Some(cell) => field.values.data.extend(cell.as_bytes()),
+                None => field.nulls.push(row as u32),
+            }
+            column::end_item(&mut field.values);
+        }
+        field
     };
-    outputs::emit_to(name, &fields.into_iter().map(field).collect::<Vec<_>>());
+    outputs::emit_to(name, &Vec::from_iter((0..rows.first().map_or(0, Vec::len)).map(field)));
 }
 
 /// The maximal runs of Unicode letters and combining marks in `text`, case kept.

@@ -13,8 +13,7 @@ from typing import Annotated
 
 import mr
 from mr import testing
-from mr._batch import Column
-from mr._codec import decode_key, decode_values, encode_key, encode_value
+from mr._codec import decode_key, decode_value, encode_key, encode_value
 
 
 def keys_like(rng, depth=0):
@@ -53,13 +52,8 @@ class Codec(unittest.TestCase):
 
     def test_values_come_back_in_their_types(self):
         plain = [None, 1 << 70, "é", ("a", "a"), {"k": [1.5]}, b"\xffpickle"]
-        for values in (
-            plain[:-1],
-            plain,
-            [*plain, Counter("aab"), Decimal("1.50"), [bytearray(1)]],
-        ):
-            decoded = decode_values(Column.of(map(encode_value, values)))
-            self.assertEqual(repr(decoded), repr(values))
+        for value in (*plain, Counter("aab"), Decimal("1.50"), [bytearray(1)]):
+            self.assertEqual(repr(decode_value(encode_value(value))), repr(value))
 
 
 class Words(unittest.TestCase):
