@@ -8,15 +8,14 @@ from datetime import date
 from decimal import Decimal
 from typing import Any, TypeAlias
 
-from ._cells import Kind, general, is_decimal
 from ._codec import order_keys
+from ._column_types import BOOLEAN, BYTES, FLOAT, INTEGER, UNKNOWN, ColumnType, list_of
 from ._errors import Error
 from ._exprs import KEY, VALUE, WHOLE, Call, Constant, Expr, RowOf, one_or_tuple, pair, parts
 from ._flow import Field, Flow, listed
 from ._folds import EXACT, add_exactly, check_summand, folder
-from ._nested import list_of
 from ._plan import Fold, Keep, Shuffle
-from ._shapes import PairShape, PlainShape, RowShape, kind_of_item
+from ._shapes import PairShape, PlainShape, RowShape, type_of_item
 
 # What to work out from a field's values: one of `_FOLDS` or `_OF_LIST`, or a function of a list.
 How: TypeAlias = str | Callable[[list[Any]], Any]
@@ -114,35 +113,35 @@ def mean(total: Any, count: int) -> Any:
     return total / count if count else None
 
 
-def result_kind(how: How, kind: Kind) -> Kind:
-    if how in ("rows", "count", "count_distinct"):
-        return int
+def result_type(how: How, of: ColumnType) -> ColumnType:
+    wide = of.widened()
+    if how in ("rows", "count", "count_distinct") or (how, of) == ("sum", BOOLEAN):
+        return INTEGER
     if how == "std" or isinstance(how, Quantile):
-        return float
-    if how in ("mean", "median"):
-        return float if general(kind) in (int, float) else Any
-    if how == "sum":
-        kind = general(kind)
-        return int if kind is bool else kind if kind in (int, float) or is_decimal(kind) else Any
-    if how == "list":
-        return list_of(kind)
-    return kind if how in ("min", "max", "first", "last") else Any
+        return FLOAT
+    if how in ("mean", "median") and wide in (INTEGER, FLOAT):
+        return FLOAT
+    if how == "sum" and wide.word in ("integer", "float", "decimal"):
+        return wide
+    if how == "list" and of not in (UNKNOWN, BYTES):
+        return list_of(of)
+    return of if how in ("min", "max", "first", "last") else UNKNOWN
 
 
 @dataclass(frozen=True)
 class _Measure:
     of: Expr
     how: How
-    kind: Kind
+    gives: ColumnType
 
 
 def _measure(flow: Flow, aggregate: Aggregate) -> _Measure:
     match aggregate:
         case "count" | (None, "count"):
-            return _Measure(Constant(None), "rows", int)
+            return _Measure(Constant(None), "rows", INTEGER)
         case (field, how) if callable(how) or how in _FOLDS or how in _OF_LIST:
-            of, kind = flow.field(field)
-            return _Measure(of, how, result_kind(how, kind))
+            of, own = flow.field(field)
+            return _Measure(of, how, result_type(how, own))
     hows = listed(name for name in [*_FOLDS, *_OF_LIST] if name != "rows")
     raise Error(
         f'cannot work out {aggregate!r:.80}: write "count", or a field and then one of {hows} '
@@ -198,10 +197,10 @@ def from_list(how: How, values: list[Any]) -> Any:
 
 def by_key(flow: Flow, how: str, shuffle: Shuffle) -> Flow:
     """For a stream of pairs."""
-    kind = result_kind(how, kind_of_item(flow.shape, 1))
-    shape = PairShape(kind_of_item(flow.shape, 0), kind)
+    own = result_type(how, type_of_item(flow.shape, 1))
+    shape = PairShape(type_of_item(flow.shape, 0), own)
     if how == "mean":
-        measured, [result] = _measured(flow, KEY, [_Measure(VALUE, how, kind)], shuffle)
+        measured, [result] = _measured(flow, KEY, [_Measure(VALUE, how, own)], shuffle)
         return measured.apply(pair(KEY, result), shape)
     shuffle = replace(shuffle, folds=_FOLDS[how], finishes=True)
     return replace(flow.shuffled(shuffle, how.replace("rows", "count")), shape=shape)
@@ -222,9 +221,9 @@ def by_group(
     measures = [_measure(flow, aggregate) for aggregate in aggregates.values()]
     measured, results = _measured(flow, one_or_tuple([of for of, _ in fields]), measures, shuffle)
     names = [*keys, *aggregates]
-    kinds = [*(kind for _, kind in fields), *(each.kind for each in measures)]
+    types = [*(own for _, own in fields), *(each.gives for each in measures)]
     row = RowOf(tuple(zip(names, [*parts(KEY, len(keys)), *results], strict=True)))
-    return measured.apply(row, RowShape(dict(zip(names, kinds, strict=True))))
+    return measured.apply(row, RowShape(dict(zip(names, types, strict=True))))
 
 
 def count_by_group(
@@ -249,9 +248,9 @@ def distinct_by_group(
     key = pair(one_or_tuple([of for of, _ in fields]), flow.field(field)[0])
     once = by_key(flow.keyed(pair(key, Constant(None))), "first", Shuffle()).apply(KEY)
     columns = dict(zip(keys, parts(KEY, len(keys)), strict=True))
-    kinds = {column: kind for column, (_, kind) in zip(keys, fields, strict=True)}
+    types = {column: own for column, (_, own) in zip(keys, fields, strict=True)}
     # The value's field has a name that no key has.
-    rows = once.apply(RowOf((*columns.items(), ("", VALUE))), RowShape({**kinds, "": Any}))
+    rows = once.apply(RowOf((*columns.items(), ("", VALUE))), RowShape({**types, "": UNKNOWN}))
     return by_group(rows, {key: key for key in keys}, {name: ("", "count")}, shuffle)
 
 
@@ -266,15 +265,15 @@ def of_all(flow: Flow, aggregate: Aggregate) -> Flow:
         values = flow.apply(measure.of).through(Keep(Call(lambda value: value is not None)))
         return of_all(by_value(values, Shuffle()), "count")
     measured, [result] = _measured(flow, Constant(None), [measure], WHOLE_STREAM)
-    return measured.apply(result, PlainShape(measure.kind))
+    return measured.apply(result, PlainShape(measure.gives))
 
 
 def several_of_all(flow: Flow, aggregates: Mapping[str, Aggregate]) -> Flow:
     """One record: a dict of the results."""
     measures = [_measure(flow, aggregate) for aggregate in aggregates.values()]
     measured, results = _measured(flow, Constant(None), measures, WHOLE_STREAM)
-    kinds = {name: each.kind for name, each in zip(aggregates, measures, strict=True)}
-    return measured.apply(RowOf(tuple(zip(aggregates, results, strict=True))), RowShape(kinds))
+    types = {name: each.gives for name, each in zip(aggregates, measures, strict=True)}
+    return measured.apply(RowOf(tuple(zip(aggregates, results, strict=True))), RowShape(types))
 
 
 def gather(flow: Flow, build: Callable[[Iterator[Any]], Any]) -> Flow:

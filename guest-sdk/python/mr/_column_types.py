@@ -1,29 +1,24 @@
-"""The types of a table's columns, as `column-types` in the WIT spells them."""
+"""The types of columns and fields, as `column-types` in the WIT spells them."""
 
 from __future__ import annotations
 
 import json
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import Any, NamedTuple
+from types import NoneType, UnionType
+from typing import Any, NamedTuple, Union, get_args, get_origin, get_type_hints, is_typeddict
 
-from ._cells import DECIMAL_DIGITS, Exact, Kind, Nested, general
-from ._nested import type_text
+from ._checks import checked_number
+
+# The most digits that a 128-bit decimal holds.
+DECIMAL_DIGITS = 38
+# The classes that stand for JSON.
+JSON_CLASSES = (object, dict, list)
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[^<>(),:"]+|.', re.DOTALL)
-
-# The types that a kind says all about, and the kinds of the narrower ones.
-_KINDS: dict[str, Kind] = {
-    "text": str,
-    "bytes": bytes,
-    "boolean": bool,
-    "integer": int,
-    "float": float,
-    "date": date,
-}
-_NARROWER: dict[str, Kind] = {"float32": float, "uuid": str, "time": str, "json": Any, "null": Any}
 
 
 @dataclass(frozen=True)
@@ -39,6 +34,8 @@ class ColumnType:
     parts: tuple[ColumnType, ...] = ()
     #: Those of a struct's fields.
     names: tuple[str, ...] = ()
+    #: As JSON, its decimals are strings and its times are as `isoformat` has them.
+    is_python_json: bool = field(default=False, compare=False)
 
     @staticmethod
     def parse(text: str) -> ColumnType:
@@ -61,25 +58,41 @@ class ColumnType:
             parts[0] = TEXT
         return replace(self, parts=tuple(parts))
 
-    def has_struct(self) -> bool:
-        return self.word == "struct" or any(part.has_struct() for part in self.parts)
+    def has(self, *words: str) -> bool:
+        """Whether it, or a type within it, is one of these."""
+        return self.word in words or any(part.has(*words) for part in self.parts)
 
-    def kind(self) -> Kind:
-        """The kind in which its values are written unchanged."""
-        if self.word in _KINDS:
-            return _KINDS[self.word]
-        if self.word == "object":
-            return self.parts[0].kind() if self.parts else Any
-        if self.word == "timestamp":
-            wide: Kind = UTC if "utc" in self.arguments else datetime
-            return wide if self.arguments[0] == "6" else Exact(wide, str(self))
+    def as_written(self) -> ColumnType:
+        return self if self.word != "object" else self.parts[0] if self.parts else UNKNOWN
+
+    def widened(self) -> ColumnType:
+        """The type of what is worked out from its values, such as `integer` for `int32`."""
         if self.word == "decimal":
-            wide = Decimal(0).scaleb(-int(self.arguments[1]))
-            return wide if int(self.arguments[0]) == DECIMAL_DIGITS else Exact(wide, str(self))
-        return Exact(Nested(str(self)) if self.parts else _NARROWER.get(self.word, int), str(self))
+            return decimal(DECIMAL_DIGITS, int(self.arguments[1]))
+        if self.word == "timestamp":
+            return INSTANT if "utc" in self.arguments else WALL_CLOCK
+        is_whole = self.word.startswith(("int", "uint", "unsigned"))
+        return INTEGER if is_whole else _WIDER.get(self.word, self)
 
 
-TEXT, BYTES, JSON = ColumnType("text"), ColumnType("bytes"), ColumnType("json")
+TEXT, BYTES, BOOLEAN = ColumnType("text"), ColumnType("bytes"), ColumnType("boolean")
+INTEGER, FLOAT, DATE = ColumnType("integer"), ColumnType("float"), ColumnType("date")
+WALL_CLOCK, INSTANT = ColumnType("timestamp", ("6",)), ColumnType("timestamp", ("6", "utc"))
+JSON, NULL = ColumnType("json"), ColumnType("null")
+# Both are written as JSON: values of a type that is not known, and `bytes` that hold JSON already.
+UNKNOWN, JSON_TEXT = ColumnType("unknown"), ColumnType("json_text")
+
+_WIDER = {"float32": FLOAT, "uuid": TEXT, "time": TEXT, "json": UNKNOWN, "null": UNKNOWN}
+#: The classes whose values are all of one type.
+OF_CLASS: dict[Any, ColumnType] = {
+    str: TEXT,
+    bytes: BYTES,
+    bool: BOOLEAN,
+    int: INTEGER,
+    float: FLOAT,
+    date: DATE,
+}
+_DECLARED = OF_CLASS | {datetime: WALL_CLOCK, UTC: INSTANT, Any: UNKNOWN}
 
 
 class TableColumn(NamedTuple):
@@ -93,12 +106,57 @@ class TableColumn(NamedTuple):
     is_blank: bool = False
 
 
-def type_of(kind: Kind, is_exact: bool = True) -> ColumnType | None:
-    """Undoes `kind`, unless that is not known."""
-    kind = kind if is_exact else general(kind)
-    if kind is Any:
-        return None
-    return BYTES if kind is bytes else ColumnType.parse(type_text(kind))
+def decimal(digits: int, scale: int) -> ColumnType:
+    return ColumnType("decimal", (str(min(max(digits, scale, 1), DECIMAL_DIGITS)), str(scale)))
+
+
+def places(number: Decimal) -> int:
+    """The digits after the point."""
+    return max(0, -int(number.as_tuple().exponent))
+
+
+def list_of(item: ColumnType) -> ColumnType:
+    return ColumnType("list", parts=(item,), is_python_json=True)
+
+
+def common_type(types: list[ColumnType]) -> ColumnType:
+    """The type that holds the values of all, or `UNKNOWN`."""
+    for each in (types, [it.widened() for it in types]):
+        if len(set(each)) == 1:
+            return each[0]
+    return UNKNOWN
+
+
+def declared_type(declared: Any) -> ColumnType:
+    """Of a column that a script declares as `int`, `list[str]`, `{"city": str}` and so on."""
+    origin, parts = get_origin(declared), get_args(declared)
+    fields = get_type_hints(declared) if is_typeddict(declared) else declared
+    if origin in (Union, UnionType) and len(parts) == 2 and NoneType in parts:
+        return declared_type(parts[parts[0] is NoneType])
+    if origin is list and len(parts) == 1:
+        return list_of(_within(parts[0]))
+    if origin is dict and len(parts) == 2:
+        return ColumnType("map", (), tuple(map(_within, parts)), is_python_json=True)
+    if isinstance(fields, Mapping):
+        types = tuple(map(_within, fields.values()))
+        return ColumnType("struct", (), types, tuple(fields), is_python_json=True)
+    if isinstance(declared, Decimal):
+        scale = checked_number(places(declared), "a column's decimal places", 0, DECIMAL_DIGITS)
+        return decimal(DECIMAL_DIGITS, scale)
+    if declared in JSON_CLASSES:
+        return replace(JSON, is_python_json=True)
+    if declared not in _DECLARED:
+        raise TypeError(
+            f"cannot write a column of {declared!r}: use str, int, float, bool, bytes, date, "
+            'datetime, UTC, list[str], object (for JSON), or a scale such as Decimal("0.00")'
+        )
+    return _DECLARED[declared]
+
+
+def _within(declared: Any) -> ColumnType:
+    if (part := declared_type(declared)) == BYTES:
+        raise TypeError("bytes cannot be written inside a list or a dict: use str, with .hex()")
+    return JSON if part == UNKNOWN else part
 
 
 def _take_type(tokens: list[str]) -> ColumnType:

@@ -7,8 +7,7 @@ from functools import partial
 from operator import methodcaller
 from typing import Any
 
-from ._cells import Kind
-from ._column_types import type_of
+from ._column_types import UNKNOWN, ColumnType
 from ._errors import Error
 from ._exprs import WHOLE, Call, Constant, RowOf, pair
 from ._flow import Field, Fields, Flow, as_list, listed
@@ -34,15 +33,15 @@ def named(
     return found | dict(made)
 
 
-def _row_of(flow: Flow, fields: Mapping[str, Field]) -> tuple[RowOf, dict[str, Kind]]:
+def _row_of(flow: Flow, fields: Mapping[str, Field]) -> tuple[RowOf, dict[str, ColumnType]]:
     found = {name: flow.field(field) for name, field in fields.items()}
     row = RowOf(tuple((name, expr) for name, (expr, _) in found.items()))
-    return row, {name: kind for name, (_, kind) in found.items()}
+    return row, {name: of for name, (_, of) in found.items()}
 
 
 def select(flow: Flow, fields: Mapping[str, Field]) -> Flow:
-    row, kinds = _row_of(flow, fields)
-    return flow.apply(row, RowShape(kinds))
+    row, types = _row_of(flow, fields)
+    return flow.apply(row, RowShape(types))
 
 
 def as_field(flow: Flow, made: Any) -> Field:
@@ -71,8 +70,8 @@ def _copied(name: str, row: Any) -> Any:
 
 
 def with_column(flow: Flow, name: str, field: Field) -> Flow:
-    (row, kinds), shape = _row_of(flow, {name: field}), _rows(flow, "with_columns")
-    wider = shape and replace(shape, columns={**shape.columns, **kinds})
+    (row, types), shape = _row_of(flow, {name: field}), _rows(flow, "with_columns")
+    wider = shape and replace(shape, columns={**shape.columns, **types})
     return flow.apply(Call(dict.__or__, pair(WHOLE, row), ()), wider)
 
 
@@ -95,14 +94,14 @@ def rename(flow: Flow, new_names: Mapping[str, str | None]) -> Flow:
 
 
 def explode(flow: Flow, name: str) -> Flow:
-    shape, own, kind = _rows(flow, "explode"), flow.own_name(name), type_of(flow.field(name)[1])
+    shape, own, of = _rows(flow, "explode"), flow.own_name(name), flow.field(name)[1]
 
     def rows(row: dict[str, Any]) -> list[dict[str, Any]]:
         if not isinstance(items := row[own], list | tuple | None):
             raise TypeError(f"explode needs a list in {own!r}, not {items!r:.80}")
         return [{**row, own: item} for item in items or ()]
 
-    item = kind.parts[0].kind() if kind and kind.word == "list" else Any
+    item = of.parts[0] if of.word == "list" else UNKNOWN
     return flow.through(
         Expand(Call(rows)), shape and replace(shape, columns={**shape.columns, own: item})
     )

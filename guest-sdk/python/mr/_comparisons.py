@@ -11,21 +11,16 @@ from decimal import Decimal
 from typing import Any
 
 from ._bytecode import Unknown
-from ._column_types import TEXT, ColumnType
+from ._column_types import BOOLEAN, DATE, FLOAT, INTEGER, TEXT, ColumnType, decimal
 from ._names import find
 from ._scalars import (
-    BOOLEAN,
-    DATE,
     FALSE,
-    FLOAT,
-    INTEGER,
     TRUE,
     Scalar,
     both,
     canonical,
     cast,
     compare,
-    decimal,
     either,
     given,
     is_nan,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
-from ._cells import Kind
+from ._column_types import UNKNOWN, ColumnType
 from ._doubts import any_unordered, check_ordered
 from ._errors import Error
 from ._exprs import LOOSE_ROW, WHOLE, Call, Constant, Expr, Item, call_of, one_or_tuple
@@ -18,8 +18,8 @@ from ._places import Place, current
 from ._plan import Apply, Input, Shuffle, Stage
 from ._relation import Relation
 from ._scalars import constant
-from ._shapes import PairShape, PlainShape, RowShape, Shape, kind_of_item
-from ._source_code import check_comparisons, kind_returned, names_used
+from ._shapes import PairShape, PlainShape, RowShape, Shape, type_of_item
+from ._source_code import check_comparisons, names_used, type_returned
 
 # How a verb is told which part of a record to use: a field, a position, or a function.
 Field: TypeAlias = str | int | Callable[..., Any]
@@ -109,7 +109,9 @@ class Flow:
 
     @staticmethod
     def of(rows: Relation) -> Flow:
-        return Flow(Queried(rows), RowShape({it.name: it.type.kind() for it in rows.columns}), rows)
+        return Flow(
+            Queried(rows), RowShape({it.name: it.type.as_written() for it in rows.columns}), rows
+        )
 
     def is_empty_table(self) -> bool:
         """Whether the records come from a table with no fields, which has no rows either."""
@@ -152,17 +154,17 @@ class Flow:
         name: str = find(self.shape.columns, field) if isinstance(self.shape, RowShape) else field
         return name
 
-    def field(self, field: Field | None) -> tuple[Expr, Kind]:
+    def field(self, field: Field | None) -> tuple[Expr, ColumnType]:
         """How to take `field` from a record, and its type. `None` is the whole record."""
         shape = self.shape
         if field is None:
-            return WHOLE, shape.kind if isinstance(shape, PlainShape) else Any
+            return WHOLE, shape.type if isinstance(shape, PlainShape) else UNKNOWN
         if isinstance(field, Constant):
             typed = constant(field.value) if field.value is not None else None
-            return field, typed.type.kind() if typed else Any
+            return field, typed.type if typed else UNKNOWN
         if callable(field):
             call = self.call(field)
-            return call, kind_returned(call, shape)
+            return call, type_returned(call, shape)
         if isinstance(field, bool) or not isinstance(field, str | int):
             raise Error(f"expected a field's name or a function, got {field!r:.80}")
         field = self.own_name(field) if isinstance(field, str) else field
@@ -171,7 +173,7 @@ class Flow:
         if isinstance(field, str) and isinstance(shape, PairShape | PlainShape):
             what = "(key, value) pairs" if isinstance(shape, PairShape) else "plain values"
             raise Error(f"there is no field {field!r}: the records are {what}; pass a function")
-        return Item(field, WHOLE), kind_of_item(shape, field)
+        return Item(field, WHOLE), type_of_item(shape, field)
 
     def fields(self, fields: Fields) -> Expr:
         return one_or_tuple([self.field(field)[0] for field in as_list(fields)])

@@ -7,14 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from . import _scalars as scalars
-from ._cells import Kind, general
 from ._checks import checked_fields
-from ._column_types import TableColumn, type_of
+from ._column_types import BYTES, TEXT, UNKNOWN, ColumnType, TableColumn, declared_type
 from ._errors import Error
 from ._exprs import Call
 from ._flow import Flow, Given, Node, Queried
 from ._names import LooseRow
-from ._nested import as_kind
 from ._outputs import checked_name
 from ._plan import Map, Pairs, Rows, Step, Work
 from ._planner import Facts, Planner, Unsettled, stored_records
@@ -101,7 +99,7 @@ def _steps(job: Job, facts: Facts, narrows: bool) -> list[Step]:
         known = Cutter(plan.shared, plan.observed.values()).steps
         known += [Step("", (Map(it, Work()),), is_placeholder=True) for it in plan.inputs]
         all_kept = tuple(Map(step, Work()) for step in known)
-        last = Step("", all_kept, output=Pairs(bytes, bytes), is_placeholder=True)
+        last = Step("", all_kept, output=Pairs(BYTES, BYTES), is_placeholder=True)
         return [*known, replace(last, output_name=job._name, verbs=plan.places())]
     cutter = Cutter(plan.shared, plan.observed.values())
     node = _as_result(plan, flow, output) or flow.node
@@ -122,11 +120,8 @@ def _as_result(plan: Planner, flow: Flow, output: Pairs | Rows) -> Node | None:
     if output.inferred and len(have) > len(output.columns):
         return None
     values = []
-    for name, kind in output.columns:
-        value, to = have.get(name), type_of(kind)
-        if not value or not to or value.type.word == "object":
-            return None
-        if to not in (value.type, type_of(value.type.kind(), is_exact=False)):
+    for name, to in output.columns:
+        if not (value := have.get(name)) or to not in (value.type, value.type.widened()):
             return None
         if to != value.type and not to.word.startswith(("int", "decimal")):
             return None
@@ -143,15 +138,15 @@ def _typed(plan: Planner, flow: Flow) -> Flow:
     if shape is None:
         is_open = format != "text" and bool(format or plan.table_types)
     else:
-        is_open = format not in _UNTYPED_FORMATS and any(it is Any for it in known.values())
+        is_open = format not in _UNTYPED_FORMATS and UNKNOWN in known.values()
     if not is_open or not plan.facts.can_revise:
         return flow
     stored, seen = plan.observe(flow)
     if not seen or not seen.fields:
         return stored
-    found = {name: it.column.type.kind() for name, it in seen.fields.items()}
-    kinds = {name: found.get(name, str) if it is Any else it for name, it in known.items()}
-    stored = replace(stored, shape=RowShape(kinds or found))
+    found = {name: it.column.type for name, it in seen.fields.items()}
+    types = {name: found.get(name, TEXT) if it == UNKNOWN else it for name, it in known.items()}
+    stored = replace(stored, shape=RowShape(types or found))
     # The query runtime writes rows many times as fast.
     is_readable = seen.are_alike and all(it.is_readable for it in seen.fields.values())
     if is_readable and plan.facts.has_runtime and plan.table_types:
@@ -160,9 +155,9 @@ def _typed(plan: Planner, flow: Flow) -> Flow:
     return stored
 
 
-def pairs_or_rows(key: Kind | None, value: Kind | None) -> Ending:
+def pairs_or_rows(key: Any, value: Any) -> Ending:
     """The output of `write`."""
-    key, value = (None if kind is None else as_kind(kind) for kind in (key, value))
+    key, value = (None if of is None else declared_type(of) for of in (key, value))
 
     def ending(plan: Planner, flow: Flow) -> tuple[Flow, Pairs | Rows]:
         if key is None and value is None:
@@ -172,16 +167,16 @@ def pairs_or_rows(key: Kind | None, value: Kind | None) -> Ending:
         shape = flow.shape
         known = shape if isinstance(shape, PairShape) and not shape.guessed else PairShape()
         # Text takes any value, and unlike JSON writes a string without quotes.
-        own = [str if general(kind) is Any else kind for kind in (known.key, known.value)]
+        own = [TEXT if of.widened() == UNKNOWN else of for of in (known.key, known.value)]
         return flow, Pairs(own[0] if key is None else key, own[1] if value is None else value)
 
     return ending
 
 
-def rows(columns: Mapping[str, Kind] | Sequence[str] | None) -> Ending:
+def rows(columns: Mapping[str, Any] | Sequence[str] | None) -> Ending:
     """The output of `write_rows`."""
     if isinstance(columns, Mapping):
-        declared = Rows(tuple((name, as_kind(kind)) for name, kind in columns.items()))
+        declared = Rows(tuple((name, declared_type(of)) for name, of in columns.items()))
         return lambda _, flow: (flow, declared)
     names = None if columns is None else checked_fields(columns)
 
@@ -192,10 +187,12 @@ def rows(columns: Mapping[str, Kind] | Sequence[str] | None) -> Ending:
                 raise Error('cannot tell the columns: list them, as in write_rows(["city", "n"])')
             return flow, Rows(tuple(flow.shape.columns.items()), inferred=True)
         shape = flow.shape
-        known: Mapping[str, Kind] = LooseRow(shape.columns if isinstance(shape, RowShape) else {})
+        known: Mapping[str, ColumnType] = LooseRow(
+            shape.columns if isinstance(shape, RowShape) else {}
+        )
         if isinstance(shape, PairShape):
             known = dict(zip(names, (shape.key, shape.value), strict=False))
-        output = Rows(tuple((name, known.get(name, Any)) for name in names))
+        output = Rows(tuple((name, known.get(name, UNKNOWN)) for name in names))
         cells = RowLayout(output).cells
         as_row = Call(lambda record: dict(zip(names, cells(record), strict=True)))
         as_rows = flow.apply(as_row, RowShape(dict(output.columns)))

@@ -9,14 +9,14 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Literal, TypeAlias, get_args
 
-from ._cells import common_kind
 from ._codec import encode_key
+from ._column_types import UNKNOWN, common_type
 from ._errors import Error
 from ._exprs import KEY, VALUE, WHOLE, Call, Constant, Expr, Item, RowOf, one_or_tuple, pair
 from ._flow import Flow, Given, Merged, Node, Read, Through, as_list, listed
 from ._key_types import comparable
 from ._plan import Expand, Shuffle
-from ._shapes import PairShape, RowShape, Shape, kind_of_item
+from ._shapes import PairShape, RowShape, Shape, type_of_item
 from ._task import task
 
 Names: TypeAlias = str | Sequence[str]
@@ -88,11 +88,15 @@ def join(
         return _join_rows(left, right, names, how, shuffle)
     if isinstance(left.shape, RowShape) or isinstance(right.shape, RowShape):
         raise Error('say which fields to join the rows by, as in join(other, on="id")')
-    kind = kind_of_item(left.shape, 0)
-    left_key, right_key = comparable("the keys", (KEY, kind), (KEY, kind_of_item(right.shape, 0)))
+    key_type = type_of_item(left.shape, 0)
+    left_key, right_key = comparable(
+        "the keys", (KEY, key_type), (KEY, type_of_item(right.shape, 0))
+    )
     joiner = _Joiner(how, lambda k, a, b: (k, (a, b)), lambda k, a: (k, a), None, lambda _: None)
     rights, lefts = _tagged(right, right_key, VALUE, False), _tagged(left, left_key, VALUE, True)
-    shape = left.shape if how in _FILTERS else PairShape(Any if how in _KEEP_RIGHT else kind)
+    shape = (
+        left.shape if how in _FILTERS else PairShape(UNKNOWN if how in _KEEP_RIGHT else key_type)
+    )
     return _groups(rights, lefts, shuffle).through(_reducer(joiner, several=False), shape)
 
 
@@ -162,12 +166,14 @@ def _joined_shape(left: Shape, right: Shape, names: list[tuple[str, str]], how: 
         return left
     if not isinstance(left, RowShape) or not isinstance(right, RowShape):
         return None
-    kinds = dict(left.columns)
+    types = dict(left.columns)
     if how in _KEEP_RIGHT:
         # A key's field may then hold the value of either side.
-        kinds |= {a: common_kind([kinds.get(a, Any), right.columns.get(b, Any)]) for a, b in names}
+        types |= {
+            a: common_type([types.get(a, UNKNOWN), right.columns.get(b, UNKNOWN)]) for a, b in names
+        }
     others = _without([b for _, b in names], right.columns)
-    return RowShape(side_by_side(None, kinds, others), left.guessed or right.guessed)
+    return RowShape(side_by_side(None, types, others), left.guessed or right.guessed)
 
 
 def looks_up(right: Flow, how: How, shuffle: Shuffle) -> bool:

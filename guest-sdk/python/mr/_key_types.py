@@ -1,35 +1,48 @@
 """Refuses to join keys whose types can never be equal, such as `100` and `"100"`."""
 
 from collections.abc import Callable
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
-from ._cells import Kind, general
+from ._column_types import (
+    BOOLEAN,
+    BYTES,
+    DATE,
+    FLOAT,
+    INSTANT,
+    INTEGER,
+    OF_CLASS,
+    TEXT,
+    UNKNOWN,
+    WALL_CLOCK,
+    ColumnType,
+)
 from ._errors import Error
 from ._exprs import Call, Expr
 
 _TEXT, _WHOLE, _FLOAT, _DECIMAL = "text", "whole numbers", "floats", "decimals"
-_FAMILIES: dict[Kind, str] = {
-    str: _TEXT,
-    bytes: "bytes",
-    bool: _WHOLE,
-    int: _WHOLE,
-    float: _FLOAT,
-    Decimal: _DECIMAL,
-    date: "dates",
-    datetime: "times without a zone",
-    UTC: "times with a zone",
+_FAMILIES = {
+    TEXT: _TEXT,
+    BYTES: "bytes",
+    BOOLEAN: _WHOLE,
+    INTEGER: _WHOLE,
+    FLOAT: _FLOAT,
+    DATE: "dates",
+    WALL_CLOCK: "times without a zone",
+    INSTANT: "times with a zone",
 }
 
 
-def comparable(what: str, left: tuple[Expr, Kind], right: tuple[Expr, Kind]) -> tuple[Expr, Expr]:
+def comparable(
+    what: str, left: tuple[Expr, ColumnType], right: tuple[Expr, ColumnType]
+) -> tuple[Expr, Expr]:
     """Both sides' keys. Unless their types plainly agree, one side's values are checked.
 
     Text is the type that is trusted least: a column with no values at all has it too.
     """
-    (left_key, left_kind), (right_key, right_kind) = left, right
-    mine, theirs = _family_of_kind(left_kind), _family_of_kind(right_kind)
+    (left_key, left_type), (right_key, right_type) = left, right
+    mine, theirs = _family_of_type(left_type), _family_of_type(right_type)
     if mine and theirs and _agree(mine, theirs):
         return left_key, right_key
     if theirs and (mine is None or mine == _TEXT):
@@ -42,23 +55,22 @@ def _agree(a: str, b: str) -> bool:
     return a == b or {a, b} in ({_WHOLE, _FLOAT}, {_WHOLE, _DECIMAL})
 
 
-def _family_of_kind(kind: Kind) -> str | None:
-    kind = general(kind)
-    return _FAMILIES.get(Decimal if isinstance(kind, Decimal) else kind)
+def _family_of_type(of: ColumnType) -> str | None:
+    return _DECIMAL if of.word == "decimal" else _FAMILIES.get(of.widened())
 
 
 def _family_of_value(value: Any) -> str | None:
     if isinstance(value, str):
         return _TEXT
     if isinstance(value, datetime):
-        return _FAMILIES[UTC if value.tzinfo else datetime]
+        return _FAMILIES[INSTANT if value.tzinfo else WALL_CLOCK]
     if isinstance(value, float | Decimal) and float(value).is_integer():
         return _WHOLE
-    return _FAMILIES.get(type(value))
+    return _DECIMAL if type(value) is Decimal else _FAMILIES.get(OF_CLASS.get(type(value), UNKNOWN))
 
 
 def _check(what: str, expected: str) -> Callable[[Any], Any]:
-    usual = {kind for kind in (str, bytes, int, date) if _agree(_FAMILIES[kind], expected)}
+    usual = {it for it in (str, bytes, int, date) if _agree(_FAMILIES[OF_CLASS[it]], expected)}
 
     def checked(key: Any) -> Any:
         family = None if type(key) in usual else _family_of_value(key)

@@ -36,10 +36,10 @@ def run(reads: Reads, stages: tuple[Stage, ...], writes: Writes) -> None:
     folds = folder(writes.folds) if isinstance(writes, Shuffle) and writes.folds else None
     # By each key's bytes: the key as it was first spelled, and its state.
     combined: dict[bytes, tuple[Any, Any]] = {}
-    for place, (host.file, item) in enumerate(host.items):
-        records = map(as_record, [item])
+    for place, (file, item) in enumerate(host.items):
+        host.file = file
         try:
-            for record in _through(stages, records):
+            for record in _through(stages, map(as_record, [item])):
                 if not folds:
                     emitted.append(_written(writes, record))
                     continue

@@ -2,13 +2,25 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import datetime
 from decimal import Decimal
 from typing import Any, TypeAlias
 
-from ._cells import DECIMAL_DIGITS, JSON_TYPES, places, printer
-from ._column_types import ColumnType, TableColumn
+from ._cells import printer
+from ._column_types import (
+    DECIMAL_DIGITS,
+    FLOAT,
+    JSON,
+    JSON_CLASSES,
+    OF_CLASS,
+    TEXT,
+    ColumnType,
+    TableColumn,
+    decimal,
+    places,
+)
 from ._errors import Error
+from ._json import as_json
 from ._names import find
 from ._plan import Input, InputField
 from ._task import Cells, task
@@ -82,7 +94,7 @@ class MemoryHost:
 
     def table_schema(self, input: str, wanted: list[str]) -> list[TableColumn]:
         rows, names = self.rows(input), self.input_columns(input)
-        types = (ColumnType.parse(_type_of([row.get(name) for row in rows])) for name in names)
+        types = (_type_of([row.get(name) for row in rows]) for name in names)
         return list(map(TableColumn, names, types))
 
     def table_is_small(self, input: str, wanted: list[str]) -> bool:
@@ -121,28 +133,20 @@ def _cell(value: Any, field: InputField) -> Any:
     if value is None:
         return None
     if field.parse:
-        return printer(object if field.parse in JSON_TYPES else str)(value)
+        return as_json(value) if field.parse in JSON_CLASSES else printer(TEXT)(value)
     return float(value) if field.type.word == "float" else value
 
 
-_TYPES = {
-    str: "text",
-    bytes: "bytes",
-    int: "integer",
-    float: "float",
-    bool: "boolean",
-    date: "date",
-}
-
-
-def _type_of(values: list[Any]) -> str:
+def _type_of(values: list[Any]) -> ColumnType:
     """The type that a Parquet column of these values would have. Lists and dicts are JSON."""
     present = [value for value in values if value is not None]
     types = set(map(type, present))
     if types == {int, float}:
-        return "float"
+        return FLOAT
     if types == {Decimal}:
-        return f"decimal({DECIMAL_DIGITS},{max(map(places, present))})"
+        return decimal(DECIMAL_DIGITS, max(map(places, present)))
     if types and types <= {datetime, NanoTime}:
-        return f"timestamp({9 if NanoTime in types else 6}{',utc' * bool(present[0].tzinfo)})"
-    return _TYPES.get(types.pop(), "json") if len(types) == 1 else "json"
+        return ColumnType(
+            "timestamp", ("9" if NanoTime in types else "6", *["utc"] * bool(present[0].tzinfo))
+        )
+    return OF_CLASS.get(types.pop(), JSON) if len(types) == 1 else JSON

@@ -11,8 +11,7 @@ from decimal import Decimal
 from functools import reduce
 from typing import Any, TypeAlias
 
-from ._cells import DECIMAL_DIGITS
-from ._column_types import JSON, TEXT, ColumnType, TableColumn
+from ._column_types import DECIMAL_DIGITS, JSON, TEXT, ColumnType, TableColumn
 from ._doubts import Doubted
 from ._times import NanoTime
 

@@ -13,7 +13,7 @@ from functools import partial, reduce
 from typing import Any
 
 from ._bytecode import Unknown
-from ._column_types import TEXT, ColumnType
+from ._column_types import BOOLEAN, DATE, FLOAT, INTEGER, NULL, TEXT, ColumnType, decimal
 from ._comparisons import (
     DAY,
     MOST_ITEMS,
@@ -29,17 +29,11 @@ from ._comparisons import (
 )
 from ._names import find
 from ._scalars import (
-    BOOLEAN,
-    DATE,
     FALSE,
-    FLOAT,
-    INTEGER,
-    NULL,
     Scalar,
     canonical,
     cast,
     choose,
-    decimal,
     divide,
     either,
     given,
@@ -54,12 +48,12 @@ from ._values import (
     Raises,
     Row,
     as_scalar,
-    common_type,
     digits,
     family,
     is_constant,
     is_none,
     merge,
+    type_of_both,
 )
 
 # The digits that Python's default context keeps of a decimal.
@@ -253,7 +247,7 @@ def _look_up(path: Path, table: dict[Any, Any], key: Any) -> Any:
         values = [as_scalar(it) for it in table.values()]
         type_: ColumnType | None = NULL
         for it in values:
-            type_ = type_ and common_type(type_, it.type)
+            type_ = type_ and type_of_both(type_, it.type)
     except Unknown:
         type_ = None
     if type_ and type_ != NULL and type(key) is Scalar and None not in table:

@@ -4,10 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ._cells import Kind
 from ._checks import checked_fields, checked_text
+from ._column_types import declared_type
 from ._errors import Error
-from ._nested import as_kind
 from ._plan import Rows
 from ._records import RowLayout
 from ._task import BATCH_BYTES, Cells, task
@@ -38,13 +37,13 @@ class Output:
         self._size: int = 0
 
 
-def output(name: str, columns: Mapping[str, Kind] | Sequence[str]) -> Output:
+def output(name: str, columns: Mapping[str, Any] | Sequence[str]) -> Output:
     """Declares a table that is committed together with the job's result, in the folder `name`."""
     name, names = checked_name(name), checked_fields(columns)
-    kinds = columns if isinstance(columns, Mapping) else dict.fromkeys(names, str)
-    if not kinds:
+    types = columns if isinstance(columns, Mapping) else dict.fromkeys(names, str)
+    if not types:
         raise TypeError('list the columns, as in mr.output("rejects", {"line": str})')
-    declared = Rows(tuple((column, as_kind(kind)) for column, kind in kinds.items()))
+    declared = Rows(tuple((column, declared_type(of)) for column, of in types.items()))
     task.outputs[name] = made = Output(name, declared)
     return made
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
-from ._cells import Kind
 from ._column_types import JSON, ColumnType
 from ._exprs import Call, Expr
 from ._observed import Observer
@@ -95,15 +94,15 @@ class Shuffle:
 class Pairs:
     """The job's output, in two columns."""
 
-    key: Kind
-    value: Kind
+    key: ColumnType
+    value: ColumnType
 
 
 @dataclass(frozen=True)
 class Rows:
     """The job's output, in named columns."""
 
-    columns: tuple[tuple[str, Kind], ...]
+    columns: tuple[tuple[str, ColumnType], ...]
     #: They were not declared: a row may lack one, and must have no other.
     inferred: bool = False
 

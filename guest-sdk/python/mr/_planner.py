@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ._column_types import ColumnType, type_of
+from ._column_types import UNKNOWN, ColumnType
 from ._exprs import Call
 from ._flow import Flow, Node, Queried, Stored, Through
 from ._observed import ObservedRows, Observer, read_notes
@@ -120,8 +120,8 @@ class Planner:
 
 
 def stated_types(flow: Flow) -> dict[str, ColumnType]:
-    kinds = flow.shape.columns if isinstance(flow.shape, RowShape) else {}
-    return {name: own for name, kind in kinds.items() if (own := type_of(kind))}
+    types = flow.shape.columns if isinstance(flow.shape, RowShape) else {}
+    return {name: it for name, it in types.items() if it != UNKNOWN}
 
 
 def stored_records(flow: Flow, columns: list[Any]) -> Relation:

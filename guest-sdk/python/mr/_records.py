@@ -9,7 +9,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
-from ._cells import column_printer, general, parser
+from ._cells import column_printer, parser
 from ._errors import Reject
 from ._names import LooseRow
 from ._plan import Input, InputField, Pairs, Rows
@@ -40,7 +40,7 @@ class PairLayout:
     """How records become the two columns of a job's output."""
 
     def __init__(self, output: Pairs) -> None:
-        self.kinds = [general(output.key), general(output.value)]
+        self.words = [output.key.widened().word, output.value.widened().word]
         self.printers = [
             column_printer("the key", output.key, inferred=False),
             column_printer("the value", output.value, inferred=False),
@@ -61,11 +61,11 @@ class RowLayout:
 
     def __init__(self, output: Rows) -> None:
         self.names = [name for name, _ in output.columns]
-        self.kinds = [general(kind) for _, kind in output.columns]
+        self.words = [of.widened().word for _, of in output.columns]
         self.inferred = output.inferred
         self.printers = [
-            column_printer(f"the column {name!r}", kind, output.inferred)
-            for name, kind in output.columns
+            column_printer(f"the column {name!r}", of, output.inferred)
+            for name, of in output.columns
         ]
 
     def cells(self, record: Any) -> Sequence[Any]:

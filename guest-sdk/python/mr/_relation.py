@@ -53,7 +53,7 @@ class Relation:
 
     def suits_verbs(self) -> bool:
         """Whether each value reaches Python as it would from its table."""
-        loses_keys = any(it.is_json and it.type.has_struct() for it in self.columns)
+        loses_keys = any(it.is_json and it.type.has("struct") for it in self.columns)
         return not loses_keys and all(_is_plain(it.type) for it in self.columns)
 
     def parts(self) -> list[Relation]:

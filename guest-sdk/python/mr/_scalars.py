@@ -11,11 +11,18 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from ._cells import DECIMAL_DIGITS
-from ._column_types import BYTES, TEXT, ColumnType
-
-BOOLEAN, INTEGER, FLOAT = ColumnType("boolean"), ColumnType("integer"), ColumnType("float")
-DATE, NULL = ColumnType("date"), ColumnType("null")
+from ._column_types import (
+    BOOLEAN,
+    BYTES,
+    DATE,
+    DECIMAL_DIGITS,
+    FLOAT,
+    INTEGER,
+    NULL,
+    TEXT,
+    ColumnType,
+    decimal,
+)
 
 COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
@@ -73,10 +80,6 @@ def literal(stored: object, type: ColumnType) -> Scalar:
 
 
 TRUE, FALSE = literal("true", BOOLEAN), literal("false", BOOLEAN)
-
-
-def decimal(digits: int, scale: int) -> ColumnType:
-    return ColumnType("decimal", (str(min(max(digits, scale, 1), DECIMAL_DIGITS)), str(scale)))
 
 
 def constant(value: Any) -> Scalar | None:

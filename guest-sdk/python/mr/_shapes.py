@@ -2,23 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from ._cells import Kind, common_kind, general
+from ._column_types import UNKNOWN, ColumnType, common_type
 from ._names import find
 
 
 @dataclass(frozen=True)
 class RowShape:
-    columns: Mapping[str, Kind]
+    columns: Mapping[str, ColumnType]
     #: It was read off a function's source, so that only the rows themselves can prove it wrong.
     guessed: bool = False
 
 
 @dataclass(frozen=True)
 class PairShape:
-    key: Kind = Any
-    value: Kind = Any
+    key: ColumnType = UNKNOWN
+    value: ColumnType = UNKNOWN
     guessed: bool = False
 
 
@@ -26,51 +26,51 @@ class PairShape:
 class PlainShape:
     """Each record is one value, such as a line."""
 
-    kind: Kind = Any
+    type: ColumnType = UNKNOWN
 
 
 # `None` if nothing is known.
 Shape: TypeAlias = RowShape | PairShape | PlainShape | None
 
 
-def kind_of_item(shape: Shape, key: object) -> Kind:
+def type_of_item(shape: Shape, key: object) -> ColumnType:
     if isinstance(shape, RowShape) and isinstance(key, str):
-        return shape.columns.get(find(shape.columns, key), Any)
+        return shape.columns.get(find(shape.columns, key), UNKNOWN)
     if isinstance(shape, PairShape) and key in (0, 1):
         return shape.value if key else shape.key
-    return Any
+    return UNKNOWN
 
 
 def common_shape(shapes: list[Shape]) -> Shape:
     """The shape that all have, if need be without their exact types."""
-    for each in (shapes, list(map(_general, shapes))):
+    for each in (shapes, list(map(_widened, shapes))):
         if all(shape == each[0] for shape in each):
             return each[0]
     return None
 
 
 def merged_shape(shapes: list[Shape]) -> Shape:
-    """Rows have the fields of all, each in a type that holds its values, or else `Any`."""
+    """Rows have the fields of all, each in a type that holds its values, if there is one."""
     rows = [shape for shape in shapes if isinstance(shape, RowShape)]
     if len(rows) < len(shapes):
         return common_shape(shapes)
     names = dict.fromkeys(name for row in rows for name in row.columns)
-    kinds = {
-        name: common_kind([row.columns[name] for row in rows if name in row.columns])
+    types = {
+        name: common_type([row.columns[name] for row in rows if name in row.columns])
         for name in names
     }
-    return RowShape(kinds, any(row.guessed or len(row.columns) < len(names) for row in rows))
+    return RowShape(types, any(row.guessed or len(row.columns) < len(names) for row in rows))
 
 
-def _general(shape: Shape) -> Shape:
+def _widened(shape: Shape) -> Shape:
     if isinstance(shape, RowShape):
-        return replace(shape, columns={name: general(it) for name, it in shape.columns.items()})
+        return replace(shape, columns={name: it.widened() for name, it in shape.columns.items()})
     if isinstance(shape, PairShape):
-        return replace(shape, key=general(shape.key), value=general(shape.value))
-    return shape and PlainShape(general(shape.kind))
+        return replace(shape, key=shape.key.widened(), value=shape.value.widened())
+    return shape and PlainShape(shape.type.widened())
 
 
-def without_kinds(shape: Shape) -> Shape:
+def without_types(shape: Shape) -> Shape:
     if isinstance(shape, RowShape):
-        return RowShape(dict.fromkeys(shape.columns, Any), guessed=True)
+        return RowShape(dict.fromkeys(shape.columns, UNKNOWN), guessed=True)
     return PairShape(guessed=shape.guessed) if isinstance(shape, PairShape) else None

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ._cells import Kind
 from ._exprs import Call
 from ._flow import Flow, Given
 from ._job import Broadcast, Finished, Job
@@ -36,7 +35,7 @@ class Value(Broadcast, Finished):
         """Ends the job with the value as JSON."""
         return self._only.write_json()
 
-    def write_rows(self, columns: Mapping[str, Kind] | Sequence[str] | None = None) -> Job:
+    def write_rows(self, columns: Mapping[str, Any] | Sequence[str] | None = None) -> Job:
         """Ends the job with the value as rows: a dict or a tuple is one, and a list several."""
         as_rows = Expand(Call(lambda value: value if isinstance(value, list) else [value]))
 

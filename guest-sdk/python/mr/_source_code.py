@@ -4,24 +4,23 @@ import ast
 import linecache
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import UTC, date, datetime
 from functools import lru_cache, partial
 from itertools import islice, pairwise
 from types import FunctionType
 from typing import Any, TypeAlias
 
-from ._cells import Kind, common_kind, general
+from ._column_types import BOOLEAN, FLOAT, INTEGER, OF_CLASS, TEXT, UNKNOWN, ColumnType, common_type
 from ._errors import Error
 from ._exprs import Call
 from ._memo import remembered
 from ._reads import fields_read
-from ._shapes import PairShape, PlainShape, RowShape, Shape, kind_of_item
+from ._shapes import PairShape, PlainShape, RowShape, Shape, type_of_item
 from ._times import why_not_comparable
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 
 # Calls whose result has one type, whatever they are given.
-_RESULTS: dict[str, Kind] = {"len": int, "int": int, "float": float, "str": str, "bool": bool}
+_RESULTS = {"len": INTEGER, "int": INTEGER, "float": FLOAT, "str": TEXT, "bool": BOOLEAN}
 # What is looked at of a function's variables, in search of names and dates.
 _ITEMS, _NAME_LENGTH = 1_000, 1_024
 
@@ -48,10 +47,10 @@ def check_comparisons(call: Call, taken: Shape) -> None:
     for node in scope.nodes:
         sides = pairwise([node.left, *node.comparators]) if isinstance(node, ast.Compare) else ()
         for one, other in (it for left, right in sides for it in ((left, right), (right, left))):
-            kind = general(scope.kind(_as_item(one)))
-            if kind in (date, datetime, UTC):
+            of = scope.type(_as_item(one)).widened()
+            if of.word in ("date", "timestamp"):
                 for text in _texts_in(_value_of(other, call, scope)):
-                    if why := why_not_comparable(kind, text):
+                    if why := why_not_comparable(of, text):
                         raise Error(f"in `{ast.unparse(node):.200}`, {why}")
 
 
@@ -101,23 +100,25 @@ def shape_given(call: Call, taken: Shape) -> Shape:
         return None
     shapes = [scope.shape(node) for node in scope.records()]
     if shapes and all(isinstance(shape, PairShape) for shape in shapes):
-        keys, values = ([kind_of_item(shape, item) for shape in shapes] for item in (0, 1))
-        return PairShape(common_kind(keys), common_kind(values), guessed=True)
+        keys, values = ([type_of_item(shape, item) for shape in shapes] for item in (0, 1))
+        return PairShape(common_type(keys), common_type(values), guessed=True)
     rows = [shape.columns for shape in shapes if isinstance(shape, RowShape)]
     if not rows or len(rows) < len(shapes):
         return None
     names = dict.fromkeys(name for row in rows for name in row)
-    kinds = {name: common_kind([row[name] for row in rows if name in row]) for name in names}
-    return RowShape(kinds, guessed=True)
+    types = {name: common_type([row[name] for row in rows if name in row]) for name in names}
+    return RowShape(types, guessed=True)
 
 
 @remembered
-def kind_returned(call: Call, taken: Shape) -> Kind:
-    """The type of what the function returns, or `Any`."""
+def type_returned(call: Call, taken: Shape) -> ColumnType:
+    """The type of what the function returns, or `UNKNOWN`."""
     if isinstance(call.function, type) or call.function is len:
-        return _RESULTS.get(call.function.__name__, Any)
+        return _RESULTS.get(call.function.__name__, UNKNOWN)
     scope = _Scope.of(call, taken)
-    return Any if scope is None else common_kind([scope.kind(node) for node in scope.returned()])
+    return (
+        UNKNOWN if scope is None else common_type([scope.type(node) for node in scope.returned()])
+    )
 
 
 def _plain(function: Callable[..., Any]) -> FunctionType | None:
@@ -202,7 +203,7 @@ class _Scope:
         if call.parameters is None:
             return _Scope(definition, dict.fromkeys(names[:1], taken), [call])
         keys = names if isinstance(taken, RowShape) else range(len(names))
-        shapes = [PlainShape(kind_of_item(taken, key)) for key in keys]
+        shapes = [PlainShape(type_of_item(taken, key)) for key in keys]
         return _Scope(definition, dict(zip(names, shapes, strict=True)), [call])
 
     def follow(self, node: ast.AST) -> None:
@@ -271,7 +272,7 @@ class _Scope:
                 case ast.Subscript(ast.Name(name), ast.Constant(str(field))), RowShape():
                     for it in self.names_of(name):
                         if isinstance(row := self.variables.get(it), RowShape):
-                            self.variables[it] = RowShape({**row.columns, field: Any})
+                            self.variables[it] = RowShape({**row.columns, field: UNKNOWN})
                 case ast.Subscript(owner), _:
                     self.change(owner)
                 case _:
@@ -302,7 +303,7 @@ class _Scope:
             case ast.Name(name):
                 return self.variables.get(name)
             case ast.Tuple([key, value]) if ast.Starred not in (type(key), type(value)):
-                return PairShape(self.kind(key), self.kind(value))
+                return PairShape(self.type(key), self.type(value))
             case ast.Dict(keys, values):
                 names = [key.value if isinstance(key, ast.Constant) else key for key in keys]
                 return self.row(list(zip(names, values, strict=True)))
@@ -311,40 +312,40 @@ class _Scope:
                 return self.row([*((None, other) for other in others), *named])
             case ast.BinOp(left, ast.BitOr(), right):
                 return self.row([(None, left), (None, right)])
-        return PlainShape(self.kind(node))
+        return PlainShape(self.type(node))
 
     def row(self, fields: list[tuple[object, ast.expr]]) -> Shape:
         """A field without a name stands for all those of another row."""
-        columns: dict[str, Kind] = {}
+        columns: dict[str, ColumnType] = {}
         for name, value in fields:
             if isinstance(name, str):
-                columns[name] = self.kind(value)
+                columns[name] = self.type(value)
             elif name is None and isinstance(other := self.shape(value), RowShape):
                 columns.update(other.columns)
             else:
                 return None
         return RowShape(columns)
 
-    def kind(self, node: ast.expr) -> Kind:
+    def type(self, node: ast.expr) -> ColumnType:
         match node:
             case ast.Constant(str() | int() | float() as value):
-                return type(value)
+                return OF_CLASS[type(value)]
             case ast.JoinedStr():
-                return str
+                return TEXT
             # With a base it mostly reads a digest, which may have over 64 bits.
             case ast.Call(ast.Name("int"), [_, _]):
-                return Any
+                return UNKNOWN
             case ast.Call(ast.Name(function)):
-                return _RESULTS.get(function, Any)
+                return _RESULTS.get(function, UNKNOWN)
             case ast.Subscript(ast.Name(name), ast.Constant(key)):
-                return kind_of_item(self.variables.get(name), key)
+                return type_of_item(self.variables.get(name), key)
             case ast.Name(name) if isinstance(shape := self.variables.get(name), PlainShape):
-                return shape.kind
+                return shape.type
             case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.Div() as how, right):
-                kinds = {general(self.kind(left)), general(self.kind(right))}
-                if kinds <= {int, float}:
-                    return float if float in kinds or isinstance(how, ast.Div) else int
-        return Any
+                types = {self.type(left).widened(), self.type(right).widened()}
+                if types <= {INTEGER, FLOAT}:
+                    return FLOAT if FLOAT in types or isinstance(how, ast.Div) else INTEGER
+        return UNKNOWN
 
 
 def _branches(node: ast.expr) -> Iterator[ast.expr]:

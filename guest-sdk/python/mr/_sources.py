@@ -1,12 +1,19 @@
 """Where a job's records come from."""
 
 from collections.abc import Callable, Mapping, Sequence
-from datetime import date
 from typing import Any
 
-from ._cells import JSON_TYPES, Kind
 from ._checks import checked_fields, checked_input
-from ._column_types import BYTES, JSON, TEXT, TableColumn
+from ._column_types import (
+    BYTES,
+    JSON,
+    JSON_CLASSES,
+    OF_CLASS,
+    TEXT,
+    UNKNOWN,
+    ColumnType,
+    TableColumn,
+)
 from ._doubts import class_for
 from ._errors import Error
 from ._flow import Flow, Read, listed
@@ -21,30 +28,27 @@ from ._task import columns, task
 
 Parser = Callable[..., Any]
 
-# The parsers whose results are all of one type that a column can have.
-_OWN_KINDS = (str, bytes, int, float, bool, date)
-
 
 def lines(input: str = "") -> Stream:
     """Lines of text, without their ends. `input` names an `--input NAME=PATH`.
 
     With `--record-start`, each record: its lines, joined by newlines.
     """
-    return _plain(Input("lines", checked_input(input)), str)
+    return _plain(Input("lines", checked_input(input)), TEXT)
 
 
 def byte_lines(input: str = "") -> Stream:
     """Lines that need not be UTF-8."""
-    return _plain(Input("byte_lines", checked_input(input)), bytes)
+    return _plain(Input("byte_lines", checked_input(input)), BYTES)
 
 
 def files(input: str = "") -> Stream:
     """Whole files, as stored."""
-    return _plain(Input("files", checked_input(input)), bytes)
+    return _plain(Input("files", checked_input(input)), BYTES)
 
 
-def _plain(input: Input, kind: Kind) -> Stream:
-    return Stream(Recipe(lambda plan: Flow(_read(plan, input), PlainShape(kind))))
+def _plain(input: Input, of: ColumnType) -> Stream:
+    return Stream(Recipe(lambda plan: Flow(_read(plan, input), PlainShape(of))))
 
 
 def _read(plan: Planner, input: Input) -> Read:
@@ -67,7 +71,7 @@ def rows(fields: Mapping[str, Parser] | None = None, input: str = "") -> Stream:
 
     def build(plan: Planner) -> Flow:
         parsers = dict.fromkeys(columns(input), str) if fields is None else fields
-        shape = RowShape({name: _kind_from(parser) for name, parser in parsers.items()})
+        shape = RowShape({name: _type_from(parser) for name, parser in parsers.items()})
         read = tuple(_parsed(name, name, parser) for name, parser in parsers.items())
         return Flow(_read(plan, Input("rows", input, read)), shape)
 
@@ -108,15 +112,15 @@ def table(
             for name, it in kept.items()
         )
         node = _read(plan, Input("rows", input, read, known=tuple(found)))
-        kinds = {
-            name: _kind_from(parsers[name]) if name in parsers else it.type.kind()
+        own = {
+            name: _type_from(parsers[name]) if name in parsers else it.type
             for name, it in kept.items()
         }
         plan.table_types |= {name: it.type for name, it in kept.items()}
         # An empty input has no fields, and so no rows that could lack one.
         if not found or not parsers.keys().isdisjoint(kept):
-            return Flow(node, RowShape(kinds) if found else None)
-        return Flow(node, RowShape(kinds), _scan(plan, input, kept))
+            return Flow(node, RowShape(own) if found else None)
+        return Flow(node, RowShape(own), _scan(plan, input, kept))
 
     recipe = Recipe(build, makes=lambda: _columns_named(input, wanted))
     return Stream(recipe)
@@ -132,8 +136,8 @@ def _scan(plan: Planner, input: str, kept: Mapping[str, TableColumn]) -> Relatio
     return Relation("Table", details, columns, is_apart=False)
 
 
-def _kind_from(parser: Parser) -> Kind:
-    return parser if parser in _OWN_KINDS else Any
+def _type_from(parser: Parser) -> ColumnType:
+    return next((of for it, of in OF_CLASS.items() if parser is it), UNKNOWN)
 
 
 def _columns_named(input: str, wanted: list[str]) -> dict[str, TableColumn]:
@@ -145,11 +149,11 @@ def _columns_named(input: str, wanted: list[str]) -> dict[str, TableColumn]:
 
 def _typed(name: str, column: TableColumn) -> InputField:
     text_class = None if column.doubt is None else class_for(column.doubt)
-    with_json = column.is_json and column.type.has_struct()
+    with_json = column.is_json and column.type.has("struct")
     return InputField(name, column.name, column.type.as_read(), None, text_class, with_json)
 
 
 def _parsed(name: str, column: str, parser: Parser) -> InputField:
     """Any field can be read as text, as bytes or as JSON."""
-    form = BYTES if parser is bytes else JSON if parser in JSON_TYPES else TEXT
+    form = BYTES if parser is bytes else JSON if parser in JSON_CLASSES else TEXT
     return InputField(name, column, form, parser)

@@ -11,27 +11,34 @@ from typing import Any, get_args
 
 from ._cells import printer
 from ._checks import checked_text
-from ._column_types import TEXT, ColumnType, TableColumn, type_of
+from ._column_types import (
+    DECIMAL_DIGITS,
+    TEXT,
+    UNKNOWN,
+    ColumnType,
+    TableColumn,
+    decimal,
+    declared_type,
+)
 from ._errors import Error
 from ._exprs import KEY, VALUE, WHOLE, Call, RowOf
 from ._flow import Flow, listed
 from ._job import Broadcast
 from ._json import plain_text
-from ._nested import as_kind
 from ._planner import Planner, stated_types, stored_records
 from ._recipes import Recipe
 from ._relation import Relation, described
 from ._scalars import FALSE, Scalar
 from ._shapes import PairShape, PlainShape, RowShape
 from ._single import Value
-from ._source_code import kind_returned
+from ._source_code import type_returned
 from ._stream import Stream
 from ._task import task
 from ._times import nanoseconds_of
 from ._translate import translate
 
 # A function that is annotated with just `Decimal` gives this type.
-_ANY_DECIMAL = Decimal("1E-10")
+_ANY_DECIMAL = decimal(DECIMAL_DIGITS, 10)
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 
 #: The functions of every query, in the order of the script. A task finds one by its place here.
@@ -118,8 +125,8 @@ def _table(plan: Planner, name: str, flow: Flow) -> Relation:
     if flow.relation and all(it.type.word != "object" for it in flow.relation.columns):
         return flow.relation
     match flow.shape:
-        case PlainShape(kind):
-            flow = flow.apply(RowOf((("value", WHOLE),)), RowShape({"value": kind}))
+        case PlainShape(of):
+            flow = flow.apply(RowOf((("value", WHOLE),)), RowShape({"value": of}))
         case PairShape(key, value):
             row = RowOf((("key", KEY), ("value", VALUE)))
             flow = flow.apply(row, RowShape({"key": key, "value": value}))
@@ -160,7 +167,7 @@ def _cell(of: ColumnType, value: Any) -> Any:
         case _, None:
             return None
         case "json", _:
-            return printer(Any)(value).decode()
+            return printer(UNKNOWN)(value).decode()
         case "text", str():
             return str(value)
         case "decimal" | "unsigned", int():
@@ -171,7 +178,7 @@ def _cell(of: ColumnType, value: Any) -> Any:
             return nanos // 10 ** (9 - int(of.arguments[0]))
         case "timestamp", datetime():
             # This refuses a time with a zone in a column without one, and the reverse.
-            printer(of.kind())(value)
+            printer(of)(value)
         case "list", list() | tuple():
             return [_cell(of.parts[0], it) for it in value]
         case "map", dict():
@@ -193,18 +200,15 @@ def _use(plan: Planner, function: dict[str, Any], arguments: Relation) -> dict[s
     made = translate(Call(python), columns, "value")
     if made and not (isinstance(made.value, Scalar) and made.value.type.word != "null"):
         made = None
-    own = made.value.type if made and isinstance(made.value, Scalar) else None
-    gives = _annotated(python, own) or own
-    if gives is None:
-        kinds = RowShape(
-            {it.name: of.type.kind() for it, of in zip(parameters, columns, strict=False)}
-        )
-        gives = type_of(kind_returned(Call(python, WHOLE, tuple(kinds.columns)), kinds))
-    if gives is None and plan.facts.can_revise:
+    own = made.value.type if made and isinstance(made.value, Scalar) else UNKNOWN
+    if (gives := _annotated(python, own)) == UNKNOWN:
+        types = RowShape({it.name: of.type for it, of in zip(parameters, columns, strict=False)})
+        gives = type_returned(Call(python, WHOLE, tuple(types.columns)), types)
+    if gives == UNKNOWN and plan.facts.can_revise:
         tried = Call(partial(_tried, python, takes_null))
         _, seen = plan.observe(Flow.of(arguments).apply(tried))
         gives = seen.fields["value"].column.type if seen and seen.fields else TEXT
-    if gives is None:
+    if gives == UNKNOWN:
         raise Error(
             f"cannot tell what type the function `{function['name']}` gives: annotate it, as in "
             f"def {function['name']}(text: str) -> float"
@@ -254,16 +258,15 @@ def _with_floats(function: Callable[..., Any], takes_float: list[bool]) -> Calla
     return converting
 
 
-def _annotated(function: Callable[..., Any], inferred: ColumnType | None) -> ColumnType | None:
+def _annotated(function: Callable[..., Any], inferred: ColumnType) -> ColumnType:
+    """The type that it says it gives, or else `inferred`."""
     try:
         said = inspect.signature(function, eval_str=True).return_annotation
     except (TypeError, ValueError):
-        return None
-    if said is inspect.Signature.empty:
-        return None
+        return inferred
     if said in (Decimal, Decimal | None):
-        return inferred if inferred and inferred.word == "decimal" else type_of(_ANY_DECIMAL)
-    return type_of(as_kind(said))
+        return inferred if inferred.word == "decimal" else _ANY_DECIMAL
+    return inferred if said in (inspect.Signature.empty, Any) else declared_type(said)
 
 
 def called(number: int, gives: str) -> Callable[..., Any]:

@@ -10,8 +10,9 @@ from typing import Any
 
 from . import _aggregate, _columns, _job, _join, _order, _table_aggregates, _tables
 from ._aggregate import Aggregate
-from ._cells import JsonText, Kind, printer
+from ._cells import printer
 from ._checks import GREATEST_COUNT, MOST_REDUCERS, MOST_ROUNDS, checked_fields, checked_number
+from ._column_types import JSON_TEXT, TEXT, UNKNOWN
 from ._errors import Error
 from ._exprs import WHOLE, Call, Constant, call_of, pair
 from ._flow import Field, Fields, Flow, Given, Merged, Repeated, Stored, Through, as_list
@@ -20,7 +21,7 @@ from ._job import Broadcast, Finished, Job
 from ._plan import Expand, Keep, Pairs, Shuffle
 from ._planner import Planner
 from ._recipes import Recipe, measured, reading
-from ._shapes import common_shape, merged_shape, without_kinds
+from ._shapes import common_shape, merged_shape, without_types
 from ._single import Value
 from ._source_code import shape_given
 from ._steps import name_of
@@ -248,7 +249,7 @@ class Stream(Finished):
             assert isinstance(first.node, Stored)
             node = Repeated(first.node, next.node, rest[0].node if rest else None, rounds)
             # Types were worked out from the first round, so they hold only if a round keeps them.
-            return Flow(node, common_shape([next.shape, first.shape]) or without_kinds(next.shape))
+            return Flow(node, common_shape([next.shape, first.shape]) or without_types(next.shape))
 
         return Stream(Recipe(build, recipes, is_loop=True))
 
@@ -457,14 +458,14 @@ class Stream(Finished):
 
     # The output.
 
-    def write(self, key: Kind | None = None, value: Kind | None = None) -> Job:
+    def write(self, key: Any = None, value: Any = None) -> Job:
         """Ends the job: with rows if the records are known to be rows, and otherwise with pairs.
 
         The types are those of a pair's columns in JSON Lines and Parquet.
         """
         return Job(self._recipe, _job.pairs_or_rows(key, value))
 
-    def write_rows(self, columns: Mapping[str, Kind] | Sequence[str] | None = None) -> Job:
+    def write_rows(self, columns: Mapping[str, Any] | Sequence[str] | None = None) -> Job:
         """Ends the job with rows: the records are dicts, or tuples in column order."""
         ending = _job.rows(columns)
         reads = reading(None if columns is None else list(columns))
@@ -472,8 +473,8 @@ class Stream(Finished):
 
     def write_json(self) -> Job:
         """Ends the job with each record as a line of JSON."""
-        lines = self._then(Flow.apply, None, pair(Call(printer(Any)), Constant(None)))
-        return Job(lines._recipe, lambda _, flow: (flow, Pairs(JsonText, str)))
+        lines = self._then(Flow.apply, None, pair(Call(printer(UNKNOWN)), Constant(None)))
+        return Job(lines._recipe, lambda _, flow: (flow, Pairs(JSON_TEXT, TEXT)))
 
     def as_job(self) -> Job:
         return self.write()

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from . import _scalars as scalars
-from ._aggregate import Aggregate, How, Quantile, from_list, mean, result_kind
-from ._column_types import ColumnType, TableColumn, type_of
+from ._aggregate import Aggregate, How, Quantile, from_list, mean, result_type
+from ._column_types import FLOAT, INTEGER, ColumnType, TableColumn
 from ._exprs import WHOLE, Call, Expr, Item, RowOf, TupleOf
 from ._flow import Field, Flow
 from ._plan import Shuffle
@@ -14,8 +14,6 @@ from ._relation import Relation
 from ._scalars import Scalar
 from ._shapes import PlainShape, RowShape
 from ._tables import Values, grouped, need
-
-_INTEGER, _FLOAT = ColumnType("integer"), ColumnType("float")
 
 
 class _Groups:
@@ -30,7 +28,7 @@ class _Groups:
         self.columns = [self.values.column(name, key) for name, key in found.items()]
         self.results = [scalars.column(place, key.type) for place, key in enumerate(self.keys)]
         self.fields: dict[str, Expr] = {name: Item(name, WHOLE) for name in keys}
-        self.kinds = {it.name: it.type.kind() for it in self.columns}
+        self.types = {it.name: it.type.as_written() for it in self.columns}
 
     def work_out(self, function: Any, value: Scalar, gives: ColumnType) -> Scalar:
         if (call := {"function": function, "value": value, "gives": gives}) not in self.aggregates:
@@ -58,19 +56,19 @@ class _Groups:
             need(value.type.word != "object" and not doubt)
             listed = self.work_out("list", value, ColumnType("list", parts=(value.type,)))
             self.fields[name] = Call(partial(_of_list, how), self.keep(name, listed))
-        self.kinds[name] = result_kind(how, value.type.kind())
+        self.types[name] = result_type(how, value.type.as_written())
 
     def result(self, value: Scalar, how: How) -> Scalar | None:
         """`None` if Python is to work it out from a list of the values."""
-        is_real = value.type.word.startswith(("int", "uint")) or value.type == _FLOAT
+        is_real = value.type.word.startswith(("int", "uint")) or value.type == FLOAT
         if how == "count":
             return self.count(value)
         if how == "count_distinct":
-            return self.work_out(how, self.values.key(value), _INTEGER)
+            return self.work_out(how, self.values.key(value), INTEGER)
         if how == "sum":
             return self.sum(value)
         if how == "mean":
-            count, null = self.count(value), scalars.cast(_constant(None), _INTEGER)
+            count, null = self.count(value), scalars.cast(_constant(None), INTEGER)
             divisor = scalars.choose(scalars.compare("==", count, _constant(0)), null, count)
             return scalars.divide(self.sum(value), divisor)
         if how in ("first", "last"):
@@ -79,21 +77,20 @@ class _Groups:
             self.values.key(value)
             return self.work_out(how, _without_nan(value), value.type)
         if how == "std" and is_real:
-            return self.work_out(how, scalars.cast(value, _FLOAT), _FLOAT)
+            return self.work_out(how, scalars.cast(value, FLOAT), FLOAT)
         if is_real and (how == "median" or isinstance(how, Quantile)):
             function = {"quantile": how.fraction} if isinstance(how, Quantile) else how
-            return self.work_out(function, _without_nan(scalars.cast(value, _FLOAT)), _FLOAT)
+            return self.work_out(function, _without_nan(scalars.cast(value, FLOAT)), FLOAT)
         return None
 
     def count(self, value: Scalar) -> Scalar:
-        return self.work_out("count", value, _INTEGER)
+        return self.work_out("count", value, INTEGER)
 
     def sum(self, value: Scalar) -> Scalar:
         word = value.type.word
         need(word.startswith(("int", "uint", "decimal", "boolean")) or word == "float")
-        gives = type_of(result_kind("sum", value.type.kind()))
-        need(gives is not None and (word != "decimal" or int(value.type.arguments[0]) <= 38))
-        assert gives
+        need(word != "decimal" or int(value.type.arguments[0]) <= 38)
+        gives = result_type("sum", value.type)
         total = self.work_out(
             "sum", value if word == "decimal" else scalars.cast(value, gives), gives
         )
@@ -104,7 +101,7 @@ class _Groups:
         flow = Flow.of(groups.then("Project", self.columns, values=self.results))
         if all(isinstance(field, Item) for field in self.fields.values()):
             return flow
-        return flow.apply(RowOf(tuple(self.fields.items())), RowShape(self.kinds))
+        return flow.apply(RowOf(tuple(self.fields.items())), RowShape(self.types))
 
 
 def _constant(value: object) -> Scalar:
@@ -114,9 +111,9 @@ def _constant(value: object) -> Scalar:
 
 
 def _without_nan(value: Scalar) -> Scalar:
-    if value.type != _FLOAT:
+    if value.type != FLOAT:
         return value
-    return scalars.choose(scalars.is_missing(value), scalars.cast(_constant(None), _FLOAT), value)
+    return scalars.choose(scalars.is_missing(value), scalars.cast(_constant(None), FLOAT), value)
 
 
 def _of_list(how: How, values: list[Any] | None) -> Any:

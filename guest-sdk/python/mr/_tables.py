@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from . import _scalars as scalars
-from ._column_types import ColumnType, TableColumn, type_of
+from ._column_types import UNKNOWN, ColumnType, TableColumn, common_type
 from ._exprs import Call, Constant, call_of
 from ._flow import Field, Fields, Flow, Through, as_list
 from ._join import How, side_by_side
@@ -192,14 +192,14 @@ def merge(*each: Relation) -> Flow:
     return Flow.of(Relation("Union", {}, tuple(columns), inputs, any(it.is_apart for it in each)))
 
 
-def _common(types: Sequence[ColumnType]) -> ColumnType:
+def _common(types: list[ColumnType]) -> ColumnType:
     """The type that holds the values of all, and gives Python the same objects."""
-    if len(set(types)) == 1:
-        return types[0]
-    [wide, *others] = {type_of(it.kind(), is_exact=False) for it in types}
-    need(not others and all(it.word.startswith((*_WHOLE, "decimal")) for it in types))
-    assert wide is not None
-    return wide
+    common, are_exact = (
+        common_type(types),
+        all(it.word.startswith((*_WHOLE, "decimal")) for it in types),
+    )
+    need(len(set(types)) == 1 or (are_exact and common != UNKNOWN))
+    return common
 
 
 def _converted(rows: Relation, columns: Sequence[TableColumn]) -> Relation:

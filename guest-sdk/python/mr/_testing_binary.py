@@ -10,7 +10,6 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from ._column_types import type_of
 from ._errors import Error
 from ._json import as_stored
 from ._memory_host import MemoryHost
@@ -40,7 +39,7 @@ def run(job: object, host: MemoryHost, params: Mapping[str, str]) -> tuple[Any, 
             raise Error(raised[0])
         outputs = {}
         for name, it in task.outputs.items():
-            types = {column: str(type_of(kind)) for column, kind in it._columns.columns}
+            types = {column: str(of) for column, of in it._columns.columns}
             outputs[name] = _rows(types, folder / "out" / name)
         main = next(
             it

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
 
+from ._column_types import DATE, INSTANT, WALL_CLOCK, ColumnType
+
 # The place in `isoformat` after the microseconds.
 _AFTER_MICROSECONDS = len("2026-01-01T00:00:00.000000")
 _NANOSECONDS = re.compile(r"[.,]\d{6}(\d{1,3})")
@@ -103,8 +105,8 @@ def parse_time(text: str) -> datetime:
     return with_nanoseconds(time, int(digits[1].ljust(3, "0"))) if digits else time
 
 
-def why_not_comparable(kind: object, text: str) -> str | None:
-    """The error for comparing a `date`, a `datetime` or a time in `UTC` with `text`.
+def why_not_comparable(of: ColumnType, text: str) -> str | None:
+    """The error for comparing a date or a time with `text`.
 
     There is none for text such as `""` or `"NA"`, which a function may look for in every field.
     """
@@ -114,21 +116,21 @@ def why_not_comparable(kind: object, text: str) -> str | None:
         time = datetime.fromisoformat(text.strip())
     except ValueError:
         time = datetime(2026, 1, 31)
-    if kind is UTC:
+    if of == INSTANT:
         time = time.astimezone(UTC) if time.tzinfo else time
-    numbers = list(time.timetuple()[: 3 if kind is date else 6])
+    numbers = list(time.timetuple()[: 3 if of == DATE else 6])
     while len(numbers) > 3 and not numbers[-1]:
         numbers.pop()
-    name, zone = "date" if kind is date else "datetime", ", tzinfo=UTC" * (kind is UTC)
+    name, zone = "date" if of == DATE else "datetime", ", tzinfo=UTC" * (of == INSTANT)
     return (
         f"cannot compare a {name} with the text {text!r:.80}: after `from datetime import "
-        f"{name}{', UTC' * (kind is UTC)}`, write {name}({', '.join(map(str, numbers))}{zone}); "
+        f"{name}{zone and ', UTC'}`, write {name}({', '.join(map(str, numbers))}{zone}); "
         "or read the field as text, with mr.table(types={...: str})"
     )
 
 
 def check_comparison(value: date, text: str) -> None:
     """The runtime calls this whenever a date or a time meets text, where `==` would be false."""
-    kind: object = date if not isinstance(value, datetime) else UTC if value.tzinfo else datetime
-    if why := why_not_comparable(kind, text):
+    of = DATE if not isinstance(value, datetime) else INSTANT if value.tzinfo else WALL_CLOCK
+    if why := why_not_comparable(of, text):
         raise TypeError(why)

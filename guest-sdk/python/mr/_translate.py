@@ -28,11 +28,11 @@ from ._bytecode import (
     kept,
     unwrapped,
 )
-from ._column_types import TableColumn
+from ._column_types import NULL, TableColumn
 from ._comparisons import DOUBTED, TESTS, comparison, contains, identical, truth, undoubted
 from ._exprs import LOOSE_ROW, WHOLE, Call
 from ._operations import FUNCTIONS, METHODS, attribute, binary, signed, subscript, to_text, unpack
-from ._scalars import FALSE, NULL, TRUE, Scalar, both, column, either, given, negate, terms
+from ._scalars import FALSE, TRUE, Scalar, both, column, either, given, negate, terms
 from ._values import Branches, Path, Raises, Row, bounded, is_constant, merge, settled
 
 _MOST_NESTED_CALLS = 8

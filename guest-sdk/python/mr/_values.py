@@ -13,13 +13,9 @@ from decimal import Decimal
 from typing import Any
 
 from ._bytecode import Unknown
-from ._column_types import ColumnType
+from ._column_types import BOOLEAN, FLOAT, INTEGER, NULL, ColumnType, decimal
 from ._scalars import (
-    BOOLEAN,
     FALSE,
-    FLOAT,
-    INTEGER,
-    NULL,
     TRUE,
     Scalar,
     both,
@@ -27,7 +23,6 @@ from ._scalars import (
     choose,
     columns_of,
     constant,
-    decimal,
     either,
     given,
     is_null,
@@ -226,7 +221,7 @@ def pick(test: Scalar, a: Scalar, b: Scalar) -> Scalar:
     return either(both(test, a), both(other, b))
 
 
-def common_type(a: ColumnType, b: ColumnType) -> ColumnType | None:
+def type_of_both(a: ColumnType, b: ColumnType) -> ColumnType | None:
     """A type that holds the values of both, as the same Python values."""
     if a.word == "null" or b.word == "null" or a == b:
         type = b if a == NULL else a
@@ -257,7 +252,7 @@ def settled(value: Any, for_sum: bool = False) -> Scalar:
     a, b = settled(value.then, for_sum), settled(value.otherwise, for_sum)
     if a.type == b.type == BOOLEAN and is_none(a) == is_none(b) == FALSE:
         return pick(value.test, a, b)
-    common = common_type(a.type, b.type)
+    common = type_of_both(a.type, b.type)
     for whole, other in ((a.type, b.type), (b.type, a.type)) if for_sum and not common else ():
         if family(whole) in ("boolean", "integer") and family(other) == "decimal":
             before, after = max(digits(whole)[0], digits(other)[0]), digits(other)[1]

@@ -5,15 +5,16 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
+from datetime import datetime
 from decimal import Decimal
 from functools import partial
 from itertools import groupby, pairwise
 from typing import Any
 
 from . import _loop, _testing_binary
-from ._cells import JsonText, Kind, Nested, general, parser
+from ._cells import parser
 from ._codec import decode_key, decode_value
+from ._column_types import JSON_TEXT, OF_CLASS, ColumnType
 from ._errors import Error
 from ._job import Job, steps
 from ._memory_host import Item, MemoryHost, NeedsBinary, Outcome
@@ -24,6 +25,11 @@ from ._run import run_map, run_reduce
 from ._task import Cells, task
 
 __all__ = ["Result", "run"]
+
+_CLASSES = {of.word: it for it, of in OF_CLASS.items()} | {
+    "decimal": Decimal,
+    "timestamp": datetime,
+}
 
 
 @dataclass
@@ -113,7 +119,7 @@ class _Run:
             work = partial(run_map, _loop, numbers, step, index)
             emitted += self.phase(work, self.items(each.source), self.tasks)
         if shuffle := step.shuffle:
-            groups = list(_groups(emitted)) or [("", (None, []))] * shuffle.always
+            groups: list[Item] = list(_groups(emitted)) or [("", (None, []))] * shuffle.always
             work = partial(run_reduce, _loop, numbers, step)
             return self.phase(work, groups, min(shuffle.reducers or self.tasks, self.tasks))
         return emitted
@@ -180,14 +186,11 @@ def _groups(pairs: list[_loop.Shuffled]) -> Iterator[Item]:
 
 
 def _typed(output: Pairs | Rows, cells: Cells) -> Any:
-    def value(kind: Kind, cell: bytes | None) -> Any:
-        kind = general(kind)
-        if isinstance(kind, Decimal | timezone):
-            kind = Decimal if isinstance(kind, Decimal) else datetime
-        return None if cell is None else parser(object if isinstance(kind, Nested) else kind)(cell)
+    def value(of: ColumnType, cell: bytes | None) -> Any:
+        return None if cell is None else parser(_CLASSES.get(of.widened().word, object))(cell)
 
     if isinstance(output, Pairs):
         key = value(output.key, cells[0])
-        return key if output.key is JsonText else (key, value(output.value, cells[1]))
+        return key if output.key == JSON_TEXT else (key, value(output.value, cells[1]))
     columns = zip(output.columns, cells, strict=True)
-    return {name: value(kind, cell) for (name, kind), cell in columns}
+    return {name: value(of, cell) for (name, of), cell in columns}

@@ -41,7 +41,7 @@ class WitHost:
             TableColumn(it.name, ColumnType.parse(it.column_type), it.doubt, is_blank=it.is_blank)
             for it in schema
         ]
-        if not any(column.type.has_struct() for column in columns):
+        if not any(column.type.has("struct") for column in columns):
             return columns
         stored = self._stored_types(input, wanted)
         return [it._replace(is_json=stored.get(it.name, "json") == "json") for it in columns]

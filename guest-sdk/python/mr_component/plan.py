@@ -3,8 +3,6 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import UTC, date, datetime
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 from componentize_py_types import Err
@@ -12,9 +10,8 @@ from wit_world.imports import batches, column_types, loops, outputs, programs
 from wit_world.imports import description as wit
 
 from mr import Error
-from mr._cells import DECIMAL_DIGITS, JSON_TYPES, Exact, JsonText, Kind, Nested, places
-from mr._checks import checked_number, checked_text
-from mr._column_types import ColumnType
+from mr._checks import checked_text
+from mr._column_types import BYTES, ColumnType
 from mr._plan import Input, Rows, Step
 from mr._planner import Facts
 from mr._task import printable, task
@@ -22,21 +19,16 @@ from mr._task import printable, task
 from . import modules, operations
 from .queries import SMALL_OUTPUT, Statistics, steps_of, table_source
 
-# The digits after the point that a `datetime` has.
-_MICROSECONDS = 6
 # A step is named after its functions, which may be many, or have long names.
 _STEP_NAME_LENGTH = 100
 
 _KINDS = {
-    str: wit.ColumnKind_Text(),
-    bytes: wit.ColumnKind_Bytes(),
-    bool: wit.ColumnKind_Boolean(),
-    int: wit.ColumnKind_Integer(),
-    float: wit.ColumnKind_Float(),
-    date: wit.ColumnKind_Date(),
-    datetime: wit.ColumnKind_Timestamp((_MICROSECONDS, False)),
-    UTC: wit.ColumnKind_Timestamp((_MICROSECONDS, True)),
-    **dict.fromkeys((Any, JsonText, *JSON_TYPES), wit.ColumnKind_Json()),
+    "text": wit.ColumnKind_Text(),
+    "bytes": wit.ColumnKind_Bytes(),
+    "boolean": wit.ColumnKind_Boolean(),
+    "integer": wit.ColumnKind_Integer(),
+    "float": wit.ColumnKind_Float(),
+    "date": wit.ColumnKind_Date(),
 }
 
 
@@ -134,11 +126,11 @@ def _declare_batches(number: int, step: Step) -> None:
             task.host.call_runtime({"Prune": table | rows.details})
 
 
-def _declare_types(output: str, columns: tuple[tuple[str, Kind], ...]) -> None:
-    for name, kind in columns:
-        if isinstance(kind, Nested | Exact):
+def _declare_types(output: str, columns: tuple[tuple[str, ColumnType], ...]) -> None:
+    for name, of in columns:
+        if of.parts or of != of.widened():
             try:
-                column_types.declare_type(output, _column_name(name), kind.text)
+                column_types.declare_type(output, _column_name(name), str(of))
             except Err as refusal:
                 raise Error(refusal.value) from None
 
@@ -167,35 +159,23 @@ def _output(step: Step) -> Any:
     output = step.output
     if isinstance(output, Rows):
         return wit.Output_Rows(_columns(output))
-    kinds = (output.key, output.value) if output else (bytes, bytes)
-    return wit.Output_Pairs(tuple(map(_kind, kinds)))
+    types = (output.key, output.value) if output else (BYTES, BYTES)
+    return wit.Output_Pairs(tuple(map(_kind, types)))
 
 
 def _columns(rows: Rows) -> list[Any]:
-    return [wit.ColumnSpec(_column_name(name), _kind(kind)) for name, kind in rows.columns]
+    return [wit.ColumnSpec(_column_name(name), _kind(of)) for name, of in rows.columns]
 
 
 def _column_name(name: object) -> str:
     return checked_text(name, "a column's name")
 
 
-def _kind(kind: Kind) -> Any:
-    if isinstance(kind, Exact):
-        return _exact_kind(kind)
-    if isinstance(kind, Nested):
-        return wit.ColumnKind_Json()
-    if isinstance(kind, Decimal):
-        scale = checked_number(places(kind), "a column's decimal places", 0, DECIMAL_DIGITS)
-        return wit.ColumnKind_Decimal((DECIMAL_DIGITS, scale))
-    return _KINDS[kind]
-
-
-def _exact_kind(kind: Exact) -> Any:
-    stored = ColumnType.parse(kind.text)
-    if stored.word == "decimal":
-        return wit.ColumnKind_Decimal(tuple(map(int, stored.arguments)))
-    if stored.word == "timestamp":
-        return wit.ColumnKind_Timestamp((int(stored.arguments[0]), "utc" in stored.arguments))
-    if stored.word.startswith(("uint", "unsigned")):
+def _kind(of: ColumnType) -> Any:
+    if of.word == "decimal":
+        return wit.ColumnKind_Decimal(tuple(map(int, of.arguments)))
+    if of.word == "timestamp":
+        return wit.ColumnKind_Timestamp((int(of.arguments[0]), "utc" in of.arguments))
+    if of.word.startswith(("uint", "unsigned")):
         return wit.ColumnKind_Unsigned()
-    return _kind(kind.general)
+    return _KINDS.get(of.widened().word, wit.ColumnKind_Json())

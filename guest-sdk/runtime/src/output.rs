@@ -4,12 +4,12 @@ use crate::bytes;
 use crate::column::{self, BATCH_BYTES, Field, Pairs};
 use crate::instructions::iterators::items_of;
 use crate::library::format::PLAIN_FLOATS;
-use crate::python::{self, Object, each, sdk};
+use crate::python::{self, Object, each};
 use crate::values::{DictClass, Value, constants, fetched, time};
 use crate::{host, key};
 use mr_guest::progress;
 use pyo3::prelude::*;
-use pyo3::types::{PyDate, PyDict, PyFloat, PyInt, PyString};
+use pyo3::types::PyDict;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -37,16 +37,14 @@ pub struct Output<'py> {
 impl<'py> Output<'py> {
     pub fn new(layout: &Object<'py>) -> PyResult<Self> {
         progress::show_to_host();
-        let py = layout.py();
-        let any = sdk!(py, "_cells", "Any");
-        let kinds = each(layout, "kinds", |kind| {
-            Ok(match () {
-                () if kind.is(py.get_type::<PyString>()) => Kind::Text,
-                () if kind.is(py.get_type::<PyInt>()) => Kind::Int,
-                () if kind.is(py.get_type::<PyFloat>()) => Kind::Float,
-                () if kind.is(py.get_type::<PyDate>()) => Kind::Date,
-                () if kind.is(any) => Kind::Any,
-                () => Kind::Other,
+        let kinds = each(layout, "words", |word| {
+            Ok(match word.extract()? {
+                "text" => Kind::Text,
+                "integer" => Kind::Int,
+                "float" => Kind::Float,
+                "date" => Kind::Date,
+                "unknown" => Kind::Any,
+                _ => Kind::Other,
             })
         })?;
         let empty = |_| Field { values: column::empty(), nulls: Vec::new() };

@@ -10,9 +10,9 @@ from unittest import mock
 
 import mr
 from mr import testing
+from mr._column_types import declared_type
 from mr._job import steps
 from mr._memory_host import MemoryHost
-from mr._nested import as_kind
 from mr._planner import Facts
 from mr._task import task
 
@@ -214,7 +214,7 @@ class Outputs(unittest.TestCase):
 
         declared = {"a b": dict[str, list[float]], "at": Place, "day": date}
         expected = 'struct<"a b":map<text,list<float>>,"at":struct<"city":text>,"day":date>'
-        self.assertEqual(as_kind(declared).text, expected)
+        self.assertEqual(str(declared_type(declared)), expected)
 
 
 class Tasks(unittest.TestCase):
