@@ -24,6 +24,9 @@ pub fn to_float(digits: i128) -> f64 {
 
 /// Moves the point `by` places to the right. A half is rounded away from zero.
 pub fn shift(digits: i128, by: i32) -> Option<i128> {
+    if by == 0 {
+        return Some(digits);
+    }
     let factor = 10_i128.checked_pow(by.unsigned_abs());
     match factor {
         _ if digits == 0 => Some(0),
@@ -50,7 +53,11 @@ pub fn parse(text: &str) -> Option<(i128, i32)> {
         return None;
     }
     let append = |digits: i128, byte: u8| {
-        digits.checked_mul(10)?.checked_add(i128::from(byte - b'0')).filter(|digits| fits(*digits))
+        // `checked_mul` of 128 bits is slow in WebAssembly.
+        match u64::try_from(digits) {
+            Ok(small) if small < 1 << 60 => Some((small * 10 + u64::from(byte - b'0')).into()),
+            _ => digits.checked_mul(10)?.checked_add((byte - b'0').into()).filter(|it| fits(*it)),
+        }
     };
     let (mut digits, mut scale) = (whole.bytes().try_fold(0, append)?, -i32::from(exponent));
     for byte in fraction.bytes() {

@@ -140,7 +140,10 @@ impl PythonCall {
         let results = (0..rows).map(result).collect::<Result<Vec<_>>>()?;
         values::read(&results, &types::known_column("", &self.gives)?).map_err(|error| {
             let why = crate::sql::explain("", &error);
-            exec_datafusion_err!("the function {} gave {why}; annotate it with its type", self.name)
+            exec_datafusion_err!(
+                "the function {} gave {why}; convert or round that value, or annotate another type",
+                self.name
+            )
         })
     }
 }

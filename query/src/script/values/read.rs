@@ -59,8 +59,12 @@ fn skip(bytes: &mut &[u8]) -> Option<()> {
     Some(())
 }
 
+#[inline(always)]
 fn count(bytes: &mut &[u8]) -> Option<u64> {
-    prost::encoding::decode_varint(bytes).ok()
+    match bytes.first()? {
+        ..128 => bytes.split_off_first().map(|&it| it.into()),
+        _ => prost::encoding::decode_varint(bytes).ok(),
+    }
 }
 
 fn misfit(field: &Field) -> datafusion::common::DataFusionError {
@@ -153,11 +157,14 @@ fn by_field<'a>(dicts: &[&'a [u8]], fields: &Fields) -> Result<Vec<Vec<&'a [u8]>
         for at in
             0..entries.ok_or_else(|| exec_datafusion_err!("a value that is not a dict"))? as usize
         {
-            let (name, value) = (take(&mut rest)?, take(&mut rest)?);
-            if latest.get(at).is_none_or(|it| it.0 != name) {
+            if let Some(after) = latest.get(at).and_then(|it| rest.strip_prefix(it.0)) {
+                rest = after;
+            } else {
+                let name = take(&mut rest)?;
                 latest.truncate(at);
                 latest.push((name, sized(&name[1..]).and_then(|it| places.get(it).copied())));
             }
+            let value = take(&mut rest)?;
             if let Some(place) = latest[at].1 {
                 columns[place][row] = value;
             }
@@ -203,6 +210,7 @@ fn int(tag: u8, mut bytes: &[u8]) -> Option<i64> {
 fn float(tag: u8, bytes: &[u8]) -> Option<f64> {
     match tag {
         FLOAT => bytes.first_chunk().copied().map(f64::from_le_bytes),
+        DECIMAL => str::from_utf8(sized(bytes)?).ok()?.parse().ok(),
         _ => int(tag, bytes).map(|it| it as f64),
     }
 }
