@@ -1,8 +1,9 @@
-//! The folds of `_folds.py`. Plain numbers are folded without making a Python object.
+//! The folds of `_folds.py`. Plain numbers and times are folded without making a Python object.
 
 use crate::python::{self, Object, Time, sdk};
 use crate::snapshot;
-use crate::values::Value;
+use crate::values::time::{self, DAY};
+use crate::values::{Decimal, Kind, Value, heap};
 use crate::{encoding, tags};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDateTime, PyFloat, PyTuple};
@@ -28,7 +29,16 @@ pub enum State<'py> {
     Int(i64),
     /// With what rounding has taken from it, if it is a sum.
     Float(f64, f64),
+    /// A decimal, a date or a time, as so many units.
+    Counted(i64, Unit),
     Other(Object<'py>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unit {
+    PowerOfTen(i32),
+    Day,
+    Microsecond { utc: bool },
 }
 
 impl<'py> Fold<'py> {
@@ -87,14 +97,14 @@ impl<'py> Fold<'py> {
         }
         match value.as_float() {
             Some(number) => Ok(State::Float(number, 0.0)),
-            _ => self.start_other(&value.to_object()?),
+            _ if value == Value::NONE && self.skips_none() => Ok(State::Empty),
+            _ => State::counted(value).map_or_else(|| self.start_other(&value.to_object()?), Ok),
         }
     }
 
     fn start_other(&self, value: &Object<'py>) -> PyResult<State<'py>> {
         let is_nan = value.cast::<PyFloat>().is_ok_and(|number| number.value().is_nan());
         Ok(match self {
-            _ if self.skips_none() && value.is_none() => State::Empty,
             Fold::Min | Fold::Max if is_nan => State::Empty,
             Fold::Sum if value.is_exact_instance_of::<PyBool>() => State::Int(value.extract()?),
             Fold::Sum => {
@@ -125,6 +135,10 @@ impl<'py> Fold<'py> {
             (Add, State::Float(a, _), &State::Float(b, _)) => *a += b,
             (Min, State::Float(a, _), &State::Float(b, _)) => *a = if b < *a { b } else { *a },
             (Max, State::Float(a, _), &State::Float(b, _)) => *a = if b > *a { b } else { *a },
+            (Min | Max, State::Counted(a, unit), &State::Counted(b, other)) if *unit == other => {
+                *a = if matches!(self, Min) { b.min(*a) } else { b.max(*a) };
+            }
+            (Sum, earlier, _) if let Some(sum) = add_decimals(earlier, &later) => *earlier = sum,
             (_, State::Empty, State::Other(b)) => *state = State::Other(snapshot::of(b)?),
             (_, State::Empty, _) => *state = later,
             (_, _, State::Empty) | (Fold::First, ..) => {}
@@ -139,7 +153,7 @@ impl<'py> Fold<'py> {
         a: &State<'py>,
         b: &State<'py>,
     ) -> PyResult<State<'py>> {
-        let (first, second) = (a.object(py), snapshot::of(&b.object(py))?);
+        let (first, second) = (a.object(py)?, snapshot::of(&b.object(py)?)?);
         Ok(match self {
             Fold::Function(function) => State::Other(function.call1((first, second))?),
             Fold::Min => State::of(if is_less(&second, &first)? { second } else { first }),
@@ -177,7 +191,12 @@ impl<'py> Fold<'py> {
             tags::PARTIAL_SUM => {
                 State::Float(encoding::read_float(&mut rest)?, encoding::read_float(&mut rest)?)
             }
-            _ => return encoding::read_object(bytes).map(State::Other),
+            _ => {
+                return heap::temporarily(|| {
+                    let value = encoding::read(bytes)?;
+                    State::counted(value).map_or_else(|| value.to_object().map(State::Other), Ok)
+                });
+            }
         };
         *bytes = rest;
         Ok(state)
@@ -192,6 +211,17 @@ fn is_less<'py>(a: &Object<'py>, b: &Object<'py>) -> PyResult<bool> {
     }
     let key = sdk!(a.py(), "_codec", "order_key");
     key.call1((a,))?.lt(key.call1((b,))?)
+}
+
+/// Of two decimals, or a decimal and an integer, if that fits.
+fn add_decimals<'py>(a: &State, b: &State) -> Option<State<'py>> {
+    if let (State::Int(_), State::Int(_)) = (a, b) {
+        return None;
+    }
+    let (a, b) = (a.decimal()?, b.decimal()?);
+    let exponent = a.exponent.min(b.exponent);
+    let units = a.units_at(exponent)?.checked_add(b.units_at(exponent)?)?;
+    Some(State::Counted(units.try_into().ok()?, Unit::PowerOfTen(exponent)))
 }
 
 /// As in `_folds.py`.
@@ -214,7 +244,33 @@ pub fn add_floats(sum: &mut f64, lost: &mut f64, other: f64, also_lost: f64) {
 impl<'py> State<'py> {
     fn of(object: Object<'py>) -> Self {
         let float = || python::as_float(&object).map(|number| State::Float(number, 0.0));
-        python::as_int(&object).map(State::Int).or_else(float).unwrap_or(State::Other(object))
+        let counted = || heap::temporarily(|| State::counted(Value::of_borrowed(&object)));
+        let plain = python::as_int(&object).map(State::Int).or_else(float).or_else(counted);
+        plain.unwrap_or(State::Other(object))
+    }
+
+    fn counted(value: Value) -> Option<Self> {
+        Some(match value.kind() {
+            Kind::Decimal => {
+                let Decimal { units, exponent } = value.as_decimal()?;
+                State::Counted(units.try_into().ok()?, Unit::PowerOfTen(exponent))
+            }
+            Kind::Date => State::Counted(value.as_date()?.into(), Unit::Day),
+            _ => {
+                let (utc, micros) = value.as_time().filter(|it| it.parts().is_some())?.instant();
+                State::Counted(micros, Unit::Microsecond { utc })
+            }
+        })
+    }
+
+    fn decimal(&self) -> Option<Decimal> {
+        match *self {
+            State::Int(units) => Some(Decimal { units: units.into(), exponent: 0 }),
+            State::Counted(units, Unit::PowerOfTen(exponent)) => {
+                Some(Decimal { units: units.into(), exponent })
+            }
+            _ => None,
+        }
     }
 
     fn lost(&self) -> f64 {
@@ -226,17 +282,27 @@ impl<'py> State<'py> {
             State::Empty => Value::NONE,
             State::Int(number) => Value::int(*number),
             State::Float(number, _) => Value::float(*number),
+            State::Counted(count, unit) => match *unit {
+                Unit::PowerOfTen(_) => self.decimal().map(Decimal::value),
+                Unit::Day => Value::date(*count),
+                Unit::Microsecond { utc } => {
+                    time::Time::new(count / DAY, count % DAY, utc.then_some(0))
+                        .map(time::Time::value)
+                }
+            }
+            .expect("it was made of a value"),
             State::Other(object) => Value::of(object.clone()),
         }
     }
 
-    fn object(&self, py: Python<'py>) -> Object<'py> {
-        match self {
+    fn object(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        Ok(match self {
             State::Empty => python::none(py),
             State::Int(number) => python::int(py, *number),
             State::Float(number, _) => python::float(py, *number),
+            State::Counted(..) => heap::temporarily(|| self.value().to_object())?,
             State::Other(object) => object.clone(),
-        }
+        })
     }
 
     /// For any fold but a sum, these are also the bytes of the state as a value.
@@ -247,6 +313,7 @@ impl<'py> State<'py> {
             State::Int(number) => encoding::write_int(number, out),
             State::Float(number, 0.0) => encoding::write_floats(tags::FLOAT, &[number], out),
             State::Float(sum, lost) => encoding::write_floats(tags::PARTIAL_SUM, &[sum, lost], out),
+            State::Counted(..) => heap::temporarily(|| encoding::write(self.value(), out))?,
             State::Other(ref object) => encoding::write_object(object, out)?,
         }
         Ok(())

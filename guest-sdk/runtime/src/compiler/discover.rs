@@ -144,10 +144,10 @@ impl Search<'_> {
             |class: &Object| fields(class).tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE == 0;
         if let Ok(dict) = object.cast_exact::<PyDict>() {
             self.pending.extend(dict.iter().take(ITEMS).map(|entry| entry.1));
-        } else if object.is_exact_instance_of::<PyList>()
-            || object.is_exact_instance_of::<PyTuple>()
-        {
-            self.pending.extend(object.try_iter()?.take(ITEMS).flatten());
+        } else if let Ok(list) = object.cast_exact::<PyList>() {
+            self.pending.extend(list.iter().take(ITEMS));
+        } else if let Ok(tuple) = object.cast::<PyTuple>() {
+            self.pending.extend(tuple.iter().take(ITEMS).chain([object.get_type().into_any()]));
         } else if let Ok(class) = object.cast::<PyType>() {
             for base in class.mro().iter().filter(is_in_python) {
                 // SAFETY: a class that is in Python holds a dict.

@@ -79,12 +79,15 @@ pub extern "C" fn update_set(set: Value, items: Value) -> Option<Value> {
 /// `{**dict, **more}`, in place.
 pub extern "C" fn update_dict(dict: Value, more: Value) -> Option<Value> {
     if let Some(more) = more.as_dict() {
+        if dict.as_dict().and_then(|it| it.fill_from(more)).is_some() {
+            return Some(Value::NONE);
+        }
         // It moves if one of its values holds it, and these blocks then stay as they are.
         for (&key, &value) in more.keys().iter().zip(&*more.values()) {
             items::set(dict, key, value)?;
         }
     } else if let Some(more) = more.as_exactly::<PyDict>() {
-        for (key, value) in more.copy().or_raise()? {
+        for (key, value) in Vec::from_iter(more.iter()) {
             items::set(dict, Value::of_borrowed(&key), Value::of_borrowed(&value))?;
         }
     } else {

@@ -102,6 +102,17 @@ impl Dict {
         Dict::assemble(Kind::Dict, parts, length, capacity)
     }
 
+    /// Takes the entries of `other` with no search for each, if it is new and has none of its own.
+    pub fn fill_from(self, other: Dict) -> Option<()> {
+        let is_unused = [INDEX, Dict::ITERATOR].iter().all(|&it| self.0.slot(it) == Value::UNSET);
+        (self.length() == 0 && is_unused).then_some(())?;
+        let capacity = other.length() + FEW;
+        self.0.set_slot(Dict::KEYS, heap::block(Kind::Block, other.keys(), capacity));
+        self.0.set_slot(Dict::VALUES, heap::block(Kind::Block, other.values(), capacity));
+        self.0.set_number(CAPACITY, capacity);
+        Some(self.0.set_number(Dict::LENGTH, other.length()))
+    }
+
     #[inline(always)]
     pub fn class(self) -> DictClass {
         match self.0.slot(EXTRA) {

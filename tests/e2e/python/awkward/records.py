@@ -35,7 +35,7 @@ KEYS = [
 NUMBERS = [
     [0, 1, -1, True, False, 2**62, 2**63 - 1, -(2**63), 10**30, Size.LARGE, None],
     [0, 3, True, 1.0, 0.5, -0.25, 2.0**40, None],
-    [2, Decimal("1.50"), Decimal("-0.125"), None],
+    [2, Decimal("1.50"), Decimal("-0.125"), Decimal("1E+2"), Decimal(2**62), None],
     [1, Fraction(1, 3), Fraction(-5, 7)],
     [None],
 ]
