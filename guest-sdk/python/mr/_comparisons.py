@@ -12,6 +12,7 @@ from typing import Any
 
 from ._bytecode import Unknown
 from ._column_types import BOOLEAN, DATE, FLOAT, INTEGER, TEXT, ColumnType, decimal
+from ._fitting import INTS
 from ._names import find
 from ._scalars import (
     FALSE,
@@ -28,7 +29,6 @@ from ._scalars import (
     negate,
 )
 from ._values import (
-    INTS,
     Path,
     Row,
     as_scalar,

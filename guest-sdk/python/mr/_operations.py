@@ -5,6 +5,7 @@ one is not a constant. Whatever it does not know to be exactly Python's is `Unkn
 """
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -61,6 +62,14 @@ _PRECISION = 28
 # A dict whose values are not of one column type is followed key by key.
 _MOST_BRANCHES = 16
 _ARITHMETIC = {"+": "add", "-": "subtract", "*": "multiply", "//": "floor_divide", "%": "modulo"}
+# Each part of a time lies within so many microseconds, and counts in so many.
+_CLOCK = {
+    "hour": (DAY, DAY // 24),
+    "minute": (DAY // 24, 60 * 10**6),
+    "second": (60 * 10**6, 10**6),
+    "microsecond": (10**6, 1),
+}
+_DIRECTIVES = {"%Y": "year", "%m": "month", "%d": "day", "%H": "hour", "%M": "minute"}
 _MISSING, _LAST = object(), 2**63 - 1
 
 
@@ -385,6 +394,45 @@ def _split(path: Path, text: Any, separator: Any = None, most: Any = -1) -> Piec
     return Pieces((_operand(path, text, "text"), mark, _int(most)))
 
 
+def truncated(path: Path, value: Any, **parts: Any) -> Scalar:
+    """`replace` of a date or a time, where it sets parts of it to their least."""
+    time = in_microseconds(_operand(path, value, *TIMES))
+    is_date, ticks = time.type == DATE, Scalar("convert", INTEGER, time)
+    result = ticks
+    if not parts.keys() <= {"day"} | (set() if is_date else _CLOCK.keys()):
+        raise Unknown
+    for name, least in parts.items():
+        if type(least) is not int or least != (name == "day"):
+            raise Unknown
+        if name == "day":
+            days = Scalar("subtract", INTEGER, Scalar("day", INTEGER, time), _int(1))
+            excess = Scalar("multiply", INTEGER, days, _int(1 if is_date else DAY))
+        else:
+            within, below = (Scalar("modulo", INTEGER, ticks, _int(it)) for it in _CLOCK[name])
+            excess = Scalar("subtract", INTEGER, within, below)
+        result = Scalar("subtract", INTEGER, result, excess)
+    return Scalar("convert", time.type, result)
+
+
+def _strftime(path: Path, value: Any, format: Any) -> Scalar:
+    time = _operand(path, value, *TIMES)
+    if type(format) is not str or not format.isascii() or not format.isprintable():
+        raise Unknown
+    # Libraries differ on the digits of an early year.
+    path.raise_if(comparison(path, "<", Scalar("year", INTEGER, time), 1000))
+    pieces = []
+    for piece in filter(None, re.split("(%.?)", format)):
+        if piece in _DIRECTIVES:
+            number = attribute(path, time, _DIRECTIVES[piece])
+            text = Scalar("convert", TEXT, Scalar("add", INTEGER, number, _int(10_000)))
+            pieces.append(Scalar("slice", TEXT, text, _int(1 if piece == "%Y" else 3), _int(_LAST)))
+        elif "%" in piece:
+            raise Unknown
+        else:
+            pieces.append(as_scalar(piece))
+    return reduce(partial(Scalar, "concatenate", TEXT), pieces or [as_scalar("")])
+
+
 def _iso_weekday(path: Path, time: Any) -> Scalar:
     return Scalar("iso_weekday", INTEGER, _operand(path, time, *TIMES))
 
@@ -429,5 +477,6 @@ METHODS: dict[str, Callable[..., Any]] = {
     "isoweekday": _iso_weekday,
     "weekday": lambda path, time: binary(path, "-", _iso_weekday(path, time), 1),
     "isoformat": lambda path, day: Scalar("convert", TEXT, _operand(path, day, "date")),
+    "strftime": _strftime,
     "total_seconds": _total_seconds,
 }

@@ -31,7 +31,17 @@ from ._bytecode import (
 from ._column_types import NULL, TableColumn
 from ._comparisons import DOUBTED, TESTS, comparison, contains, identical, truth, undoubted
 from ._exprs import LOOSE_ROW, WHOLE, Call
-from ._operations import FUNCTIONS, METHODS, attribute, binary, signed, subscript, to_text, unpack
+from ._operations import (
+    FUNCTIONS,
+    METHODS,
+    attribute,
+    binary,
+    signed,
+    subscript,
+    to_text,
+    truncated,
+    unpack,
+)
 from ._scalars import FALSE, TRUE, Scalar, both, column, either, given, negate, terms
 from ._values import Branches, Path, Raises, Row, bounded, is_constant, merge, settled
 
@@ -207,6 +217,10 @@ class _Machine(Path):
                 return self.operate(partial(getattr(owner, name), **by_name), _refuse, *by_place)
             function = partial(_call_method, name)
             on_columns, by_place = METHODS.get(name, _refuse), [owner, *by_place]
+            if name == "replace" and by_name and is_constant(by_name):
+                return self.operate(
+                    partial(function, **by_name), partial(truncated, **by_name), *by_place
+                )
         elif kind is MethodDescriptorType and function.__objclass__ is str and by_place:
             if function.__name__ not in METHODS:
                 raise Unknown

@@ -14,6 +14,7 @@ from typing import Any
 
 from ._bytecode import Unknown
 from ._column_types import BOOLEAN, FLOAT, INTEGER, NULL, ColumnType, decimal
+from ._fitting import INTS
 from ._scalars import (
     FALSE,
     TRUE,
@@ -37,10 +38,6 @@ _MOST_APART = 4
 # A guard is repeated in each operation that it protects.
 _MOST_GUARD_SIZE = 8
 
-#: The range of each type of ints that is computed with.
-INTS = {f"int{bits}": range(-(2 ** (bits - 1)), 2 ** (bits - 1)) for bits in (8, 16, 32)}
-INTS |= {f"uint{bits}": range(2**bits) for bits in (8, 16, 32)}
-INTS["integer"] = range(-(2**63), 2**63)
 _ATOMS = {type(None), bool, int, float, str, bytes, Decimal, date, timedelta, timezone, range}
 
 

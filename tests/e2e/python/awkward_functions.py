@@ -145,9 +145,12 @@ _FORMS = {
         $S.rstrip('a '); $S.lower(); $S.upper(); $S.replace($S, $S); $S.partition(',')[0]
         $S.partition('a')[1]; $S.partition(' ')[2]; $S.split(',')[1]; $S.split('aa')[-1]
         $S.split()[0]; $S.split(',', 1)[-1]; str($I); str($D); str($B); str($S); $D.isoformat()
-        f"{$I}-{$S}"; NAMES[$N]; NAMES.get($I, 'many'); DAYS[$I]; BANDS.get($S, (0, 'z'))[1]""",
-    "D": "$D + timedelta(days=30); $D - timedelta(hours=1); timedelta(-1) + $D; $T.date()",
-    "T": "$T + timedelta(hours=1); $T - timedelta(days=1, microseconds=1)",
+        f"{$I}-{$S}"; NAMES[$N]; NAMES.get($I, 'many'); DAYS[$I]; BANDS.get($S, (0, 'z'))[1]
+        $D.strftime('%Y-%m'); $T.strftime('%d.%m.%Y %H:%M'); $w.strftime('at %H')""",
+    "D": """$D + timedelta(days=30); $D - timedelta(hours=1); timedelta(-1) + $D; $T.date()
+        $D.replace(day=1)""",
+    "T": """$T + timedelta(hours=1); $T - timedelta(days=1, microseconds=1); $T.replace(second=0)
+        $T.replace(day=1, hour=0, minute=0); $T.replace(minute=0, second=0, microsecond=0)""",
     "N": "$I; $F; $M; $B; net(r); $M * $M; $n $A $M; $M // $I; $n * $n",
 }
 _BODIES = [
