@@ -57,7 +57,7 @@ def printer(of: ColumnType) -> Callable[[Any], bytes]:
         return as_stored if of.has("decimal", "timestamp") else as_json
     if of.word == "decimal":
         scale = int(of.arguments[1])
-        return _checked("Decimal", (Decimal, int), lambda value: _fixed(Decimal(value), scale))
+        return _checked("Decimal", (Decimal, int), lambda it: _fixed(Decimal(it), scale, of.rounds))
     if of.widened() == INSTANT:
         return _checked("UTC", (datetime,), _instant)
     return _PRINTERS[of.widened().word]
@@ -70,9 +70,7 @@ def _text(value: Any) -> bytes:
         return value
     if isinstance(value, bool | tuple | list | dict):
         return as_json(value)
-    if isinstance(value, int | float | Decimal | date):
-        return plain_text(value).encode()
-    raise TypeError(f"cannot write a {type(value).__name__}: turn it into a str, list or dict")
+    return plain_text(value).encode()
 
 
 def _any(value: Any) -> bytes:
@@ -83,9 +81,9 @@ def _any(value: Any) -> bytes:
     return as_json(value)
 
 
-def _fixed(value: Decimal, scale: int) -> bytes:
+def _fixed(value: Decimal, scale: int, rounds: bool) -> bytes:
     text = f"{value:.{scale}f}"
-    if not value.is_finite() or Decimal(text) != value:
+    if not value.is_finite() or not (rounds or Decimal(text) == value):
         raise ValueError(f"{value} does not fit a column like {0:.{scale}f}: round it first")
     return text.encode()
 
@@ -120,7 +118,7 @@ _PRINTERS: dict[str, Callable[[Any], bytes]] = {
     "bytes": _text,
     "boolean": _checked("bool", (bool,), as_json),
     "integer": _checked("int", (int,), b"%d".__mod__),
-    "float": _checked("float", (float, int), lambda value: repr(float(value)).encode()),
+    "float": _checked("float", (float, int, Decimal), lambda value: repr(float(value)).encode()),
     "date": _checked("date", (date,), lambda value: date.isoformat(value).encode()),
     "timestamp": _checked("datetime", (datetime,), _wall_clock),
 }

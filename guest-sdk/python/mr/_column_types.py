@@ -36,6 +36,10 @@ class ColumnType:
     names: tuple[str, ...] = ()
     #: As JSON, its decimals are strings and its times are as `isoformat` has them.
     is_python_json: bool = field(default=False, compare=False)
+    #: For a decimal: a value with more places is rounded, and not refused.
+    rounds: bool = field(default=False, compare=False)
+    #: For `UNKNOWN`: the field of a table whose values these may be.
+    copies: str | None = field(default=None, compare=False)
 
     @staticmethod
     def parse(text: str) -> ColumnType:
@@ -51,8 +55,8 @@ class ColumnType:
 
     def as_read(self) -> ColumnType:
         """The type to ask the host for: text for a time of day, and for a key that has no hash."""
-        if self.word in ("time", "uuid"):
-            return TEXT
+        if not self.parts:
+            return TEXT if self.word in ("time", "uuid") else self
         parts = [part.as_read() for part in self.parts]
         if self.word == "map" and (parts[0].parts or parts[0] == JSON):
             parts[0] = TEXT
@@ -68,7 +72,7 @@ class ColumnType:
     def widened(self) -> ColumnType:
         """The type of what is worked out from its values, such as `integer` for `int32`."""
         if self.word == "decimal":
-            return decimal(DECIMAL_DIGITS, int(self.arguments[1]))
+            return replace(self, arguments=(str(DECIMAL_DIGITS), self.arguments[1]))
         if self.word == "timestamp":
             return INSTANT if "utc" in self.arguments else WALL_CLOCK
         is_whole = self.word.startswith(("int", "uint", "unsigned"))

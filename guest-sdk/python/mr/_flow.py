@@ -13,9 +13,9 @@ from ._doubts import any_unordered, check_ordered
 from ._errors import Error
 from ._exprs import LOOSE_ROW, WHOLE, Call, Constant, Expr, Item, call_of, one_or_tuple
 from ._names import any_is_loose, find
-from ._observed import Observer
+from ._observer import Observer
 from ._places import Place, current
-from ._plan import Apply, Input, Shuffle, Stage
+from ._plan import Apply, Expand, Input, Shuffle, Stage
 from ._relation import Relation
 from ._scalars import constant
 from ._shapes import PairShape, PlainShape, RowShape, Shape, type_of_item
@@ -119,6 +119,15 @@ class Flow:
         while isinstance(node, Through):
             node = node.parent
         return isinstance(node, Read) and node.input.known == ()
+
+    def last_call(self) -> Call | None:
+        """Of the `map` or the reducer that made these records."""
+        node = self.node
+        while isinstance(node, Through | Stored):
+            if isinstance(node, Through) and isinstance(node.stage, Expand):
+                return node.stage.call
+            node = node.parent
+        return None
 
     def through(self, stage: Stage, shape: Shape = None, given: tuple[Given, ...] = ()) -> Flow:
         return Flow(Through(self.node, stage, given), shape)

@@ -44,9 +44,7 @@ def check_summand(value: Any) -> None:
     if isinstance(value, Unordered):
         value.refuse()
     if isinstance(value, str | bytes | list | tuple | dict):
-        advice = "; convert it, or read it with mr.table(), which finds types" * isinstance(
-            value, str
-        )
+        advice = "; convert it, as in float(text)" * isinstance(value, str)
         raise TypeError(f"cannot sum {value!r:.80}, which is a {type(value).__name__}{advice}")
 
 

@@ -39,10 +39,14 @@ class Grouped:
     ) -> Stream:
         stream, keys = self._stream, self._keys
         reads = reading(*keys.values(), measured(aggregates.values()), *read)
-        arguments = keys, aggregates, stream._layout
         made = [*keys, *aggregates]
-        return stream._then(
-            on_records, _table_aggregates.by_group, *arguments, reads=reads, makes=made.copy
+
+        def with_layout(*given: Any) -> tuple[Any, ...]:
+            return *given, stream._layout
+
+        forms = on_records, _table_aggregates.by_group
+        return stream._aggregated(
+            forms, keys, aggregates, with_layout, reads=reads, makes=made.copy
         )
 
     def _each(self, how: str, names: Sequence[Field], made: Mapping[str, Field]) -> Stream:

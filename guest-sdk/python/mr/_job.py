@@ -18,7 +18,7 @@ from ._plan import Map, Pairs, Rows, Step, Work
 from ._planner import Facts, Planner, Unsettled, stored_records
 from ._recipes import Recipe
 from ._records import RowLayout
-from ._shapes import PairShape, RowShape
+from ._shapes import PairShape, RowShape, is_open
 from ._steps import Cutter
 
 # Gives the records to write, and their columns.
@@ -114,9 +114,7 @@ def _as_result(plan: Planner, flow: Flow, output: Pairs | Rows) -> Node | None:
     rows = flow.relation
     if not rows or isinstance(output, Pairs) or not (rows.is_apart or plan.rows(flow)):
         return None
-    have = LooseRow(
-        {it.name: value for it, value in zip(rows.columns, rows.scalars(), strict=True)}
-    )
+    have = LooseRow(rows.named)
     if output.inferred and len(have) > len(output.columns):
         return None
     values = []
@@ -126,32 +124,34 @@ def _as_result(plan: Planner, flow: Flow, output: Pairs | Rows) -> Node | None:
         if to != value.type and not to.word.startswith(("int", "decimal")):
             return None
         values.append(scalars.cast(value, to))
-    if values != rows.scalars():
+    if values != rows.scalars:
         rows = rows.then("Project", [TableColumn("", it.type) for it in values], values=values)
     return Queried(rows, "result") if values else None
 
 
-def _typed(plan: Planner, flow: Flow) -> Flow:
+def _typed(plan: Planner, flow: Flow, are_rows: bool = True) -> Flow:
     """With the columns and types that the records turn out to have, where the output needs them."""
     shape, format = flow.shape, plan.facts.output_format
     known = shape.columns if isinstance(shape, RowShape) else {}
-    if shape is None:
-        is_open = format != "text" and bool(format or plan.table_types)
-    else:
-        is_open = format not in _UNTYPED_FORMATS and UNKNOWN in known.values()
-    if not is_open or not plan.facts.can_revise:
+    needs_fields = is_open(shape) and format != "text" and bool(format or plan.table_types)
+    needs_types = format not in _UNTYPED_FORMATS and UNKNOWN in known.values()
+    if not (needs_fields or needs_types) or not plan.facts.can_revise:
         return flow
     stored, seen = plan.observe(flow)
-    if not seen or not seen.fields:
+    if not seen or not (seen.fields or known or format or are_rows):
         return stored
-    found = {name: it.column.type for name, it in seen.fields.items()}
+    columns = [it.column for it in seen.fields.values()] or plan.likely_columns(flow)
+    found = {it.name: it.type for it in columns}
     types = {name: found.get(name, TEXT) if it == UNKNOWN else it for name, it in known.items()}
-    stored = replace(stored, shape=RowShape(types or found))
+    types = {
+        name: types.get(name) or found[name]
+        for name in (found if is_open(shape) else types | found)
+    }
+    stored = replace(stored, shape=RowShape(types) if types else None)
     # The query runtime writes rows many times as fast.
     is_readable = seen.are_alike and all(it.is_readable for it in seen.fields.values())
-    if is_readable and plan.facts.has_runtime and plan.table_types:
-        columns = [it.column for it in seen.fields.values()]
-        return replace(stored, relation=stored_records(stored, columns))
+    if is_readable and seen.fields and plan.facts.has_runtime and plan.table_types:
+        return replace(stored, relation=stored_records(stored, columns, found))
     return stored
 
 
@@ -161,7 +161,7 @@ def pairs_or_rows(key: Any, value: Any) -> Ending:
 
     def ending(plan: Planner, flow: Flow) -> tuple[Flow, Pairs | Rows]:
         if key is None and value is None:
-            flow = _typed(plan, flow)
+            flow = _typed(plan, flow, are_rows=False)
             if isinstance(flow.shape, RowShape):
                 return flow, Rows(tuple(flow.shape.columns.items()), inferred=True)
         shape = flow.shape

@@ -4,17 +4,16 @@ A small table on the right goes whole to every task, so that the left side needs
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from ._codec import encode_key
 from ._column_types import UNKNOWN, common_type
 from ._errors import Error
 from ._exprs import KEY, VALUE, WHOLE, Call, Constant, Expr, Item, RowOf, one_or_tuple, pair
 from ._flow import Flow, Given, Merged, Node, Read, Through, as_list, listed
-from ._key_types import comparable
+from ._key_types import are_unknown, checker, comparable, novelty_test
 from ._plan import Expand, Shuffle
 from ._shapes import PairShape, RowShape, Shape, type_of_item
 from ._task import task
@@ -24,8 +23,6 @@ Names: TypeAlias = str | Sequence[str]
 On: TypeAlias = Names | Mapping[str, str]
 How: TypeAlias = Literal["inner", "left", "right", "full", "semi", "anti"]
 Row: TypeAlias = dict[str, Any]
-# From a key to the rows of the right side that have it.
-Matches: TypeAlias = Callable[[Any], Sequence[Row]]
 
 _SUFFIX = "_right"
 # The joins that keep a side's records without a match, and those that only filter the left side.
@@ -34,8 +31,7 @@ _KEEP_LEFT, _KEEP_RIGHT, _FILTERS = ("left", "full"), ("right", "full"), ("semi"
 _FIELDS, _NAME_BYTES = 20_000, 1_024
 
 
-@dataclass(frozen=True)
-class _Joiner:
+class _Joiner(NamedTuple):
     """Makes a join's records from those of its sides."""
 
     how: How
@@ -73,6 +69,8 @@ def key_names(
         lefts, rights = left_on, right_on
     else:
         raise Error("a join takes either `on`, or both `left_on` and `right_on`")
+    if any(map(callable, as_list(lefts) + as_list(rights))):
+        raise Error("a join takes the names of fields: make one first, as in with_columns(key=f)")
     mine, theirs = (list(map(str, as_list(names))) for names in (lefts, rights))
     if not mine or len(mine) != len(theirs):
         raise Error(f"a join needs as many fields on each side, not {mine} and {theirs}")
@@ -88,16 +86,15 @@ def join(
         return _join_rows(left, right, names, how, shuffle)
     if isinstance(left.shape, RowShape) or isinstance(right.shape, RowShape):
         raise Error('say which fields to join the rows by, as in join(other, on="id")')
-    key_type = type_of_item(left.shape, 0)
-    left_key, right_key = comparable(
-        "the keys", (KEY, key_type), (KEY, type_of_item(right.shape, 0))
-    )
+    key_type, other_type = type_of_item(left.shape, 0), type_of_item(right.shape, 0)
+    unchecked = "the keys" if are_unknown(key_type, other_type) else None
+    left_key, right_key = comparable("the keys", (KEY, key_type), (KEY, other_type))
     joiner = _Joiner(how, lambda k, a, b: (k, (a, b)), lambda k, a: (k, a), None, lambda _: None)
-    rights, lefts = _tagged(right, right_key, VALUE, False), _tagged(left, left_key, VALUE, True)
+    sides = (right, right_key, VALUE), (left, left_key, VALUE)
     shape = (
         left.shape if how in _FILTERS else PairShape(UNKNOWN if how in _KEEP_RIGHT else key_type)
     )
-    return _groups(rights, lefts, shuffle).through(_reducer(joiner, several=False), shape)
+    return _groups(sides, shuffle, unchecked).through(_reducer(joiner, False, unchecked), shape)
 
 
 def _join_rows(
@@ -108,6 +105,10 @@ def _join_rows(
     keys = [comparable(f"{a!r} and {b!r}", left.field(a), right.field(b)) for a, b in names]
     left_key, right_key = (one_or_tuple(list(side)) for side in zip(*keys, strict=True))
     several = len(names) > 1
+    unknown = [
+        f"{a!r} and {b!r}" for a, b in names if are_unknown(left.field(a)[1], right.field(b)[1])
+    ]
+    unchecked = ", or by ".join(unknown) or None
 
     blank_left = _blank(left, "left", how) if how in _KEEP_RIGHT else {}
     blank_right = _blank(right, "right", how) if how in _KEEP_LEFT else {}
@@ -121,13 +122,13 @@ def _join_rows(
     shape = _joined_shape(left.shape, right.shape, names, how)
     if looks_up(right, how, shuffle):
         rights = right.apply(pair(Call(partial(_checked, several), right_key), rest))
-        # A task puts `matches` among the keywords of this join's own `partial`.
-        look_up = partial(_look_up, joiner)
-        given = Given(rights.node, _index, look_up, "matches")
+        # A task puts `index` among the keywords of this join's own `partial`.
+        look_up = partial(_look_up, joiner, novelty_test() if unchecked else None)
+        given = Given(rights.node, partial(_Index, unchecked), look_up, "index")
         stage = Expand(Call(look_up, pair(left_key, WHOLE), ()))
         return Flow(Through(left.node, stage, (given,), replaces_shuffle=True), shape)
-    rights, lefts = _tagged(right, right_key, rest, False), _tagged(left, left_key, WHOLE, True)
-    return _groups(rights, lefts, shuffle).through(_reducer(joiner, several), shape)
+    sides = (right, right_key, rest), (left, left_key, WHOLE)
+    return _groups(sides, shuffle, unchecked).through(_reducer(joiner, several, unchecked), shape)
 
 
 def _beside(left: Flow, right: Flow, keys: Sequence[str]) -> Callable[[Any, Row, Row], Row]:
@@ -140,6 +141,11 @@ def _beside(left: Flow, right: Flow, keys: Sequence[str]) -> Callable[[Any, Row,
     if not both:
         return side_by_side
     return lambda key, row, other: side_by_side(key, row | {it: row.get(it) for it in both}, other)
+
+
+def filled_sides(how: How) -> list[int]:
+    """Those whose fields are `None` in a row without a match. The left is 0."""
+    return [side for side, hows in enumerate([_KEEP_RIGHT, _KEEP_LEFT]) if how in hows]
 
 
 def _blank(flow: Flow, side: str, how: How) -> Row:
@@ -173,7 +179,8 @@ def _joined_shape(left: Shape, right: Shape, names: list[tuple[str, str]], how: 
             a: common_type([types.get(a, UNKNOWN), right.columns.get(b, UNKNOWN)]) for a, b in names
         }
     others = _without([b for _, b in names], right.columns)
-    return RowShape(side_by_side(None, types, others), left.guessed or right.guessed)
+    both = side_by_side(None, types, others)
+    return RowShape(both, left.guessed or right.guessed, left.is_open or right.is_open)
 
 
 def looks_up(right: Flow, how: How, shuffle: Shuffle) -> bool:
@@ -206,13 +213,21 @@ def _can_match(key: Any, several: bool) -> bool:
     return key is not None and not (several and None in key)
 
 
-def _index(rights: Iterator[tuple[Any, Row]]) -> Matches:
-    pairs = [(key, row) for key, row in rights if key is not None]
-    encodes = any(_needs_encoding(key) for key, _ in pairs)
-    rows: dict[Any, list[Row]] = {}
-    for key, row in pairs:
-        rows.setdefault(encode_key(key) if encodes else key, []).append(row)
-    return lambda key: rows.get(encode_key(key) if encodes else key, ())
+class _Index:
+    """The rows of the right side, by their keys."""
+
+    def __init__(self, unchecked: str | None, rights: Iterator[tuple[Any, Row]]) -> None:
+        pairs = [pair for pair in rights if pair[0] is not None]
+        keys = [key for key, _ in pairs]
+        self.encodes = not {str, int}.issuperset(map(type, keys)) and any(
+            map(_needs_encoding, keys)
+        )
+        self.check = checker(unchecked or "", keys if unchecked else ())
+        rows: dict[Any, list[Row]] = {}
+        for key, row in pairs:
+            rows.setdefault(encode_key(key) if self.encodes else key, []).append(row)
+        # A tuple's items take one miss of the cache less to reach.
+        self.rows = dict(zip(rows, map(tuple, rows.values()), strict=True))
 
 
 def _needs_encoding(key: Any) -> bool:
@@ -222,12 +237,17 @@ def _needs_encoding(key: Any) -> bool:
     return key != key or (isinstance(key, datetime) and key.tzinfo is not None)
 
 
-def _look_up(joiner: _Joiner, key: Any, left: Row, matches: Matches) -> list[Row]:
-    return joiner.of_left(key, left, matches(key))
+def _look_up(
+    joiner: _Joiner, is_new: Callable[[Any], bool] | None, key: Any, left: Row, index: _Index
+) -> list[Row]:
+    matches = index.rows.get(encode_key(key) if index.encodes else key, ())
+    if not matches and is_new and is_new(key):
+        index.check(key)
+    return joiner.of_left(key, left, matches)
 
 
 def side_by_side(_: Any, left: Row, right: Row) -> Row:
-    row = left | right
+    row = {**left, **right}
     if len(row) < len(left) + len(right):
         row = dict(left)
         for name, value in right.items():
@@ -237,20 +257,44 @@ def side_by_side(_: Any, left: Row, right: Row) -> Row:
     return row
 
 
-def _tagged(flow: Flow, key: Expr, value: Expr, is_left: bool) -> Flow:
-    return flow.keyed(pair(key, pair(Constant(is_left), value)))
+def _groups(
+    sides: Sequence[tuple[Flow, Expr, Expr]], shuffle: Shuffle, unchecked: str | None
+) -> Flow:
+    """A key's values arrive in the order of the sources, so all those from the right come first.
+
+    `unchecked` names the keys if no side shows their types. Unlike keys would never meet, so each
+    task also sends an example of each type to one reducer, under the key `None`.
+    """
+    nodes = []
+    for is_left, (flow, key, value) in zip((False, True), sides, strict=True):
+        pairs = flow.keyed(pair(key, pair(Constant(is_left), value)))
+        nodes.append(
+            (pairs.through(Expand(Call(_with_examples(is_left)))) if unchecked else pairs).node
+        )
+    return Flow(Merged(tuple(nodes))).shuffled(shuffle, "join")
 
 
-def _groups(rights: Flow, lefts: Flow, shuffle: Shuffle) -> Flow:
-    """A key's values arrive in the order of the sources, so all those from the right come first."""
-    return Flow(Merged((rights.node, lefts.node))).shuffled(shuffle, "join")
+def _with_examples(is_left: bool) -> Callable[[Any], Any]:
+    is_new = novelty_test()
+    return lambda it: [it, (None, (None, (is_left, it[0])))] if is_new(it[0]) else it
 
 
-def _reducer(joiner: _Joiner, several: bool) -> Expand:
+def _reducer(joiner: _Joiner, several: bool, unchecked: str | None) -> Expand:
+    def without_examples(values: Iterator[tuple[bool | None, Any]]) -> Iterator[Any]:
+        examples: tuple[list[Any], list[Any]] = [], []
+        for is_left, value in values:
+            if is_left is None:
+                examples[value[0]].append(value[1])
+            else:
+                yield is_left, value
+        check = checker(str(unchecked), examples[0])
+        for key in examples[1]:
+            check(key)
+
     def reduce(key: Any, values: Iterator[tuple[bool, Any]]) -> Iterator[Any]:
         can_match, any_left = _can_match(key, several), False
         matches: list[Any] = []
-        for is_left, value in values:
+        for is_left, value in without_examples(values) if key is None else values:
             if is_left:
                 any_left = True
                 yield from joiner.of_left(key, value, matches)

@@ -2,23 +2,32 @@
 
 import json
 import math
+import sys
 from collections.abc import Callable, Mapping
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
 from ._times import with_all_digits
 
+_ADVICE = {timedelta: "take its .days or .total_seconds()", set: "make it a list, with sorted()"}
+
 
 def plain_text(value: Any) -> str:
-    """Of a number, a date or a time."""
-    if isinstance(value, date):
+    """Of a number, a date, a time or a UUID."""
+    if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, Decimal):
         return f"{value:f}"
-    if isinstance(value, int | float):
+    if isinstance(value, int | float) or is_uuid(value):
         return str(value)
-    raise TypeError(f"cannot write a {type(value).__name__} as JSON")
+    advice = _ADVICE.get(type(value), "turn it into a str, a number, a list or a dict")
+    raise TypeError(f"cannot write a {type(value).__name__}: {advice}")
+
+
+def is_uuid(value: Any) -> bool:
+    """A script that makes none need not import their module."""
+    return "uuid" in sys.modules and isinstance(value, sys.modules["uuid"].UUID)
 
 
 _dumps = json.JSONEncoder(

@@ -1,6 +1,6 @@
 """Refuses to join keys whose types can never be equal, such as `100` and `"100"`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -32,6 +32,7 @@ _FAMILIES = {
     WALL_CLOCK: "times without a zone",
     INSTANT: "times with a zone",
 }
+_OF_ONE_FAMILY = {str, bytes, bool, int, date, type(None)}
 
 
 def comparable(
@@ -39,7 +40,8 @@ def comparable(
 ) -> tuple[Expr, Expr]:
     """Both sides' keys. Unless their types plainly agree, one side's values are checked.
 
-    Text is the type that is trusted least: a column with no values at all has it too.
+    Text is the type that is trusted least: a column with no values at all has it too. Where
+    `are_unknown`, the join must use `checker`.
     """
     (left_key, left_type), (right_key, right_type) = left, right
     mine, theirs = _family_of_type(left_type), _family_of_type(right_type)
@@ -48,6 +50,53 @@ def comparable(
     if theirs and (mine is None or mine == _TEXT):
         return Call(_check(what, theirs), left_key), right_key
     return left_key, Call(_check(what, mine), right_key) if mine else right_key
+
+
+def are_unknown(*types: ColumnType) -> bool:
+    return not any(map(_family_of_type, types))
+
+
+def checker(what: str, others: Iterable[Any]) -> Callable[[Any], None]:
+    """Refuses a key if the other side's, or their items at one place, are all of an unlike type."""
+    found: dict[int, set[str | None]] = {}
+    for families in set(map(_families, others)):
+        for place, family in enumerate(families):
+            found.setdefault(place, set()).add(family)
+    checks = {}
+    for place, each in found.items():
+        # Some floats and decimals are whole numbers.
+        own = each - {None} - ({_WHOLE} if each & {_FLOAT, _DECIMAL} else set())
+        if len(own) == 1:
+            checks[place] = _check(what, str(own.pop()))
+
+    def check(key: Any) -> None:
+        for place, part in enumerate(key if type(key) is tuple else (key,)):
+            if place in checks:
+                checks[place](part)
+
+    return check
+
+
+def novelty_test() -> Callable[[Any], bool]:
+    """Tells whether a key would show `checker` a type that no key before it did."""
+    settled, seen = set[Any](), set[Any]()
+
+    def is_new(key: Any) -> bool:
+        classes = tuple(map(type, key)) if type(key) is tuple else type(key)
+        if classes in settled:
+            return False
+        if _OF_ONE_FAMILY.issuperset(classes if isinstance(classes, tuple) else [classes]):
+            settled.add(classes)
+        if (families := _families(key)) in seen:
+            return False
+        seen.add(families)
+        return True
+
+    return is_new
+
+
+def _families(key: Any) -> tuple[str | None, ...]:
+    return tuple(map(_family_of_value, key if type(key) is tuple else [key]))
 
 
 def _agree(a: str, b: str) -> bool:

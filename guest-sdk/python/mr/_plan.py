@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeAlias
 
 from ._column_types import JSON, ColumnType
 from ._exprs import Call, Expr
-from ._observed import Observer
+from ._observer import Observer
 from ._places import Place, current
 from ._relation import Relation
 

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ._column_types import UNKNOWN, ColumnType
+from ._column_types import TEXT, UNKNOWN, ColumnType, TableColumn
 from ._exprs import Call
 from ._flow import Flow, Node, Queried, Stored, Through
-from ._observed import ObservedRows, Observer, read_notes
+from ._names import find
+from ._observed import ObservedRows, read_notes
+from ._observer import Observer
 from ._places import Place, building
 from ._plan import Apply, Input
 from ._recipes import Names, Recipe, fields_wanted, in_order
 from ._relation import DEEPEST, Relation, described
-from ._shapes import RowShape
+from ._scalars import Scalar
+from ._shapes import RowShape, is_open
+from ._source_code import fields_spelled
 
 
 @dataclass(frozen=True)
@@ -87,16 +92,54 @@ class Planner:
 
     def observe(self, flow: Flow) -> tuple[Flow, ObservedRows | None]:
         """The same records, stored, and what they turned out to be."""
+        hints = self._hints(flow)
+        if isinstance(flow.node, Stored) and flow.node.observer:
+            number = list(self.observed.values()).index(flow.node)
+            return flow, read_notes(self.facts.notes[number], hints)
         if flow.node not in self.observed:
-            observer = Observer()
+            observer = Observer(hints)
             self.observed[flow.node] = Stored(Through(flow.node, Apply(Call(observer))), observer)
         number = list(self.observed).index(flow.node)
         if number == len(self.facts.notes):
             raise Unsettled
-        # A function whose source does not show its fields most likely passes on those it gets.
-        stated = self.table_types if flow.shape is None else stated_types(flow)
-        seen = read_notes(self.facts.notes[number], stated)
+        seen = read_notes(self.facts.notes[number], hints)
         return Flow(self.observed[flow.node], flow.shape), seen
+
+    def _hints(self, flow: Flow) -> dict[str, ColumnType]:
+        """A function whose source does not show its fields most likely passes on those it gets."""
+        if not isinstance(flow.shape, RowShape):
+            return dict(self.table_types)
+        copied = {
+            name: self.table_types.get(it.copies or "") for name, it in flow.shape.columns.items()
+        }
+        return {name: it for name, it in copied.items() if it} | stated_types(flow)
+
+    def likely_columns(self, flow: Flow) -> list[TableColumn]:
+        """For records that turned out to be none, so that only the script can show their fields."""
+        hints, call = self._hints(flow), flow.last_call()
+        spelled = (
+            flow.shape.columns
+            if isinstance(flow.shape, RowShape)
+            else call and fields_spelled(call)
+        )
+        names = [it for name in spelled or [None] for it in (hints if name is None else [name])]
+        return [
+            TableColumn(it, hints.get(it, TEXT), is_blank=it not in hints)
+            for it in dict.fromkeys(names)
+        ]
+
+    def with_fields(self, flow: Flow, keys: list[str]) -> Flow:
+        """With the fields that its rows turn out to have, if the script does not show them."""
+        if not is_open(flow.shape) or not self.facts.can_revise:
+            return flow
+        stored, seen = self.observe(flow)
+        if seen is None:
+            return stored
+        columns = [it.column for it in seen.fields.values()] or self.likely_columns(flow)
+        hints = self._hints(flow)
+        types = {it.name: it.type if hints.get(it.name) == it.type else UNKNOWN for it in columns}
+        lacking = {it: UNKNOWN for it in keys if not seen.fields and find(types, it) not in types}
+        return replace(stored, shape=RowShape(types | lacking, guessed=True))
 
     def as_table(self, flow: Flow) -> Flow:
         """With a relation, if the records are all rows of the same fields. The query runtime only
@@ -110,13 +153,13 @@ class Planner:
         (stored, seen), stated = self.observe(flow), stated_types(flow)
         if not seen or not seen.fields or not seen.are_alike:
             return stored
-        columns = []
+        columns, hints = [], self._hints(flow)
         for name, it in seen.fields.items():
-            own = stated.get(name)
+            own = it.column.type if it.column.type == hints.get(name) else stated.get(name)
             carried = ColumnType("object", parts=(own,) if own else ())
             is_held = it.is_exact and own in (None, it.column.type) and not it.column.is_blank
             columns.append(it.column if is_held else it.column._replace(type=carried, doubt=None))
-        return replace(Flow.of(stored_records(stored, columns)), node=stored.node)
+        return replace(Flow.of(stored_records(stored, columns, seen.fields)), node=stored.node)
 
 
 def stated_types(flow: Flow) -> dict[str, ColumnType]:
@@ -124,8 +167,23 @@ def stated_types(flow: Flow) -> dict[str, ColumnType]:
     return {name: it for name, it in types.items() if it != UNKNOWN}
 
 
-def stored_records(flow: Flow, columns: list[Any]) -> Relation:
-    """For dicts whose values the runtime can read as these columns."""
+def stored_records(flow: Flow, columns: list[TableColumn], as_given: Container[str]) -> Relation:
+    """For dicts whose values the runtime can read as these columns.
+
+    It reads a `datetime` only in microseconds. So a time that is `as_given` is converted after.
+    """
     node = flow.node if isinstance(flow.node, Stored) else Stored(flow.node)
-    details = {"columns": described(columns), "holds": "records"}
-    return Relation("Stored", details, tuple(columns), source=node)
+    read = [
+        it._replace(type=it.type.widened())
+        if it.type.word == "timestamp" and it.name in as_given
+        else it
+        for it in columns
+    ]
+    rows = Relation(
+        "Stored", {"columns": described(read), "holds": "records"}, tuple(read), source=node
+    )
+    if read == columns:
+        return rows
+    pairs = zip(rows.scalars, columns, strict=True)
+    values = [it if it.type == to.type else Scalar("convert", to.type, it) for it, to in pairs]
+    return rows.then("Project", columns, values=values)

@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from ._cells import column_printer, parser
+from ._column_types import ColumnType
 from ._errors import Reject
 from ._names import LooseRow
 from ._plan import Input, InputField, Pairs, Rows
@@ -36,11 +37,16 @@ def as_pair(record: Any) -> tuple[Any, Any]:
     raise TypeError(f"expected a (key, value) pair, got {record!r:.80}; {advice}")
 
 
+def _plain(of: ColumnType) -> ColumnType:
+    """For the native loop, which prints the usual values of the usual types itself."""
+    return of if of.is_python_json else of.widened()
+
+
 class PairLayout:
     """How records become the two columns of a job's output."""
 
     def __init__(self, output: Pairs) -> None:
-        self.words = [output.key.widened().word, output.value.widened().word]
+        self.types = [_plain(output.key), _plain(output.value)]
         self.printers = [
             column_printer("the key", output.key, inferred=False),
             column_printer("the value", output.value, inferred=False),
@@ -61,7 +67,7 @@ class RowLayout:
 
     def __init__(self, output: Rows) -> None:
         self.names = [name for name, _ in output.columns]
-        self.words = [of.widened().word for _, of in output.columns]
+        self.types = [_plain(of) for _, of in output.columns]
         self.inferred = output.inferred
         self.printers = [
             column_printer(f"the column {name!r}", of, output.inferred)

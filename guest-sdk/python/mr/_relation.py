@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from . import _scalars as scalars
@@ -44,12 +45,16 @@ class Relation:
         columns = self.columns if columns is None else columns
         return Relation(operation, details, tuple(columns), (self,), is_apart)
 
-    def place_of(self, name: str) -> int:
-        names = [it.name for it in self.columns]
-        return names.index(find(names, name))
+    @cached_property
+    def named(self) -> dict[str, Scalar]:
+        return {it.name: value for it, value in zip(self.columns, self.scalars, strict=True)}
 
+    @cached_property
     def scalars(self) -> list[Scalar]:
         return [scalars.column(place, it.type) for place, it in enumerate(self.columns)]
+
+    def place_of(self, name: str) -> int:
+        return int(self.named[find(self.named, name)].detail)
 
     def suits_verbs(self) -> bool:
         """Whether each value reaches Python as it would from its table."""

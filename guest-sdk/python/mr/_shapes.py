@@ -13,6 +13,8 @@ class RowShape:
     columns: Mapping[str, ColumnType]
     #: It was read off a function's source, so that only the rows themselves can prove it wrong.
     guessed: bool = False
+    #: The rows went to code that could not be read, and which may have added or removed fields.
+    is_open: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,11 @@ class PlainShape:
 
 # `None` if nothing is known.
 Shape: TypeAlias = RowShape | PairShape | PlainShape | None
+
+
+def is_open(shape: Shape) -> bool:
+    """Whether only the records themselves can tell their fields."""
+    return shape is None or (isinstance(shape, RowShape) and shape.is_open)
 
 
 def type_of_item(shape: Shape, key: object) -> ColumnType:
@@ -59,7 +66,8 @@ def merged_shape(shapes: list[Shape]) -> Shape:
         name: common_type([row.columns[name] for row in rows if name in row.columns])
         for name in names
     }
-    return RowShape(types, any(row.guessed or len(row.columns) < len(names) for row in rows))
+    guessed = any(row.guessed or len(row.columns) < len(names) for row in rows)
+    return RowShape(types, guessed, any(map(is_open, rows)))
 
 
 def _widened(shape: Shape) -> Shape:
@@ -72,5 +80,5 @@ def _widened(shape: Shape) -> Shape:
 
 def without_types(shape: Shape) -> Shape:
     if isinstance(shape, RowShape):
-        return RowShape(dict.fromkeys(shape.columns, UNKNOWN), guessed=True)
+        return replace(shape, columns=dict.fromkeys(shape.columns, UNKNOWN), guessed=True)
     return PairShape(guessed=shape.guessed) if isinstance(shape, PairShape) else None

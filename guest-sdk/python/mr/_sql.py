@@ -29,7 +29,7 @@ from ._planner import Planner, stated_types, stored_records
 from ._recipes import Recipe
 from ._relation import Relation, described
 from ._scalars import FALSE, Scalar
-from ._shapes import PairShape, PlainShape, RowShape
+from ._shapes import PairShape, PlainShape, RowShape, is_open
 from ._single import Value
 from ._source_code import type_returned
 from ._stream import Stream
@@ -143,8 +143,8 @@ def _table(plan: Planner, name: str, flow: Flow) -> Relation:
             columns[it] = found.column._replace(type=own)
             if found.is_readable and seen.are_alike and own == found.column.type:
                 readable.add(it)
-        blank = {it: TableColumn(it, TEXT, is_blank=True) for it in names}
-        columns = blank | columns
+        if not seen.fields or not is_open(flow.shape):
+            columns = {it.name: it for it in plan.likely_columns(flow)} | columns
     elif not names or len(columns) < len(names):
         unknown = listed(it for it in names if it not in stated) or "its fields"
         raise Error(
@@ -154,7 +154,7 @@ def _table(plan: Planner, name: str, flow: Flow) -> Relation:
         )
     if others := {it: column.type for it, column in columns.items() if it not in readable}:
         flow = flow.apply(Call(lambda row: {**row, **_cells(others, row)}))
-    return stored_records(flow, list(columns.values()))
+    return stored_records(flow, list(columns.values()), readable)
 
 
 def _cells(types: dict[str, ColumnType], row: dict[str, Any]) -> dict[str, Any]:
@@ -168,8 +168,12 @@ def _cell(of: ColumnType, value: Any) -> Any:
             return None
         case "json", _:
             return printer(UNKNOWN)(value).decode()
-        case "text", str():
-            return str(value)
+        case "text" | "time" | "uuid", _ if of.word != "text" or isinstance(value, str):
+            return printer(TEXT)(value).decode()
+        case "integer", int():
+            return int(value)
+        case "decimal", Decimal() if of.rounds:
+            return Decimal(printer(of)(value).decode())
         case "decimal" | "unsigned", int():
             return Decimal(value)
         case "timestamp", datetime() if bool(value.tzinfo) == ("utc" in of.arguments):

@@ -23,7 +23,7 @@ from ._planner import Planner
 from ._recipes import Recipe, measured, reading
 from ._shapes import common_shape, merged_shape, without_types
 from ._single import Value
-from ._source_code import shape_given
+from ._source_code import shape_given, shape_left
 from ._steps import name_of
 
 Function = Callable[..., Any]
@@ -125,9 +125,32 @@ class Stream(Finished):
     def _on_pairs(self, verb: Function, *arguments: Any) -> Stream:
         return Stream(self._pairs)._then(verb, None, *arguments)
 
+    def _aggregated(
+        self,
+        forms: tuple[Function, Function],
+        keys: Mapping[str, Field],
+        aggregates: Mapping[str, Aggregate],
+        arguments: Callable[[Any, Any], tuple[Any, ...]],
+        **uses: Any,
+    ) -> Stream:
+        """As `_then`, with the `arguments` for the keys and the aggregates."""
+
+        def made(plan: Planner, flow: Flow, *given: Any) -> tuple[Flow, Flow]:
+            records = forms[0](flow, *arguments(*given))
+            return records, _tables.or_else(plan, records, forms[1], [flow], *arguments(*given))
+
+        def build(plan: Planner) -> Flow:
+            records, best = made(plan, flow := plan.flow(self._recipe), keys, aggregates)
+            may_move = best is records and self._layout == Shuffle()
+            table = may_move and _table_aggregates.after_python(plan, flow, keys, aggregates)
+            return made(plan, *table)[1] if table else best
+
+        return Stream(Recipe(build, (self._recipe,), **uses))
+
     def _value(self, aggregate: Aggregate) -> Value:
-        verbs, reads = (_aggregate.of_all, _table_aggregates.of_all), measured([aggregate])
-        return Value(self._then(*verbs, aggregate, reads=reading(reads)))
+        forms, reads = (_aggregate.of_all, _table_aggregates.of_all), reading(measured([aggregate]))
+        own = {"value": aggregate}
+        return Value(self._aggregated(forms, {}, own, lambda _, it: (it["value"],), reads=reads))
 
     # One record at a time.
 
@@ -147,7 +170,7 @@ class Stream(Finished):
         """Keeps the records for which `test(record)` is true."""
 
         def keep(flow: Flow, call: Call, sides: tuple[Given, ...]) -> Flow:
-            return flow.through(Keep(call), flow.shape, sides)
+            return flow.through(Keep(call), shape_left(call, flow.shape), sides)
 
         return self._calling(test, given, keep, _tables.keep, passes=True)
 
@@ -356,6 +379,8 @@ class Stream(Finished):
 
         def build(plan: Planner) -> Flow:
             flows = list(map(plan.flow, recipes))
+            for side in _join.filled_sides(how) if keys else ():
+                flows[side] = plan.with_fields(flows[side], [it[side] for it in keys or ()])
             if keys is None or layout != Shuffle():
                 return _join.join(flows[0], flows[1], keys, how, layout)
             is_lookup = _join.looks_up(flows[1], how, layout)
@@ -448,9 +473,9 @@ class Stream(Finished):
 
     def agg(self, **aggregates: Aggregate) -> Value:
         """A dict of several results, as in `agg(n="count", total=("amount", "sum"))`."""
-        verbs = _aggregate.several_of_all, _table_aggregates.several_of_all
+        forms = _aggregate.several_of_all, _table_aggregates.several_of_all
         reads = reading(measured(aggregates.values()))
-        return Value(self._then(*verbs, aggregates, reads=reads))
+        return Value(self._aggregated(forms, {}, aggregates, lambda _, it: (it,), reads=reads))
 
     def gather(self, build: Callable[[Iterator[Any]], Any] = list) -> Value:
         """One value that `build` makes of all the records, in one task."""

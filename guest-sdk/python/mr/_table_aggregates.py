@@ -1,19 +1,27 @@
 """Aggregates of typed rows, as operations of the query runtime. See `_tables`."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
 from . import _scalars as scalars
 from ._aggregate import Aggregate, How, Quantile, from_list, mean, result_type
 from ._column_types import FLOAT, INTEGER, ColumnType, TableColumn
+from ._columns import select
 from ._exprs import WHOLE, Call, Expr, Item, RowOf, TupleOf
 from ._flow import Field, Flow
+from ._folds import EXACT
 from ._plan import Shuffle
+from ._planner import Planner
 from ._relation import Relation
 from ._scalars import Scalar
 from ._shapes import PlainShape, RowShape
 from ._tables import Values, grouped, need
+from ._values import digits, family
+
+# A float tells apart all decimals of this many digits, and the points halfway between them.
+_FLOAT_DIGITS = 14
 
 
 class _Groups:
@@ -50,6 +58,13 @@ class _Groups:
         if how == "mean" and value.type.word == "decimal":
             parts = self.keep(f"{name}\0sum", self.sum(value)), self.keep(name, self.count(value))
             self.fields[name] = Call(mean, TupleOf(parts), ())
+        elif (
+            how == "median"
+            and family(value.type) == "decimal"
+            and sum(digits(value.type)) <= _FLOAT_DIGITS
+        ):
+            middle = self.keep(name, self.work_out(how, scalars.to_float(value), FLOAT))
+            self.fields[name] = Call(partial(_exact_median, digits(value.type)[1]), middle)
         elif result := self.result(value, how):
             self.fields[name] = self.keep(name, result, doubt if how in ("first", "last") else None)
         else:
@@ -76,12 +91,15 @@ class _Groups:
         if how in ("min", "max"):
             self.values.key(value)
             return self.work_out(how, _without_nan(value), value.type)
-        if how == "std" and is_real:
-            return self.work_out(how, scalars.cast(value, FLOAT), FLOAT)
-        if is_real and (how == "median" or isinstance(how, Quantile)):
-            function = {"quantile": how.fraction} if isinstance(how, Quantile) else how
-            return self.work_out(function, _without_nan(scalars.cast(value, FLOAT)), FLOAT)
-        return None
+        is_decimal = family(value.type) == "decimal"
+        number = scalars.to_float(value) if is_decimal else scalars.cast(value, FLOAT)
+        if how == "std" and (is_real or is_decimal):
+            return self.work_out(how, number, FLOAT)
+        if isinstance(how, Quantile) and (is_real or is_decimal):
+            return self.work_out({"quantile": how.fraction}, _without_nan(number), FLOAT)
+        return (
+            self.work_out(how, _without_nan(number), FLOAT) if how == "median" and is_real else None
+        )
 
     def count(self, value: Scalar) -> Scalar:
         return self.work_out("count", value, INTEGER)
@@ -116,6 +134,12 @@ def _without_nan(value: Scalar) -> Scalar:
     return scalars.choose(scalars.is_missing(value), scalars.cast(_constant(None), FLOAT), value)
 
 
+def _exact_median(places: int, middle: float | None) -> Decimal | None:
+    if middle is None:
+        return None
+    return EXACT.divide(EXACT.scaleb(round(2 * middle * 10**places), -places), 2)
+
+
 def _of_list(how: How, values: list[Any] | None) -> Any:
     return from_list(how, values or [])
 
@@ -139,3 +163,26 @@ def of_all(rows: Relation, aggregate: Aggregate) -> Flow:
     flow = several_of_all(rows, {"value": aggregate})
     assert isinstance(flow.shape, RowShape)
     return flow.apply(Item("value", WHOLE), PlainShape(flow.shape.columns["value"]))
+
+
+def after_python(
+    plan: Planner, flow: Flow, keys: Mapping[str, Field], aggregates: Mapping[str, Aggregate]
+) -> tuple[Flow, dict[str, Field], dict[str, Aggregate]] | None:
+    """Just the values in use as a table, with the same keys and aggregates in terms of that.
+
+    For an aggregate that needs all of a group's values, the runtime is worth one more pass.
+    """
+    hows = [it[1] for it in aggregates.values() if not isinstance(it, str)]
+    if not any(
+        it in ("count_distinct", "median", "std") or isinstance(it, Quantile) for it in hows
+    ):
+        return None
+    if not (plan.facts.has_runtime and plan.facts.can_revise and plan.table_types):
+        return None
+    fields, own = dict(keys), dict(aggregates)
+    for name, it in aggregates.items():
+        if not isinstance(it, str) and it[0] is not None:
+            fields[name], own[name] = it[0], (name, it[1])
+        elif not isinstance(it, str) and it[1] != "count":
+            return None
+    return plan.as_table(select(flow, fields)), {name: name for name in keys}, own

@@ -56,7 +56,7 @@ class Values:
     def of(self, field: Field | None, for_sum: bool = False) -> Any:
         """A scalar; or from a function, a tuple or a dict of them."""
         if isinstance(field, str):
-            return self.rows.scalars()[self.rows.place_of(field)]
+            return self.rows.scalars[self.rows.place_of(field)]
         if isinstance(field, Constant):
             need(value := scalars.constant(field.value))
             return value
@@ -98,9 +98,12 @@ class Values:
 
     def column(self, name: str, value: Scalar) -> TableColumn:
         """Doubted text stays doubted, and so can only be passed through."""
+        if (
+            value.op == "column"
+            and (own := self.rows.columns[int(value.detail)]).type == value.type
+        ):
+            return own if own.name == name else own._replace(name=name)
         sources = [self.rows.columns[place] for place in scalars.columns_of(value)]
-        if len(sources) == 1 and value == self.of(sources[0].name):
-            return sources[0]._replace(name=name)
         need(value.type.word != "null")
         need(value.type.word != "text" or not any(it.doubt for it in sources))
         return TableColumn(name, value.type)
@@ -139,10 +142,6 @@ def sort_key(value: Scalar, descending: bool = False) -> dict[str, Any]:
     return {"value": value, "descending": descending, "nulls_first": nulls_first}
 
 
-def _named(rows: Relation) -> dict[str, Scalar]:
-    return {it.name: value for it, value in zip(rows.columns, rows.scalars(), strict=True)}
-
-
 def keep(rows: Relation, call: Call) -> Flow:
     values = Values(rows)
     test = values.translated(translate_test(call, rows.columns))
@@ -163,12 +162,12 @@ def select(rows: Relation, fields: Mapping[str, Field]) -> Flow:
 
 def with_column(rows: Relation, name: str, field: Field) -> Flow:
     values = Values(rows)
-    return Flow.of(values.project(_named(rows) | {name: values.one(field)}))
+    return Flow.of(values.project(rows.named | {name: values.one(field)}))
 
 
 def rename(rows: Relation, new_names: Mapping[str, str | None]) -> Flow:
     """A field whose new name is `None` is dropped."""
-    named = _named(rows)
+    named = rows.named
     new_names = {find(named, old): new for old, new in new_names.items()}
     pairs = [(new_names.get(name, name), value) for name, value in named.items()]
     return Flow.of(Values(rows).project({name: it for name, it in pairs if name is not None}))
@@ -203,7 +202,7 @@ def _common(types: list[ColumnType]) -> ColumnType:
 
 
 def _converted(rows: Relation, columns: Sequence[TableColumn]) -> Relation:
-    values = [scalars.cast(it, to.type) for it, to in zip(rows.scalars(), columns, strict=True)]
+    values = [scalars.cast(it, to.type) for it, to in zip(rows.scalars, columns, strict=True)]
     return rows.then("Project", columns, values=values)
 
 
@@ -217,7 +216,7 @@ def join(
     both = Relation("Join", {"how": how, "keys": keys}, columns, (left, right), is_apart)
     if how in ("semi", "anti"):
         return Flow.of(both)
-    made = list(zip(columns, both.scalars(), strict=True))
+    made = list(zip(columns, both.scalars, strict=True))
     lefts, rights = made[: len(left.columns)], made[len(left.columns) :]
     for a, b in places if how in ("right", "full") else ():
         (mine, own), (theirs, other) = lefts[a], rights[b]
@@ -233,7 +232,7 @@ def join(
 
 def _join_keys(left: Relation, a: int, right: Relation, b: int) -> list[Scalar]:
     """Both in one type. Numbers match by value, whatever their digits."""
-    keys = [Values(left).key(left.scalars()[a]), Values(right).key(right.scalars()[b])]
+    keys = [Values(left).key(left.scalars[a]), Values(right).key(right.scalars[b])]
     words = {it.type.word for it in keys}
     if keys[0].type == keys[1].type:
         return keys
@@ -262,12 +261,12 @@ def limit(rows: Relation, n: int) -> Flow:
 def distinct(rows: Relation, by: Fields | None, shuffle: Shuffle) -> Flow:
     need(shuffle == Shuffle() and rows.columns)
     values = Values(rows)
-    keys = [values.key(it) for it in (rows.scalars() if by is None else values.several(by))]
-    others = [it for it in rows.scalars() if it not in keys]
+    keys = [values.key(it) for it in (rows.scalars if by is None else values.several(by))]
+    others = [it for it in rows.scalars if it not in keys]
     firsts = [{"function": "first_row", "value": it, "gives": it.type} for it in others]
     made = [*keys, *others]
     groups = grouped(values.checked(), keys, firsts)
-    picked = [groups.scalars()[made.index(it)] for it in rows.scalars()]
+    picked = [groups.scalars[made.index(it)] for it in rows.scalars]
     return Flow.of(groups.then("Project", rows.columns, values=picked))
 
 
@@ -291,7 +290,7 @@ def top(
     keys = [sort_key(ranks[0], largest)]
     for rank in ranks[1:]:
         keys += [sort_key(scalars.is_missing(rank)), sort_key(rank, largest)]
-    keys += [sort_key(values.ordered(it)) for it in rows.scalars()]
+    keys += [sort_key(values.ordered(it)) for it in rows.scalars]
     has_rank = scalars.negate(scalars.is_missing(ranks[0]))
     ranked = values.checked().then("Filter", test=has_rank, raises=FALSE)
     return Flow.of(ranked.then("Top", groups=partition, keys=keys, rows=n))

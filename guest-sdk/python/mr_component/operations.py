@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from wit_world.imports import operations as wit
 
 from mr._exprs import Call, Expr, Item, RowOf, TupleOf
-from mr._observed import Observer
+from mr._observer import Observer
 from mr._places import Place
 from mr._plan import Expand, Keep, Stage, Step, Work
 from mr._task import printable

@@ -116,12 +116,7 @@ impl<'py> FieldReader<'py> {
                     false => Value::big(number.into()),
                 }
             }
-            // The float with the same digits, so that a stored 0.1 equals `0.1`.
-            Type::Float32 => {
-                let mut buffer = zmij::Buffer::new();
-                let digits = buffer.format(f32::from_le_bytes(array.value(row)));
-                Value::float(digits.parse().expect("a float's text is a float"))
-            }
+            Type::Float32 => Value::float(widened(f32::from_le_bytes(array.value(row)))),
             Type::Decimal { is_wide: false, scale } => {
                 Decimal { units: i128::from_le_bytes(array.value(row)), exponent: -(scale as i32) }
                     .value()
@@ -190,6 +185,11 @@ impl<'py> FieldReader<'py> {
     fn in_range(&self, time: Option<Value>) -> PyResult<Value> {
         time.map_or_else(|| Err(PyErr::from_value(self.out_of_range.call0()?)), Ok)
     }
+}
+
+/// The float with the same digits, so that a stored 0.1 equals `0.1`.
+pub fn widened(number: f32) -> f64 {
+    zmij::Buffer::new().format(number).parse().expect("a float's text is a float")
 }
 
 /// A dict with the `names` that [`constants::row_keys`] gave.

@@ -63,8 +63,9 @@ impl Expr {
             ),
             _ => {
                 let function = expr.getattr("function")?;
-                if function.is_exact_instance(sdk!(expr.py(), "_observed", "Observer")) {
-                    return Ok(Expr::Observed(Call::new(expr)?.into(), Box::default()));
+                if function.is_exact_instance(sdk!(expr.py(), "_observer", "Observer")) {
+                    let forms = RefCell::new(Forms::new(&function)?);
+                    return Ok(Expr::Observed(Call::new(expr)?.into(), forms.into()));
                 }
                 let is_order = function.is_exact_instance(class!("functools", "partial"))
                     && function.getattr("func")?.is(sdk!(expr.py(), "_order", "in_memory"));

@@ -3,20 +3,29 @@
 use crate::bytes;
 use crate::column::{self, BATCH_BYTES, Field, Pairs};
 use crate::instructions::iterators::items_of;
+use crate::library::dates;
 use crate::library::format::PLAIN_FLOATS;
 use crate::python::{self, Object, each};
-use crate::values::{DictClass, Value, constants, fetched, time};
+use crate::values::{self, Decimal, DictClass, Value, constants, fetched, text, time};
 use crate::{host, key};
 use mr_guest::progress;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use std::io::Write;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Text,
+    Bool,
     Int,
     Float,
+    Decimal {
+        scale: i32,
+    },
     Date,
+    Time {
+        utc: bool,
+    },
     /// JSON, for a type that is not known.
     Any,
     Other,
@@ -37,12 +46,16 @@ pub struct Output<'py> {
 impl<'py> Output<'py> {
     pub fn new(layout: &Object<'py>) -> PyResult<Self> {
         progress::show_to_host();
-        let kinds = each(layout, "words", |word| {
-            Ok(match word.extract()? {
+        let kinds = each(layout, "types", |of| {
+            let arguments: Vec<String> = of.getattr("arguments")?.extract()?;
+            Ok(match of.getattr("word")?.extract()? {
                 "text" => Kind::Text,
+                "boolean" => Kind::Bool,
                 "integer" => Kind::Int,
                 "float" => Kind::Float,
+                "decimal" => Kind::Decimal { scale: arguments[1].parse()? },
                 "date" => Kind::Date,
+                "timestamp" => Kind::Time { utc: arguments.len() > 1 },
                 "unknown" => Kind::Any,
                 _ => Kind::Other,
             })
@@ -139,11 +152,52 @@ fn print_common(kind: Kind, value: Value, cell: &mut Vec<u8>) -> Option<()> {
         bytes::append(itoa::Buffer::new().format(number).as_bytes(), cell);
     } else if let Some(number) = value.as_float() {
         matches!(kind, Kind::Text | Kind::Float | Kind::Any).then_some(())?;
-        (number == 0.0 || PLAIN_FLOATS.contains(&number.abs())).then_some(())?;
-        cell.extend_from_slice(zmij::Buffer::new().format_finite(number).as_bytes());
+        if number == 0.0 || PLAIN_FLOATS.contains(&number.abs()) {
+            cell.extend_from_slice(zmij::Buffer::new().format_finite(number).as_bytes());
+        } else {
+            print_small(number, cell)?;
+        }
+    } else if let (Kind::Text | Kind::Date, Some(day)) = (kind, value.as_date()) {
+        key::write_date(time::date_of(day), cell);
     } else {
-        matches!(kind, Kind::Text | Kind::Date).then_some(())?;
-        key::write_date(time::date_of(value.as_date()?), cell);
+        let text = text::build(|out| print_other(kind, value, out))?;
+        bytes::append(text.as_text()?.as_bytes(), cell);
     }
     Some(())
+}
+
+/// Python gives an exponent at least two digits.
+#[inline(never)]
+fn print_small(number: f64, cell: &mut Vec<u8>) -> Option<()> {
+    (number.abs() < PLAIN_FLOATS.start).then_some(())?;
+    write!(cell, "{number:e}").ok()?;
+    if cell[cell.len() - 2] == b'-' {
+        cell.insert(cell.len() - 1, b'0');
+    }
+    Some(())
+}
+
+#[inline(never)]
+fn print_other(kind: Kind, value: Value, out: &mut text::Writer) -> Option<()> {
+    match (kind, value.kind()) {
+        (Kind::Text | Kind::Bool | Kind::Any, values::Kind::Bool) => {
+            Some(out.push(if value == Value::TRUE { "true" } else { "false" }))
+        }
+        (Kind::Text | Kind::Any, values::Kind::Decimal) => value.as_decimal()?.write(out),
+        (Kind::Decimal { scale }, values::Kind::Decimal) => {
+            let number = value.as_decimal().filter(|it| it.exponent >= -scale)?;
+            Decimal { units: number.units_at(-scale)?, exponent: -scale }.write(out)
+        }
+        (Kind::Text, values::Kind::Time) => dates::write_iso(out, value, 'T', "auto"),
+        (Kind::Any, values::Kind::Date | values::Kind::Time) => {
+            out.push("\"");
+            dates::write_iso(out, value, 'T', "auto").map(|()| out.push("\""))
+        }
+        (Kind::Time { utc }, values::Kind::Time) => {
+            let time = value.as_time().filter(|it| it.offset == utc.then_some(0))?;
+            dates::write_iso(out, time::Time { offset: None, ..time }.value(), 'T', "auto")?;
+            Some(out.push(if utc { "Z" } else { "" }))
+        }
+        _ => None,
+    }
 }

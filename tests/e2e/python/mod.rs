@@ -8,6 +8,7 @@ mod hostile;
 mod interpreter;
 mod jobs;
 pub mod manual;
+mod results;
 mod scripts;
 mod sql;
 mod starting;

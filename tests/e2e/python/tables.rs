@@ -355,6 +355,9 @@ fn long_chains_and_many_tables_meet_no_limit() {
     for end in ["t.sum('id')", "t.map(lambda r: hash(r['id'])).sum()"] {
         assert_eq!(quick(&dir, &format!("{chain}job = {end}"), "t.csv").text(), "906\n");
     }
+    let wide = "for n in range(300):\n    t = t.with_columns(**{f'c{n}': lambda r, n=n: r['id'] / 2 + n})\n\
+                job = t.limit(1)";
+    assert!(quick(&dir, wide, "t.csv").text().ends_with(",298.5,299.5\n"));
     let inputs: String = (0..50).map(|at| format!(" --input t{at}=t.csv")).collect();
     let joins = "for at in range(50):\n    \
                      t = t.join(mr.table(f't{at}').select('id', **{f'n{at}': 'id'}), on='id')\n\

@@ -199,6 +199,36 @@ class Chains(unittest.TestCase):
             for chain, got, expected in zip(chains, ours, plain, strict=True):
                 self.assertEqual(got, expected, (seed, chain.source))
 
+    def test_times_and_decimals_are_folded_and_written_as_the_plain_evaluator_does(self):
+        script = f"""{HEAD}
+def rows(_):
+    east, times = timezone(timedelta(hours=1)), [datetime.min, datetime(1969, 1, 1, 0, 0, 0, 50)]
+    for n, at in enumerate([*times, datetime.max]):
+        utc, local = at.replace(tzinfo=UTC), datetime(2026, 1, 1 + n, tzinfo=[east, UTC][n % 2])
+        small, exact = 1.5 * 10.0 ** (-5 - 3 * n), Decimal("-1.25").scaleb(-2 * n)
+        yield dict(at=at, utc=utc, local=local, day=at.date(), f=small, d=exact, b=n > 0)
+made = mr.lines().map(rows)
+types = dict(at=datetime, utc=UTC, local=UTC, day=date, f=float, d=Decimal("0.000000"), b=bool)
+ends = [made.agg(**{{it: (it, how) for it in types}}).write_rows(types) for how in ("min", "max")]
+loose = [dict.fromkeys(types, it) for it in (object, str)]
+ends += [made.write_rows(it) for it in (types, *loose)]
+job = lambda end=0: ends[end]
+"""
+        exec(script, names := {})
+        for end in range(5):
+            flags = ["--output-format=jsonl", f"--param=end={end}"]
+            ours = run(script, {}, [], *flags)
+            self.assertEqual(ours.returncode, 0, ours.stderr)
+            expected = testing.run(names["job"], "x", params={"end": end}).output
+            if end < 3:
+                written = [json.loads(it, parse_float=Decimal) for it in ours.stdout.splitlines()]
+                parsers = dict.fromkeys(["at", "utc", "local"], datetime.fromisoformat)
+                parsers |= {"day": date.fromisoformat, "f": float, "d": Decimal, "b": bool}
+                rows = [{name: parsers[name](it) for name, it in row.items()} for row in written]
+            else:
+                rows = list(map(json.loads, ours.stdout.splitlines()))
+            self.assertEqual(rows, expected, end)
+
     def test_the_runtime_writes_the_text_that_python_does(self):
         values = VALUES | {"float": [0.0, -0.0, 7.0, 1e16, 1e-4, 0.1 + 0.2, -math.inf, 1e22]}
         values["timestamp(6,utc)"] = [datetime(2026, 1, 1, 2, 3, 4, it, UTC) for it in (0, 7)]

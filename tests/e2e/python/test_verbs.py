@@ -75,13 +75,17 @@ class Rows(unittest.TestCase):
         key = {name: lambda row, name=name: keys[row[name]] for name in "ab"}
 
         def rows(count):
-            return [{"n": n, "a": rng.randrange(10), "b": rng.randrange(3)} for n in range(count)]
+            return [
+                {"n": n, "a": rng.randrange(10), "b": rng.choice([0, 1, 2, 7])}
+                for n in range(count)
+            ]
 
+        mixed = [{"n": 8, "a": 1, "b": 1}, {"n": 9, "a": 7, "b": 7}]
         for how, on in itertools.product(
             ["inner", "left", "semi", "anti"] * 2, ["a", ["a", "b"], {"a": "b"}]
         ):
             left, right = mr.table().with_columns(**key), mr.table("right").with_columns(**key)
-            job, data, inputs = left.join(right, on, how), rows(60), {"right": rows(8)}
+            job, data, inputs = left.join(right, on, how), rows(60), {"right": [*rows(8), *mixed]}
             shuffled = testing.run(job, data, inputs=inputs).output
             with mock.patch.object(MemoryHost, "table_is_small", return_value=True):
                 looked_up = testing.run(job, data, inputs=inputs).output
@@ -160,13 +164,45 @@ class Rows(unittest.TestCase):
         self.assertEqual(fields(joined), ["id", "who"])
         self.assertEqual(fields(paid.sum(lambda row: len(row))), list(ORDERS[0]))
 
-    def test_a_row_that_belies_its_inferred_columns_is_refused(self):
-        def sneaky(row):
-            made = {"id": row["id"]}
-            dict.update(made, extra=1)
+    def test_a_row_that_code_out_of_sight_changes_has_the_fields_and_types_that_it_got(self):
+        def by_a_method(row):
+            dict.update(row, who=1)
+            return row
+
+        def by_an_inner_function(row):
+            def change():
+                row["who"] = 1
+
+            change()
+            return {**row}
+
+        def by_another_name(row):
+            for same in [row]:
+                same["who"] = 1
+            yield row
+
+        def with_other_fields(row):
+            made = {"id": row["id"], "secret": row["who"]}
+            dict.update(made, who=1)
+            dict.pop(made, "secret")
             return made
 
-        self.assertRaisesRegex(TypeError, "'extra'", output, mr.table().map(sneaky))
+        for function in by_a_method, by_an_inner_function, by_another_name, with_other_fields:
+            self.assertEqual(column("who", mr.table().map(function)), [1] * 4, function)
+        self.assertEqual(output(mr.table().map(with_other_fields))[0], {"id": 1, "who": 1})
+
+    def test_keys_of_unlike_types_fail_a_join_even_if_the_script_shows_neither(self):
+        def keyed(convert):
+            return mr.table().with_columns(k=lambda row: convert(row["id"]))
+
+        for is_small, on in itertools.product([False, True], ["k", ["who", "k"]]):
+            with mock.patch.object(MemoryHost, "table_is_small", return_value=is_small):
+                unlike = keyed(abs).join(keyed(repr), on=on, how="left")
+                self.assertRaisesRegex(mr.Error, "whole numbers, such as", output, unlike)
+                alike = keyed(abs).join(keyed(Decimal), on=on, how="left").count()
+                self.assertEqual(output(alike), [4])
+        numbers, texts = (keyed(it).map(lambda k, id: ((0, k), id)) for it in (abs, repr))
+        self.assertRaisesRegex(mr.Error, "cannot join by the keys", output, numbers.join(texts))
 
 
 class Outputs(unittest.TestCase):

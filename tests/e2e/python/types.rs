@@ -55,7 +55,7 @@ fn every_type() -> Vec<(&'static str, ArrayRef)> {
     ]
 }
 
-fn with_every_type() -> Dir {
+pub fn with_every_type() -> Dir {
     let dir = ready_dir();
     dir.write("t.parquet", parquet(every_type(), 9));
     dir
