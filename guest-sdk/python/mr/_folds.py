@@ -18,6 +18,7 @@ from ._plan import Fold
 # `+` rounds a decimal to 28 digits. Here a result is exact, or else an error.
 EXACT = Context(prec=10_000, traps=[Inexact, InvalidOperation, Overflow])
 add_decimals = EXACT.add
+_OF_TEXT = "; convert it, or if it is from mr.rows(), read it with mr.table(), which finds types"
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def check_summand(value: Any) -> None:
     if isinstance(value, Unordered):
         value.refuse()
     if isinstance(value, str | bytes | list | tuple | dict):
-        advice = "; convert it, as in float(text)" * isinstance(value, str)
+        advice = _OF_TEXT * isinstance(value, str)
         raise TypeError(f"cannot sum {value!r:.80}, which is a {type(value).__name__}{advice}")
 
 

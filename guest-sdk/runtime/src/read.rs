@@ -68,10 +68,18 @@ fn rows<'py>(input: &Object<'py>, task: &mut Task<'py>) -> PyResult<()> {
 
 pub fn earlier_step(task: &mut Task) -> PyResult<()> {
     while let Some(pairs) = host::next_pairs() {
-        for (index, mut record) in column::items(&pairs.values).enumerate() {
-            task.take(index, encoding::read(&mut record))?;
+        for (index, record) in column::items(&pairs.values).enumerate() {
+            task.take(index, encoding::read(&mut &*record))
+                .inspect_err(|it| _ = show(record, it))?;
         }
         task.end_batch(pairs.values.data.len())?;
     }
     Ok(())
+}
+
+/// The host cannot read a stored record, so the error says what it is.
+#[cold]
+fn show(mut record: &[u8], error: &PyErr) -> PyResult<()> {
+    let shown = encoding::read_object(&mut record)?.repr()?;
+    error.add_note(py(), format!("the record is {:.300}", shown.to_string_lossy()))
 }

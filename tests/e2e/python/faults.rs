@@ -41,6 +41,7 @@ fn a_record_that_an_earlier_step_stored_is_not_shown_in_its_encoding() {
              job = stored.map(lambda *it: 1 // 0).merge(stored.map(lambda *it: 1))"
         );
         let ran = script(&dir, &source, "in.txt").exits(3).says("ZeroDivisionError");
+        let ran = ran.says(&format!("the record is {}", record.replace("key", "'a'")));
         assert!(!ran.stderr.contains("record: "), "{}", ran.stderr);
         let ran = dir.shell(dir.report()["error"]["repeat"].as_str().unwrap()).exits(3);
         assert!(!ran.stderr.contains("record: "), "{}", ran.stderr);

@@ -90,7 +90,9 @@ def made(r):
     return Row(share, Size.SMALL, Rank.FIRST, time(r['id']), uuid.UUID(int=1), Decimal(2) if r['id'] > 1 else 0.5)
 rows = t.map(made)
 job = ";
-    for end in ["rows", "mr.sql('select * replace (key::text as key) from r', r=rows)"] {
+    for end in
+        ["rows", "mr.sql('select share, size, rank, clock, key::text, either from r', r=rows)"]
+    {
         quick(&dir, &format!("{source}{end}"), &format!("t.csv {AS_PARQUET}"));
         let mut found = kinds(&dir);
         assert_eq!(found.remove(4), if end == "rows" { "uuid" } else { "text" });

@@ -290,7 +290,8 @@ job = t.select('day').map(f)";
     for change in ["same = r; same['day'] = datetime(2026, 1, 1, 5, 6)", "stamp(row=r)"] {
         assert!(quick(&dir, &source.replace("CHANGE", change), "t.csv").text().contains("05:06"));
     }
-    job(&dir, &source.replace("CHANGE", "[stamp][0](r)"), "t.csv").exits(3).says("was inferred");
+    let out_of_sight = source.replace("CHANGE", "[stamp][0](r)");
+    assert!(quick(&dir, &out_of_sight, "t.csv").text().contains("05:06"));
 }
 
 #[test]
