@@ -163,6 +163,55 @@ def ways(text):
 }
 
 #[test]
+fn functions_that_call_each_other_free_what_they_drop() {
+    let helpers = "
+def ways(text): return 1 if len(text) < 2002 else both(text.lower())
+def both(text): return ways(text[2:]) + ways(text[1:])
+class Ways:
+    def __init__(self, text):
+        text = text.lower()
+        self.count = 1 if len(text) < 2002 else Ways(text[1:]).count + Ways(text[2:]).count
+def fails(text):
+    if len(text) < 2002: raise KeyError
+    try: fails(text[1:].lower())
+    except KeyError: pass
+    tries(text[2:].lower())
+def tries(text): fails(text)
+def down(n): return n and len(('x' * 1_500_000).upper()) + down(n - 1)";
+    let body = "text = 'X' * 2026
+ try: fails(text)
+ except KeyError: return ways(text), Ways(text).count, down(150)";
+    let ran = call(body, helpers, "--app-memory 64MiB --app-timeout 2m");
+    assert_eq!(ran.ok().text(), "(196418, 196418, 225000000)\n");
+}
+
+#[test]
+fn a_linked_list_frees_the_head_that_it_drops() {
+    let helpers = "
+class Node:
+    def __init__(self, text): self.text, self.next = text, None
+class Window:
+    def __init__(self):
+        self.head = self.tail = Node('')
+    def push(self, at):
+        self.tail.next = self.tail = Node(str(at).ljust(1000))
+        if at >= 10: self.head = self.head.next
+    def slide(self, count):
+        for at in range(count): self.push(at)
+        return self.head.text.strip()
+def by_hand(count):
+    head = tail = [0, None]
+    yield 'first'
+    for at in range(count):
+        tail[1] = tail = [str(at).ljust(1000), None]
+        if at >= 10: head = head[1]
+    yield head[0].strip()";
+    let body = "return Window().slide(200_000), Window().slide(count=200_000), *by_hand(200_000)";
+    let ran = call(body, helpers, "--app-memory 64MiB --app-timeout 2m");
+    assert_eq!(ran.ok().text(), "('199989', '199989', 'first', '199989')\n");
+}
+
+#[test]
 fn deep_recursion_works_and_endless_recursion_raises() {
     let helpers = "def down(n): return n and 1 + down(n - 1)";
     assert_eq!(call("return down(900)", helpers, "").ok().text(), "900\n");

@@ -4,10 +4,10 @@ use super::bytecode::Instruction;
 use super::flow::Flow;
 use super::module::Module;
 use crate::instructions::attributes::Site;
-use crate::instructions::units::{OFFSET, Unit};
-use crate::values::collector::Mark;
+use crate::instructions::units::{Frame, OFFSET, Unit};
 use crate::values::heap::HEADER;
 use crate::values::{Kind, LEAST_INT, Value};
+use std::ops::Range;
 use wasm_encoder::{BlockType, InstructionSink, MemArg, ValType};
 
 /// The number of a local of the WebAssembly function.
@@ -21,13 +21,11 @@ pub const P: Local = 3;
 pub const Q: Local = 4;
 /// A spare float.
 pub const X: Local = 5;
-/// These are of 64 bits: the collector's mark, the function itself, and two spare. Python's variables
-/// and its stack follow.
-pub const MARK: Local = 6;
-pub const FUNCTION: Local = 7;
-pub const T: Local = 8;
-pub const U: Local = 9;
-pub const VARIABLES: Local = 10;
+/// These are of 64 bits: the function itself, and two spare. Python's variables and its stack follow.
+pub const FUNCTION: Local = 6;
+pub const T: Local = 7;
+pub const U: Local = 8;
+pub const VARIABLES: Local = 9;
 
 pub type Signature = (Vec<ValType>, Option<ValType>);
 
@@ -54,8 +52,8 @@ macro_rules! words {
         const TYPE: ValType = ValType::$wasm;
     })+};
 }
-words!(I64: Value, Option<Value>, Mark);
-words!(I32: usize, u32, i32, bool, *const Value, *mut Value, &Unit, &mut usize, &mut Value, &mut Site);
+words!(I64: Value, Option<Value>);
+words!(I32: usize, u32, i32, bool, *const Value, *mut Value, *mut Frame, &Unit, &mut usize, &mut Value, &mut Site);
 
 /// A function of the runtime: its place in the table, and its type.
 pub struct Callee(pub usize, pub Signature);
@@ -123,6 +121,17 @@ impl Assembler<'_> {
     pub fn store_in_frame(&mut self, locals: impl IntoIterator<Item = Local>) {
         for (place, local) in locals.into_iter().enumerate() {
             self.op().local_get(FRAME).local_get(local).i64_store(at(8 * place));
+        }
+    }
+
+    /// Shows the collector `live` from this `place` of the frame on, while `call` runs.
+    pub fn show(&mut self, live: Range<Local>, place: usize, call: impl FnOnce(&mut Self)) {
+        for (place, local) in (place..).zip(live.clone()) {
+            self.op().local_get(FRAME).local_get(local).i64_store(at(8 * place));
+        }
+        call(self);
+        for (place, local) in (place..).zip(live) {
+            self.op().local_get(FRAME).i64_load(at(8 * place)).local_set(local);
         }
     }
 
@@ -250,6 +259,11 @@ impl Assembler<'_> {
     pub fn try_call(&mut self, callee: Callee) {
         self.note_offset(self.current.offset as i32);
         self.call(callee);
+        self.check_result();
+    }
+
+    /// Takes what a call gave, and leaves it unless that has raised.
+    pub fn check_result(&mut self) {
         self.op().local_tee(T).i64_eqz();
         self.branch_if(self.on_failure());
         self.get(&[T]);

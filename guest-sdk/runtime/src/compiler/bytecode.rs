@@ -102,13 +102,11 @@ impl Code {
         self.flags & ffi::CO_GENERATOR != 0
     }
 
-    /// Whether it names itself twice, and so may make any number of calls with no loop.
-    pub fn recurs_twice(&self) -> bool {
-        let is_itself = |it: &&Instruction| match it.opcode {
-            LOAD_DEREF => self.variables[it.argument] == self.name,
-            _ => self.loaded_name(it) == Some(self.name.as_str()),
-        };
-        !self.is_generator() && self.instructions.iter().filter(is_itself).count() > 1
+    /// Whether a call of it may take long: it loops, or names one of the compiled `functions`.
+    pub fn may_take_long(&self, functions: &[&str]) -> bool {
+        let mut names = self.names.iter().chain(&self.variables);
+        let loops = self.reached().any(|it| it.1.opcode == JUMP_BACKWARD);
+        !self.is_generator() && (loops || names.any(|it| functions.contains(&it.as_str())))
     }
 
     /// The values that a generator keeps while it waits: its variables, and its stack.

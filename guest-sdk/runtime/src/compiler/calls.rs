@@ -5,12 +5,13 @@ use super::function::{Compiler, Hint, Operand};
 use super::sequences::BYTE_COUNT;
 use crate::instructions::attributes::{self, Site};
 use crate::instructions::calls;
-use crate::instructions::units::as_function;
+use crate::instructions::units::{Unit, as_function};
 use crate::library::{self, Native, dates, patterns, texts};
 use crate::python::{Object, class};
 use crate::values::{Dict, Kind, List, Value, constants};
 use pyo3::prelude::*;
-use pyo3::types::PyModule;
+use pyo3::types::{PyModule, PyTuple};
+use std::ops::Range;
 
 /// The library's methods of this `name`, each with the first and the last kind that has it.
 fn methods(name: &str) -> Vec<(Kind, Kind, &'static Native)> {
@@ -106,6 +107,16 @@ impl Assembler<'_> {
     fn frame_from(&mut self, place: usize, count: usize) {
         self.op().local_get(FRAME).i32_const(8 * place as i32).i32_add().i32_const(count as i32);
     }
+
+    /// Makes the call that is in the frame, and shows the caller's `live` values meanwhile.
+    fn call_showing(&mut self, count: usize, names: Value, live: Range<Local>) {
+        self.show(live.clone(), count + 2, |out| {
+            out.frame_from(0, count);
+            out.value(names);
+            out.number(count + 2 + live.len());
+            out.call(takes4(calls::call_showing));
+        });
+    }
 }
 
 impl Compiler<'_> {
@@ -190,6 +201,41 @@ impl Compiler<'_> {
         self.stack.push(Hint::Nothing);
     }
 
+    fn unit_of(&self, callee: &Hint) -> Option<&'static Unit> {
+        match callee {
+            Hint::Function(unit) => Some(unit),
+            Hint::Variable(_, now) => {
+                self.out.module.units.get(&as_function(now)?.func_code.addr()).copied()
+            }
+            _ => None,
+        }
+    }
+
+    fn may_take_long(&self, callee: &Hint) -> bool {
+        let names = &self.out.module.long_names;
+        match callee {
+            Hint::Nothing => true,
+            Hint::Method(name) => names.iter().flatten().any(|it| it == name),
+            _ => self.unit_of(callee).is_some_and(|it| names[it.number].is_some()),
+        }
+    }
+
+    pub fn call_named(&mut self, count: usize) {
+        let names = self.pop();
+        let shows = self.may_take_long(&self.stack[self.stack.len() - count - 2]);
+        let (call, live) = (self.pop_all(count + 2), self.live());
+        self.out.store_in_frame(call);
+        if let Some(names) = names.constant().filter(|_| shows) {
+            self.out.note_offset(self.out.current.offset as i32);
+            self.out.call_showing(count, names, live);
+            self.out.check_result();
+            return self.push(Hint::Nothing);
+        }
+        self.out.frame_from(0, count);
+        self.out.get(&[names.local]);
+        self.apply(0, takes3(calls::call_named_from_frame));
+    }
+
     pub fn call(&mut self, count: usize) {
         let hints = self.stack[self.stack.len() - count - 2..].to_vec();
         let locals = self.pop_all(count + 2);
@@ -200,12 +246,8 @@ impl Compiler<'_> {
             }
             _ => None,
         };
-        let unit = match &hints[0] {
-            Hint::Function(unit) => Some(*unit),
-            Hint::Variable(_, now) => as_function(now)
-                .and_then(|it| self.out.module.units.get(&it.func_code.addr()).copied()),
-            _ => None,
-        };
+        let (unit, live) = (self.unit_of(&hints[0]), self.live());
+        let shows = self.may_take_long(&hints[0]);
         let method = if let Hint::Method(name) = &hints[0] { Some(&**name) } else { None };
         self.out.choose(|out| {
             if let Some((place, function, _)) = native {
@@ -242,6 +284,10 @@ impl Compiler<'_> {
                                 .i32_load(at(0))
                                 .call_indirect(0, signature);
                         });
+                    }
+                    if shows {
+                        let no_names = constants::of(&PyTuple::empty(crate::values::py()));
+                        return out.call_showing(count, no_names, live);
                     }
                     out.frame_from(0, count);
                     match unit {

@@ -6,10 +6,9 @@ use super::discover::Found;
 use super::flow::Flow;
 use super::module::Module;
 use crate::instructions::errors;
-use crate::instructions::units::{OFFSET, Unit};
+use crate::instructions::units::{self, Frame, OFFSET, Unit};
 use crate::python::Object;
 use crate::values::Value;
-use crate::values::collector::{self, Mark};
 use crate::values::heap::{HEAP, Heap};
 use crate::values::records::generator;
 use pyo3::prelude::*;
@@ -104,7 +103,7 @@ pub fn of(Found { unit, code }: &Found, module: &mut Module) -> PyResult<Functio
     it.take_exception(takes2(errors::pass_on));
     it.out.op().end();
 
-    let values = VARIABLES - MARK + (code.variables.len() + code.stack + 1) as u32;
+    let values = VARIABLES - FUNCTION + (code.variables.len() + code.stack + 1) as u32;
     let mut function =
         Function::new([(X - 1, ValType::I32), (1, ValType::F64), (values, ValType::I64)]);
     function.raw(it.out.bytes);
@@ -113,11 +112,6 @@ pub fn of(Found { unit, code }: &Found, module: &mut Module) -> PyResult<Functio
 
 pub fn heap_field(offset: usize) -> MemArg {
     at(HEAP.address() as usize + offset)
-}
-
-extern "C" fn collect(roots: *mut Value, count: usize, mark: Mark) -> Mark {
-    // SAFETY: compiled code passes its frame, and how many values it has put there.
-    collector::collect(mark, unsafe { std::slice::from_raw_parts_mut(roots, count) })
 }
 
 impl Compiler<'_> {
@@ -131,7 +125,7 @@ impl Compiler<'_> {
     }
 
     /// The variables and the stack.
-    fn live(&self) -> std::ops::Range<Local> {
+    pub fn live(&self) -> std::ops::Range<Local> {
         VARIABLES..self.stack_local(self.stack.len())
     }
 
@@ -167,9 +161,6 @@ impl Compiler<'_> {
 
     fn begin(&mut self) {
         let (variables, out) = (self.code.variables.len(), &mut self.out);
-        if !out.flow.revisited.is_empty() || self.code.recurs_twice() {
-            out.op().i32_const(0).i64_load(heap_field(offset_of!(Heap, weight))).local_set(MARK);
-        }
         if !self.code.is_generator() {
             out.op().local_get(FRAME).i64_load(at(0)).local_set(FUNCTION);
             for number in 0..variables {
@@ -181,10 +172,10 @@ impl Compiler<'_> {
             }
             return;
         }
-        out.op().local_get(FRAME).i32_load(at(0)).local_tee(GENERATOR);
+        out.op().local_get(FRAME).i32_load(at(offset_of!(Frame, generator))).local_tee(GENERATOR);
         out.op().i64_load(slot(generator::FUNCTION)).local_set(FUNCTION);
         // The low half of a small integer is its own.
-        out.op().local_get(FRAME).i32_load(at(8)).local_set(NEXT);
+        out.op().local_get(FRAME).i32_load(at(0)).local_set(NEXT);
         for number in 0..self.code.generator_slots() {
             out.op().local_get(GENERATOR).i64_load(slot(generator::VARIABLES + number));
             out.op().local_set(VARIABLES + number as u32);
@@ -213,24 +204,18 @@ impl Compiler<'_> {
         self.stack.push(Hint::Nothing);
     }
 
-    /// At the end of a round of a loop, or of a function that [recurs twice](Code::recurs_twice).
+    /// At the end of a round of a loop.
     pub fn collect_if_due(&mut self) {
-        let live = self.live();
-        self.out
-            .op()
-            .i32_const(0)
-            .i64_load(heap_field(offset_of!(Heap, weight)))
-            .local_get(MARK)
-            .i64_sub();
-        self.out.op().i32_const(0).i64_load(heap_field(offset_of!(Heap, budget))).i64_gt_u();
+        let (live, mut op) = (self.live(), self.out.op());
+        op.i32_const(0).i64_load(heap_field(offset_of!(Heap, weight)));
+        op.local_get(FRAME).i64_load(at(offset_of!(Frame, mark))).i64_sub();
+        op.i32_const(0).i64_load(heap_field(offset_of!(Heap, budget))).i64_gt_u();
         self.out.when(|out| {
-            out.store_in_frame(live.clone());
-            out.op().local_get(FRAME).i32_const(live.len() as i32).local_get(MARK);
-            out.call(takes3(collect));
-            out.op().local_set(MARK);
-            for (place, local) in live.enumerate() {
-                out.op().local_get(FRAME).i64_load(at(8 * place)).local_set(local);
-            }
+            out.show(live.clone(), 0, |out| {
+                out.number(live.len());
+                out.call(takes1(units::collect));
+                out.op().drop();
+            })
         });
     }
 

@@ -30,6 +30,8 @@ pub struct Module {
     variables: Map<(usize, String), u32>,
     /// By the address of their code.
     pub units: Map<usize, &'static Unit>,
+    /// By its unit's number, the name of each function that [may take long](super::bytecode::Code::may_take_long).
+    pub long_names: Vec<Option<String>>,
 }
 
 impl Module {
@@ -79,7 +81,10 @@ impl Module {
 
 pub fn of(found: &[Found]) -> PyResult<Vec<u8>> {
     let units = found.iter().map(|it| (it.unit.code.as_ptr().addr(), it.unit)).collect();
-    let mut module = Module { units, ..Module::default() };
+    let all = Vec::from_iter(found.iter().map(|it| &*it.code.name));
+    let long_names =
+        found.iter().map(|it| it.code.may_take_long(&all).then(|| it.code.name.clone())).collect();
+    let mut module = Module { units, long_names, ..Module::default() };
     let (mut functions, mut bodies, mut names) =
         (FunctionSection::new(), CodeSection::new(), NameMap::new());
     let (entry, count) =

@@ -158,12 +158,7 @@ impl Compiler<'_> {
             ),
 
             CALL => self.call(argument),
-            CALL_KW => {
-                let (names, call) = (self.pop().local, self.pop_all(argument + 2));
-                self.out.store_in_frame(call);
-                self.out.op().local_get(FRAME).i32_const(argument as i32).local_get(names);
-                self.apply(0, takes3(calls::call_named_from_frame));
-            }
+            CALL_KW => self.call_named(argument),
             CALL_FUNCTION_EX => {
                 let all = self.pop_all(4);
                 self.out.get(&[all[0], all[2], all[3]]);
@@ -193,9 +188,6 @@ impl Compiler<'_> {
             }
             YIELD_VALUE => self.wait(place),
             RETURN_VALUE => {
-                if self.code.recurs_twice() {
-                    self.collect_if_due();
-                }
                 let result = self.pop().local;
                 match self.code.is_generator() {
                     true => self.out.value(Value::UNSET),

@@ -3,11 +3,12 @@
 //! `names` are those of the last of the `arguments`. In a frame, a call is what is called, then its
 //! receiver or unset, and then the arguments.
 
-use super::units::{self, FRAME, Unit, as_function};
+use super::units::{self, FRAME, Frame, Unit, as_function};
 use super::{attributes, generators, instruction_in_python, items, iterators, listed};
 use crate::layout;
 use crate::library::{self, Native};
 use crate::python::{Object, class};
+use crate::values::collector::Mark;
 use crate::values::records::{bound_method, closure};
 use crate::values::{
     Dict, DictClass, Kind, List, Raise, Value, class_of, collector, constants, has_raised, py,
@@ -46,6 +47,31 @@ pub extern "C" fn call_unit(
     call_expected(unit, callee, arguments)
 }
 
+/// For a call that may take long. In the frame, the caller's other values follow it, up to `end`.
+pub extern "C" fn call_showing(
+    frame: *mut Frame,
+    count: usize,
+    names: Value,
+    end: usize,
+) -> Option<Value> {
+    // SAFETY: compiled code passes its own frame.
+    let frame = || unsafe { &mut *frame };
+    if frame().mark.is_due() {
+        units::collect(end);
+    }
+    frame().shown = count + 2..end;
+    let ((callee, arguments), names) =
+        (in_frame(frame().values.as_ptr(), count), names.as_tuple()?);
+    let unit = match callee.unmoved(Kind::Closure) {
+        Some(closure) => Unit::at(closure.number(closure::UNIT)),
+        None => callee.as_foreign().and_then(|it| Unit::of(as_function(&it)?)),
+    };
+    let result = unit.and_then(|it| compiled(it, callee, arguments, names, Some(frame().mark)));
+    result.or_else(|| {
+        if unit.is_some() && has_raised() { None } else { call_named(callee, arguments, names) }
+    })
+}
+
 /// For a `callee` that is nearly always a function of `unit`.
 #[inline(always)]
 pub fn call_expected(unit: &'static Unit, callee: Value, arguments: &[Value]) -> Option<Value> {
@@ -55,7 +81,7 @@ pub fn call_expected(unit: &'static Unit, callee: Value, arguments: &[Value]) ->
             callee.as_foreign().is_some_and(|it| as_function(&it).is_some_and(|it| unit.is_of(it)))
         }
     };
-    let result = if is_it { compiled(unit, callee, arguments, &[]) } else { None };
+    let result = if is_it { compiled(unit, callee, arguments, &[], None) } else { None };
     result.or_else(|| if has_raised() { None } else { call_named(callee, arguments, &[]) })
 }
 
@@ -103,12 +129,12 @@ fn known_or_in_python(callee: Value, arguments: &[Value], names: &[Value]) -> Op
 fn known(callee: Value, arguments: &[Value], names: &[Value]) -> Option<Value> {
     match callee.state() {
         Kind::Closure => {
-            compiled(Unit::at(callee.number(closure::UNIT))?, callee, arguments, names)
+            compiled(Unit::at(callee.number(closure::UNIT))?, callee, arguments, names, None)
         }
         Kind::Object => {
             let object = callee.as_foreign()?;
             match as_function(&object).and_then(Unit::of) {
-                Some(unit) => compiled(unit, callee, arguments, names),
+                Some(unit) => compiled(unit, callee, arguments, names, None),
                 None if let Some(native) = library::native_for(&object) => {
                     native.call_named(arguments, names)
                 }
@@ -199,8 +225,10 @@ pub fn compiled(
     function: Value,
     arguments: &[Value],
     names: &[Value],
+    shared: Option<Mark>,
 ) -> Option<Value> {
-    let frame = units::has_room().then(units::next_frame)?;
+    let next = units::has_room().then(units::next_frame)?;
+    let frame = &mut next.values;
     frame[0] = function;
     if names.is_empty()
         && arguments.len() == unit.positional
@@ -214,7 +242,7 @@ pub fn compiled(
         bind(unit, frame, arguments, names)?;
     }
     match unit.generator_slots {
-        None => unit.run(frame),
+        None => unit.run(next, shared.unwrap_or_else(Mark::now), shared.is_some()),
         Some(slots) => Some(generators::new(unit, slots, &frame[..=unit.parameters()])),
     }
 }

@@ -54,7 +54,7 @@ unsafe extern "C" fn enter(
             values(named.as_ref().map_or(&[], |it| it.as_slice())),
         );
         *crate::values::WAS_IN_PYTHON.get() = true;
-        calls::compiled(unit, Value::foreign(callee.to_owned()), &values(arguments), &names)?
+        calls::compiled(unit, Value::foreign(callee.to_owned()), &values(arguments), &names, None)?
             .object()
     };
     // Nothing that it makes can be reached afterwards, unless CPython holds a generator of this heap.

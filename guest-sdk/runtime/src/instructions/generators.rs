@@ -3,7 +3,7 @@
 use super::units::{self, Unit};
 use super::{calls, errors};
 use crate::python::Object;
-use crate::values::collector::{self, Held};
+use crate::values::collector::{self, Held, Mark};
 use crate::values::records::generator::*;
 use crate::values::{Kind, Raise, Value, WAS_IN_PYTHON, fetched, heap, py};
 use pyo3::exceptions::{PyRecursionError, PyValueError};
@@ -38,17 +38,21 @@ pub fn is_new_and_listens(value: Value) -> bool {
         && Unit::at(value.number(UNIT)).is_some_and(|it| it.catches || it.delegates)
 }
 
-/// The next item, or unset at the end.
+/// The next item, or unset at the end. The caller needs no value from after the `mark`.
 #[inline(always)]
-pub fn resume(generator: Value) -> Option<Value> {
+pub fn resume(generator: Value, mark: Mark) -> Option<Value> {
     let (unit, state) = (Unit::at(generator.number(UNIT))?, generator.number(STATE));
     if state >= FINISHED || !units::can_recurse() {
         return cannot_resume(state);
     }
     let frame = units::next_frame();
-    (frame[0], frame[1]) = (generator, Value::count(state));
+    (frame.generator, frame.values[0]) = (generator, Value::count(state));
     generator.set_number(STATE, RUNNING);
-    let item = if unit.catches { run_catching(unit, generator) } else { unit.run(frame) };
+    let item = if unit.catches {
+        run_catching(unit, generator, mark)
+    } else {
+        unit.run(frame, mark, false)
+    };
     if generator.number(STATE) == RUNNING {
         generator.set_number(STATE, FINISHED);
     }
@@ -66,12 +70,13 @@ fn cannot_resume(state: usize) -> Option<Value> {
 
 /// It may wait within an `except`, and only it must see that exception.
 #[inline(never)]
-fn run_catching(unit: &Unit, generator: Value) -> Option<Value> {
+fn run_catching(unit: &'static Unit, generator: Value, mark: Mark) -> Option<Value> {
     let outer = errors::handled();
+    let mark = if outer == Value::NONE { mark } else { Mark::now() };
     if generator.slot(HANDLED) != Value::NONE {
         errors::set_handled(generator.slot(HANDLED));
     }
-    let item = unit.run(units::next_frame());
+    let item = unit.run(units::next_frame(), mark, false);
     let own = errors::handled();
     generator.set_slot(HANDLED, if own == outer { Value::NONE } else { own });
     if own != outer {
@@ -105,7 +110,7 @@ impl Started {
     fn __next__<'py>(&self, _py: Python<'py>) -> PyResult<Option<Object<'py>>> {
         *WAS_IN_PYTHON.get() = true;
         collector::round_of_python(|| {
-            fetched(resume(self.0.value()))?.given().map(Value::to_object).transpose()
+            fetched(resume(self.0.value(), Mark::now()))?.given().map(Value::to_object).transpose()
         })
     }
 

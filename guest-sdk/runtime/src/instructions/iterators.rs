@@ -150,7 +150,7 @@ pub fn is_plainly_iterable(value: Value) -> bool {
 #[inline(never)]
 pub extern "C" fn next(iterator: Value) -> Option<Value> {
     match iterator.state() {
-        Kind::Generator => generators::resume(iterator),
+        Kind::Generator => generators::resume(iterator, Mark::now()),
         Kind::Iterator => match which(iterator)? {
             Which::Tuple => Some(advance(iterator, item_of_tuple(iterator))),
             part @ (Which::Keys | Which::Values | Which::Items) => Some(of_table(iterator, part)),
@@ -212,9 +212,9 @@ fn of_ascii(iterator: Value) -> Option<Value> {
 
 /// As [`next`], with no call for the commonest iterators.
 #[inline(always)]
-fn step(iterator: Value) -> Option<Value> {
+fn step(iterator: Value, mark: Mark) -> Option<Value> {
     match iterator.unmoved(Kind::Generator) {
-        Some(generator) => generators::resume(generator),
+        Some(generator) => generators::resume(generator, mark),
         None => of_list(iterator).or_else(|| next(iterator)),
     }
 }
@@ -470,7 +470,7 @@ pub fn fold<const ROOTS: usize>(
 ) -> Option<[Value; ROOTS]> {
     let iterator = of(iterable)?;
     let mut mark = Mark::now();
-    while let Some(item) = step(iterator)?.given() {
+    while let Some(item) = step(iterator, if ROOTS == 0 { mark } else { Mark::now() })?.given() {
         if !take(&mut roots, item)? {
             break;
         }

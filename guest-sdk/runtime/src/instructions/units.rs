@@ -1,12 +1,18 @@
 //! The functions that have been compiled, and the frames in which they run.
+//!
+//! A function's values are in WebAssembly's locals, where the collector cannot see them. So before a
+//! call that may take long, it *shows* them in its frame, and shares its mark with the callee.
 
 use crate::python::Object;
 use crate::single::{QuickMap, Single, key_of};
-use crate::values::Value;
+use crate::values::collector::{self, Mark};
+use crate::values::records::generator::{RUNNING, STATE, VARIABLES};
+use crate::values::{Value, py};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use std::cell::OnceCell;
 use std::ffi::c_int;
+use std::ops::Range;
 
 /// The values in a frame. A function with more variables and stack is not compiled.
 pub const FRAME: usize = 256;
@@ -44,9 +50,16 @@ pub static UNITS: Single<QuickMap<&'static Unit>> = QuickMap::new();
 pub static FIRST_FUNCTION: Single<usize> = Single::new(0);
 
 #[repr(C)]
-struct Frame {
-    values: [Value; FRAME],
-    unit: *const Unit,
+pub struct Frame {
+    pub values: [Value; FRAME],
+    pub mark: Mark,
+    unit: Option<&'static Unit>,
+    /// Set only if the unit is a generator's.
+    pub generator: Value,
+    /// The values that it shows to the collector.
+    pub shown: Range<usize>,
+    /// Its caller shows its values, and no other code lies between them.
+    shares_mark: bool,
 }
 
 struct Stack {
@@ -86,19 +99,60 @@ pub fn can_recurse() -> bool {
 
 /// The frame for the next call.
 #[inline(always)]
-pub fn next_frame() -> &'static mut [Value; FRAME] {
+pub fn next_frame() -> &'static mut Frame {
     let stack = STACK.get();
     if stack.depth == stack.frames.len() {
         add_frame(stack);
     }
-    &mut stack.frames[stack.depth].values
+    stack.frames[stack.depth]
 }
 
 #[cold]
 fn add_frame(stack: &mut Stack) {
-    stack
-        .frames
-        .push(Box::leak(Box::new(Frame { values: [Value::UNSET; FRAME], unit: std::ptr::null() })));
+    let (values, mark) = ([Value::UNSET; FRAME], Mark::now());
+    let frame = Frame {
+        values,
+        mark,
+        unit: None,
+        generator: Value::UNSET,
+        shown: 0..0,
+        shares_mark: false,
+    };
+    stack.frames.push(Box::leak(frame.into()));
+}
+
+/// For the function that is running, which has put its `count` values at the start of its frame.
+#[cold]
+pub extern "C" fn collect(count: usize) -> Value {
+    let frames = &mut STACK.get().frames[..STACK.get().depth];
+    frames[frames.len() - 1].shown = 0..count;
+    let first = frames.iter().rposition(|it| !it.shares_mark).expect("the first has no caller");
+    let sharing = || &mut STACK.get().frames[first..STACK.get().depth];
+    let Frame { unit, generator, mark, .. } = *frames[first];
+    if let Some(slots) = unit.and_then(|it| it.generator_slots)
+        && generator.number(STATE) == RUNNING
+    {
+        // What it saved at its last `yield` is out of date.
+        (0..slots).for_each(|place| generator.set_slot(VARIABLES + place, Value::UNSET));
+    }
+    let mut roots = sharing().iter_mut().flat_map(|it| &mut it.values[it.shown.clone()]);
+    let mark = collector::collect(mark, &mut roots);
+    sharing().iter_mut().for_each(|it| it.mark = mark);
+    Value::NONE
+}
+
+/// With neither a loop nor a recursion, a function leaves too little behind to need this.
+#[cold]
+fn collect_if_recursive(unit: &Unit, result: Option<Value>) -> Option<Value> {
+    let (own, callers) = STACK.get().frames[..STACK.get().depth].split_last_mut()?;
+    if !callers.iter().any(|it| it.unit.is_some_and(|it| it.number == unit.number)) {
+        return result;
+    }
+    let error = PyErr::take(py());
+    own.values[0] = result.unwrap_or(Value::NONE);
+    collect(1);
+    error.into_iter().for_each(|it| it.restore(py()));
+    result.map(|_| STACK.get().frames[STACK.get().depth - 1].values[0])
 }
 
 /// Set when compiled code leaves something to CPython: the function, and the offset in it.
@@ -108,8 +162,8 @@ pub fn note_left_to_python() {
     let stack = STACK.get();
     if let Some(frame) = stack.depth.checked_sub(1).map(|it| &stack.frames[it]) {
         let offset = frame.values.as_ptr().wrapping_add(OFFSET).cast::<usize>();
-        // SAFETY: the function that runs has set both.
-        *LEFT_TO_PYTHON.get() = Some(unsafe { (&*frame.unit, *offset) });
+        // SAFETY: the function that runs has set it.
+        *LEFT_TO_PYTHON.get() = frame.unit.map(|unit| (unit, unsafe { *offset }));
     }
 }
 
@@ -139,17 +193,21 @@ impl Unit {
             + usize::from(self.has_named_rest)
     }
 
-    /// `frame` is the [next](next_frame). It holds the function and its arguments, or a generator.
+    /// `frame` is the [next](next_frame). It holds the function and its arguments, or a generator's state.
+    /// Callers need no value from after the `mark`, but for those shown by one that `shares_mark`.
     #[inline(always)]
-    pub fn run(&self, frame: &mut [Value; FRAME]) -> Option<Value> {
-        type Entry = extern "C" fn(*mut Value) -> Option<Value>;
+    pub fn run(&'static self, frame: &mut Frame, mark: Mark, shares_mark: bool) -> Option<Value> {
+        type Entry = extern "C" fn(*mut Frame) -> Option<Value>;
+        (frame.unit, frame.mark, frame.shares_mark) = (Some(self), mark, shares_mark);
         // SAFETY: a function's address is its place in the table, where the module has put it.
         unsafe {
             let entry = std::mem::transmute::<usize, Entry>(*FIRST_FUNCTION.get() + self.number);
             let remaining = STACK.get().remaining;
-            (*frame.as_mut_ptr().cast::<Frame>()).unit = self;
             (STACK.get().depth, *remaining) = (STACK.get().depth + 1, *remaining - 1);
-            let result = entry(frame.as_mut_ptr());
+            let mut result = entry(frame);
+            if frame.mark.is_due() {
+                result = collect_if_recursive(self, result);
+            }
             (STACK.get().depth, *remaining) = (STACK.get().depth - 1, *remaining + 1);
             result
         }

@@ -1,42 +1,56 @@
-//! Frees what a long loop has dropped, before its record ends.
+//! Frees what a long loop or a recursion has dropped, before its record ends.
 //!
-//! A loop takes a [`Mark`] before it starts, and may collect between two rounds. Only chunks that were
-//! begun after the mark are collected, and all that is older counts as in use and stays where it is.
-//! So the loop's callers need not show their values: they can only hold older ones.
+//! Such work takes a [`Mark`] before it starts, and may collect between two rounds. Only values that were
+//! made after the mark are collected, and all that is older counts as in use and stays where it is.
+//! So its callers need not show their values: they can only hold older ones.
 
 use super::heap::{self, BYTES, Chunk, HEADER, HEAP, LARGE, LEAST_BUDGET, REFERENCE, SLOTS, TEXT};
 use super::{Kind, Value, py, text};
 use crate::single::Single;
 use pyo3::prelude::*;
+use std::mem::replace;
+use std::ops::Range;
 
 /// In place of a header's content: the value is now at the address in its `object`.
 const COPIED: u32 = 3;
 
 /// The values that CPython's objects hold. A free place is unset.
 static HELD: Single<Vec<Value>> = Single::new(Vec::new());
-/// While any value is held, the heap is collected in place of being cleared. This is the last time.
-static COLLECTED: Single<u64> = Single::new(0);
+/// Before all values. While any is held, the heap is collected from here in place of being cleared.
+static START: Single<Mark> = Single::new(Mark { weight: 0, top: 0, kept: 0 });
 /// The heap's weight when CPython could last free its cycles.
 static CYCLES_FREED: Single<u64> = Single::new(0);
 /// From just before the call that CPython is making for compiled code. It is `None` while any other
 /// code of the runtime uses values, so only [`Held`] values and older ones can point to newer ones.
 static CALLED: Single<Option<Mark>> = Single::new(None);
 
+/// A place in the heap. Compiled code reads the first field.
 #[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Mark(u64);
+#[repr(C)]
+pub struct Mark {
+    /// As of the latest collection from here.
+    weight: u64,
+    top: usize,
+    kept: usize,
+}
 
 impl Mark {
     #[inline(always)]
     pub fn now() -> Mark {
-        Mark(HEAP.get().weight)
+        let heap = HEAP.get();
+        Mark { weight: heap.weight, top: heap.top, kept: heap.kept.len() }
+    }
+
+    #[inline(always)]
+    pub fn is_due(&self) -> bool {
+        HEAP.get().weight - self.weight > HEAP.get().budget
     }
 
     /// `roots` are all the values made since the mark that the loop still needs.
     #[inline(always)]
     pub fn collect_if_due(&mut self, roots: &mut [Value]) {
-        if HEAP.get().weight - self.0 > HEAP.get().budget {
-            *self = collect(*self, roots);
+        if self.is_due() {
+            *self = collect(*self, &mut roots.iter_mut());
         }
     }
 }
@@ -73,8 +87,8 @@ pub fn round_of_python<T>(round: impl FnOnce() -> T) -> T {
 pub fn end_record() {
     if HELD.get().is_empty() {
         heap::clear();
-    } else if HEAP.get().weight - *COLLECTED.get() > HEAP.get().budget {
-        end_batch();
+    } else {
+        START.get().collect_if_due(&mut []);
     }
     if HEAP.get().weight - *CYCLES_FREED.get() > LEAST_BUDGET {
         free_cycles();
@@ -93,7 +107,7 @@ fn free_cycles() {
 pub fn end_batch() {
     match HELD.get().is_empty() {
         true => heap::clear(),
-        false => *COLLECTED.get() = collect(Mark(0), &mut []).0,
+        false => *START.get() = collect(*START.get(), &mut std::iter::empty()),
     }
 }
 
@@ -124,17 +138,19 @@ impl Drop for Held {
 
 /// Copies what is in use to new chunks, and gives the loop's next mark.
 #[cold]
-pub fn collect(mark: Mark, roots: &mut [Value]) -> Mark {
+pub fn collect(mark: Mark, roots: &mut dyn Iterator<Item = &mut Value>) -> Mark {
     let heap = HEAP.get();
     heap.close_chunk();
-    let older = heap.chunks.partition_point(|chunk| chunk.weight < mark.0);
-    let mut newer = heap.chunks.split_off(older);
-    let released = heap.kept.split_off(newer.first().map_or(heap.kept.len(), |it| it.kept));
+    let marked = heap.chunks.iter().rposition(|it| (it.start..=it.top).contains(&mark.top));
+    let rest = marked.map_or(0..0, |it| mark.top..replace(&mut heap.chunks[it].top, mark.top));
+    let older = marked.map_or(0, |it| it + 1);
+    let (mut newer, released) = (heap.chunks.split_off(older), heap.kept.split_off(mark.kept));
     newer.sort_unstable_by_key(|chunk| chunk.start);
-    let next = Mark::now();
+    let next = Mark { weight: heap.weight, ..mark };
     heap.begin_chunk(0);
 
-    let mut copier = Copier { is_reused: vec![false; newer.len()], newer, pending: Vec::new() };
+    let is_reused = vec![false; newer.len()];
+    let mut copier = Copier { rest, newer, is_reused, pending: Vec::new() };
     for place in 0..older {
         let Chunk { start: mut at, top, .. } = HEAP.get().chunks[place];
         while at < top {
@@ -143,15 +159,14 @@ pub fn collect(mark: Mark, roots: &mut [Value]) -> Mark {
             at += value.header().size as usize & !7;
         }
     }
-    roots.iter_mut().chain(HELD.get()).for_each(|root| *root = copier.keep(*root));
+    roots.chain(HELD.get()).for_each(|root| *root = copier.keep(*root));
     while let Some(value) = copier.pending.pop() {
         copier.follow(value);
     }
 
     let heap = HEAP.get();
     heap.close_chunk();
-    for (mut chunk, _) in copier.newer.into_iter().zip(copier.is_reused).filter(|it| it.1) {
-        (chunk.weight, chunk.kept) = (heap.weight, heap.kept.len());
+    for (chunk, _) in copier.newer.into_iter().zip(copier.is_reused).filter(|it| it.1) {
         heap.weight += chunk.size as u64;
         heap.chunks.push(chunk);
     }
@@ -164,7 +179,8 @@ pub fn collect(mark: Mark, roots: &mut [Value]) -> Mark {
 }
 
 struct Copier {
-    /// The chunks that are collected, by their addresses.
+    /// What is collected: the rest of the mark's chunk, and the later chunks, by their addresses.
+    rest: Range<usize>,
     newer: Vec<Chunk>,
     /// For each: it holds one large value, which is in use and is not copied.
     is_reused: Vec<bool>,
@@ -192,14 +208,20 @@ impl Copier {
         if value.is(Kind::Object) {
             keep_again(value.low() as _);
         }
-        let Some(chunk) = self.chunk_of(value) else { return value };
+        let Some(address) = value.is_in_heap().then(|| value.low() as usize) else { return value };
+        let chunk = self.chunk_of(address);
+        if chunk.is_none() && !self.rest.contains(&address) {
+            return value;
+        }
         let (header, kind) = (value.header(), value.kind());
         let (content, size) = (header.size & 7, header.size as usize & !7);
         let copy = match content {
             COPIED => return Value::new(kind, header.object as u32),
             TEXT => text::relocate(value),
-            _ if size > LARGE && size == self.newer[chunk].size => {
-                if !std::mem::replace(&mut self.is_reused[chunk], true) {
+            _ if let Some(chunk) =
+                chunk.filter(|&it| size > LARGE && size == self.newer[it].size) =>
+            {
+                if !replace(&mut self.is_reused[chunk], true) {
                     self.pending.push(value);
                 }
                 return value;
@@ -218,8 +240,7 @@ impl Copier {
         copy
     }
 
-    fn chunk_of(&self, value: Value) -> Option<usize> {
-        let address = value.is_in_heap().then(|| value.low() as usize)?;
+    fn chunk_of(&self, address: usize) -> Option<usize> {
         let chunk = self.newer.partition_point(|it| it.start <= address).checked_sub(1)?;
         (address < self.newer[chunk].top).then_some(chunk)
     }

@@ -49,9 +49,6 @@ pub struct Chunk {
     pub size: usize,
     /// Where its values end. That of the last chunk is the heap's `top`.
     pub top: usize,
-    /// The heap's weight, and how many objects it kept, when this was begun.
-    pub weight: u64,
-    pub kept: usize,
 }
 
 pub static HEAP: Single<Heap> = Single::new(Heap::EMPTY);
@@ -60,7 +57,7 @@ impl Heap {
     pub const EMPTY: Heap = Heap {
         top: 0,
         end: 0,
-        weight: 1,
+        weight: 0,
         budget: LEAST_BUDGET,
         chunks: Vec::new(),
         kept: Vec::new(),
@@ -83,9 +80,8 @@ impl Heap {
         if start == 0 {
             handle_alloc_error(layout(size));
         }
-        let (weight, kept) = (self.weight, self.kept.len());
-        self.chunks.push(Chunk { start, size, top: start, weight, kept });
-        (self.top, self.end, self.weight) = (start, start + size, weight + size as u64);
+        self.chunks.push(Chunk { start, size, top: start });
+        (self.top, self.end, self.weight) = (start, start + size, self.weight + size as u64);
     }
 }
 
@@ -213,8 +209,8 @@ fn clear_chunks(heap: &mut Heap) {
     heap.close_chunk();
     heap.chunks.truncate(usize::from(heap.chunks.first().is_some_and(|it| it.size == CHUNK)));
     heap.budget = LEAST_BUDGET;
-    if let [first] = &mut heap.chunks[..] {
-        (heap.top, heap.end, first.kept) = (first.start, first.start + first.size, 0);
+    if let [first] = &heap.chunks[..] {
+        (heap.top, heap.end) = (first.start, first.start + first.size);
     }
 }
 
