@@ -281,6 +281,19 @@ def work(half, one):
 }
 
 #[test]
+fn decimals_follow_a_context_that_a_test_of_truth_changes() {
+    let helpers = "
+from decimal import Decimal, getcontext
+class Rough:
+    def __bool__(self):
+        locals(), setattr(getcontext(), 'prec', 2)
+        return True
+def work(one, rough): return one / 8, rough and one / 8";
+    let ran = call("return [*map(str, work(Decimal(n), Rough()))]", helpers, "");
+    assert_eq!(ran.ok().text(), "'0.125'\n'0.12'\n");
+}
+
+#[test]
 fn a_dict_takes_each_pair_before_it_asks_for_the_next() {
     call("return dict(([it], 1 // it) for it in [n, 0])", "", "").exits(3).says("unhashable");
     call("return dict(it for it in [(n, 2), (3,), (4, 5)])", "", "").exits(3).says("element #1");

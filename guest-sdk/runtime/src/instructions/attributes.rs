@@ -6,7 +6,7 @@ use crate::library::{self, Native};
 use crate::python::{Object, class};
 use crate::values::constants::{self, named};
 use crate::values::records::instance::{CLASS, FIELDS};
-use crate::values::{Dict, DictClass, Kind, Raise, Value, WAS_IN_PYTHON, class_of, heap, py};
+use crate::values::{Dict, DictClass, Kind, Raise, Value, class_of, heap, py};
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
@@ -157,7 +157,6 @@ pub extern "C" fn set(value: Value, name: Value, content: Value) -> Option<Value
     if !is_plain || set_field(value, name, content).is_none() {
         let name = name.object()?.cast_into::<PyString>().ok()?;
         value.object()?.setattr(name, content.object()?).or_raise()?;
-        *WAS_IN_PYTHON.get() = true;
     }
     Some(Value::NONE)
 }

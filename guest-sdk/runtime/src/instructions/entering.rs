@@ -48,12 +48,11 @@ unsafe extern "C" fn enter(
     };
     let call = || {
         let values =
-            |all: &[Object]| all.iter().cloned().map(Value::of).collect::<SmallVec<[_; 8]>>();
+            |all: &[Object]| all.iter().map(Value::of_borrowed).collect::<SmallVec<[_; 8]>>();
         let (unit, names) = (
             Unit::of(as_function(&callee)?)?,
             values(named.as_ref().map_or(&[], |it| it.as_slice())),
         );
-        *crate::values::WAS_IN_PYTHON.get() = true;
         calls::compiled(unit, Value::foreign(callee.to_owned()), &values(arguments), &names, None)?
             .object()
     };

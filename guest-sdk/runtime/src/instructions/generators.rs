@@ -5,7 +5,7 @@ use super::{calls, errors};
 use crate::python::Object;
 use crate::values::collector::{self, Held, Mark};
 use crate::values::records::generator::*;
-use crate::values::{Kind, Raise, Value, WAS_IN_PYTHON, fetched, heap, py};
+use crate::values::{Kind, Raise, Value, fetched, heap, py};
 use pyo3::exceptions::{PyRecursionError, PyValueError};
 use pyo3::prelude::*;
 
@@ -108,7 +108,6 @@ impl Started {
     }
 
     fn __next__<'py>(&self, _py: Python<'py>) -> PyResult<Option<Object<'py>>> {
-        *WAS_IN_PYTHON.get() = true;
         collector::round_of_python(|| {
             fetched(resume(self.0.value(), Mark::now()))?.given().map(Value::to_object).transpose()
         })

@@ -4,9 +4,7 @@ use super::compare::{is_same_or_equal, truth};
 use super::{attributes, binary_in_python, calls};
 use crate::library::{patterns, sets};
 use crate::values::records::view;
-use crate::values::{
-    Dict, DictClass, Kind, List, Raise, Range, Value, WAS_IN_PYTHON, constants, text,
-};
+use crate::values::{Dict, DictClass, Kind, List, Raise, Range, Value, constants, text};
 use crate::{bytes, layout};
 use pyo3::exceptions::PyKeyError;
 use pyo3::ffi;
@@ -220,7 +218,6 @@ pub extern "C" fn set(container: Value, key: Value, value: Value) -> Option<Valu
     };
     if is_set.is_none() {
         container.object()?.set_item(key.object()?, value.object()?).or_raise()?;
-        *WAS_IN_PYTHON.get() = true;
     }
     Some(Value::NONE)
 }

@@ -6,9 +6,7 @@ use crate::library::patterns;
 use crate::python::{Object, class};
 use crate::values::collector::Mark;
 use crate::values::records::view;
-use crate::values::{
-    Dict, Kind, List, Raise, Range, Value, WAS_IN_PYTHON, class_of, constants, heap, py,
-};
+use crate::values::{Dict, Kind, List, Raise, Range, Value, class_of, constants, heap, py};
 use crate::{groups, layout};
 use pyo3::exceptions::PyStopIteration;
 use pyo3::ffi;
@@ -376,10 +374,7 @@ fn in_python(iterator: Value) -> Option<Value> {
         return calls::in_python(Value::of_borrowed(class!("builtins", "next")), &[iterator], &[]);
     };
     // SAFETY: it is the class's own function, which gives a new reference or null.
-    let item = unsafe { Value::of_result(next(object.as_ptr())) };
-    // A generator also runs code on the way to its end, which gives no value.
-    *WAS_IN_PYTHON.get() = true;
-    ended_by_exception(item)
+    ended_by_exception(unsafe { Value::of_result(next(object.as_ptr())) })
 }
 
 /// CPython's iterator at the same place. Compiled code no longer steps through this one.

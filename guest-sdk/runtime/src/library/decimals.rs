@@ -6,9 +6,11 @@ use crate::layout;
 use crate::python::{Object, class};
 use crate::single::Single;
 use crate::values::decimal::{digits, multiply, power_of_ten};
-use crate::values::{Decimal, Kind, Value, WAS_IN_PYTHON};
+use crate::values::{Decimal, Kind, Value, py};
+use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use std::cmp::Ordering;
+use std::ptr::null_mut;
 
 /// The words of a context, after its head, and two of its flags, as libmpdec has them.
 const PRECISION: usize = 0;
@@ -29,8 +31,8 @@ const ROUNDINGS: [&str; 7] = [
 ];
 
 static DEFAULT: Single<[usize; WORDS]> = Single::new([0; WORDS]);
-/// The thread's context, as of the last time that Python code could change it.
-static CURRENT: Single<Option<Context>> = Single::new(None);
+/// The `ContextVar` that holds the current context.
+static VARIABLE: Single<*mut PyObject> = Single::new(null_mut());
 
 struct Context {
     object: Object<'static>,
@@ -52,6 +54,7 @@ pub fn install() {
     context.call_method1("divide", (1, 3)).expect("it is a number");
     let after = words(&context);
     assert_eq!([after[PRECISION], after[FLAGS], after[ROUNDING]], [28, INEXACT | ROUNDED, 6]);
+    *VARIABLE.get() = variable().expect("a context is in a variable").into_ptr();
 
     Owner::module("decimal").add("Decimal", |it| {
         let [value] = exactly(it)?;
@@ -62,20 +65,27 @@ pub fn install() {
         .with_names(&["rounding"], |it, named| quantize(merged(it, named)?));
 }
 
-#[inline(always)]
-fn context() -> Option<&'static Context> {
-    if std::mem::take(WAS_IN_PYTHON.get()) {
-        *CURRENT.get() = current();
-    }
-    CURRENT.get().as_ref()
+/// It is the only one that `getcontext` sets.
+fn variable() -> PyResult<Object<'static>> {
+    let variables = class!("_contextvars", "Context").call0()?;
+    variables.call_method1("run", (class!("decimal", "getcontext"),))?;
+    variables.try_iter()?.call_method0("__next__")
 }
 
-fn current() -> Option<Context> {
-    let object = class!("decimal", "getcontext").call0().ok()?;
-    let mut own = words(&object);
+/// It is read for each operation, since any Python code may have changed it.
+#[inline(always)]
+fn context() -> Option<Context> {
+    let mut found = null_mut();
+    // SAFETY: it is a variable, and this gives a new reference or null.
+    let found = unsafe {
+        ffi::PyContextVar_Get(*VARIABLE.get(), null_mut(), &mut found);
+        Bound::from_owned_ptr_or_opt(py(), found)
+    };
+    let object = found.or_else(|| class!("decimal", "getcontext").call0().ok())?;
+    let own = words(&object);
+    let is_usual = |at| matches!(at, PRECISION | FLAGS | ROUNDING) || own[at] == DEFAULT.get()[at];
     let (precision, rounding) = (own[PRECISION] as u32, own[ROUNDING]);
-    [PRECISION, FLAGS, ROUNDING].into_iter().for_each(|place| own[place] = DEFAULT.get()[place]);
-    (own == *DEFAULT.get() && precision <= 37).then_some(Context { object, precision, rounding })
+    ((0..WORDS).all(is_usual) && precision <= 37).then_some(Context { object, precision, rounding })
 }
 
 impl Context {

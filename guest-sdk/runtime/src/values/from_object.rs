@@ -4,7 +4,6 @@ use super::time::{DAY, SECOND, Time, day_of};
 use super::{Decimal, Kind, Value, class_of, heap, py, text};
 use crate::layout;
 use crate::python::{self, Object, class};
-use crate::single::Single;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDelta, PyDeltaAccess, PyInt, PyString, PyTuple};
@@ -13,17 +12,12 @@ use pyo3::types::{PyBool, PyDelta, PyDeltaAccess, PyInt, PyString, PyTuple};
 const TUPLE_ITEMS: usize = 16;
 const TUPLE_DEPTH: usize = 2;
 
-/// Python code may have run since this was last cleared.
-pub static WAS_IN_PYTHON: Single<bool> = Single::new(true);
-
 impl Value {
     #[inline(always)]
     pub fn of(object: Object<'_>) -> Value {
-        *WAS_IN_PYTHON.get() = true;
         convert(&object, TUPLE_DEPTH).unwrap_or_else(|| Value::foreign(object))
     }
 
-    /// For an object that was only looked up, with no Python code run.
     #[inline(always)]
     pub fn of_borrowed(object: &Object<'_>) -> Value {
         convert(object, TUPLE_DEPTH).unwrap_or_else(|| Value::foreign(object.clone()))

@@ -21,7 +21,6 @@ pub mod time;
 mod to_object;
 
 pub use decimal::Decimal;
-pub use from_object::WAS_IN_PYTHON;
 pub use keys::equal;
 pub use sequence::{List, Range};
 pub use table::{Dict, DictClass, Origin, Set};
