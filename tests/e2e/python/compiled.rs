@@ -159,6 +159,15 @@ class Loud(dict):
 }
 
 #[test]
+fn a_bound_builtin_method_that_is_given_to_a_verb_is_called_on_its_receiver() {
+    let dir = with_numbers();
+    dir.write("many.txt", "a1 b22\nnone\n".repeat(500));
+    let source = "import re\nDIGITS, NAMES = re.compile('[0-9]+'), {'1': 'one', '22': 'two'}\n\
+                  job = mr.lines().filter(DIGITS.search).map(DIGITS.findall).map(NAMES.get)";
+    assert_eq!(job(&dir, source, "many.txt --compile").ok().text(), "one\ntwo\n".repeat(500));
+}
+
+#[test]
 fn the_functions_of_sql_are_compiled() {
     let dir = ready_dir();
     dir.write("t.csv", "n\n1\n");

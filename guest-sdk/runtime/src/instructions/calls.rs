@@ -172,7 +172,9 @@ fn known_object(
     // SAFETY: each is read only from the class that has such a field there.
     let field = |place| unsafe { layout::field(object, place) };
     let value = |place| field(place).map(|it| Value::of_borrowed(&it));
-    if class == class!("types", "MethodType").as_ptr() {
+    if let Some((native, receiver)) = library::native_for_bound(object) {
+        native.call_named(preceded(&[constants::item(&receiver)], arguments), names)
+    } else if class == class!("types", "MethodType").as_ptr() {
         call_named(value(0)?, preceded(&[value(1)?], arguments), names)
     } else if class == class!("functools", "partial").as_ptr() {
         let (first, named) = (field(1)?, field(2)?);

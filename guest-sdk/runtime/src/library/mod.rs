@@ -25,9 +25,10 @@ pub mod texts;
 pub mod url;
 
 use crate::instructions::listed;
-use crate::python::Object;
+use crate::python::{Object, class};
 use crate::single::{QuickMap, Single, key_of};
 use crate::values::{Kind, Value, constants, py};
+use pyo3::ffi;
 use pyo3::prelude::*;
 
 type Entry = extern "C" fn(*const Value, usize) -> Option<Value>;
@@ -54,13 +55,31 @@ pub struct Native {
     names: Names,
 }
 
-/// By the address of what each stands in for.
+/// By the address of what each stands in for. A method in C is also under that of its definition.
 static NATIVES: Single<QuickMap<*const Native>> = QuickMap::new();
 
 #[inline(always)]
 pub fn native_for(object: &Object) -> Option<&'static Native> {
     // SAFETY: it is never freed, and changes only while the library is installed.
     NATIVES.get().get(key_of(object.as_ptr())).map(|it| unsafe { &*it })
+}
+
+/// For a method in C that is bound, such as `PATTERN.search`: the library's, and its receiver.
+#[inline(always)]
+pub fn native_for_bound<'a>(
+    object: &'a Object,
+) -> Option<(&'static Native, Borrowed<'a, 'static, PyAny>)> {
+    // SAFETY: it has these fields if it is of one of those classes, and a native is never freed.
+    unsafe {
+        let class = ffi::Py_TYPE(object.as_ptr());
+        let is_in_c =
+            class == &raw mut ffi::PyCFunction_Type || class == &raw mut ffi::PyCMethod_Type;
+        let bound = is_in_c.then(|| &*object.as_ptr().cast::<ffi::PyCFunctionObject>())?;
+        Some((
+            &*NATIVES.get().get(key_of(bound.m_ml))?,
+            Borrowed::from_ptr_or_opt(py(), bound.m_self)?,
+        ))
+    }
 }
 
 impl Native {
@@ -166,12 +185,17 @@ impl Owner {
         function: F,
     ) -> &'static mut Native {
         let (member, name) = (self.member(name), constants::name(name));
-        let is_of_class =
-            member.get_type().is(crate::python::class!("types", "ClassMethodDescriptorType"));
+        let is_of_class = member.is_exact_instance(class!("types", "ClassMethodDescriptorType"));
         let is_method = self.is_class && !is_of_class && member.hasattr("__get__").unwrap_or(false);
         let native = Native { entry: entry(function), name, is_method, names: Names::None };
-        // The reference is kept, so that nothing else can have this address.
         let native = Box::into_raw(native.into());
+        if is_of_class || member.is_exact_instance(class!("types", "MethodDescriptorType")) {
+            // SAFETY: both classes have these fields.
+            let definition =
+                unsafe { (*member.as_ptr().cast::<ffi::PyMethodDescrObject>()).d_method };
+            NATIVES.get().set(key_of(definition), Some(native));
+        }
+        // The reference is kept, so that nothing else can have this address.
         NATIVES.get().set(key_of(member.into_ptr()), Some(native));
         // SAFETY: it has just been made.
         unsafe { &mut *native }

@@ -191,6 +191,8 @@ fn convert(object: &Object, depth: usize) -> Value {
         parts.extend(list.iter().take(PARTS));
     } else if let Some((names, fields)) = layout::fields(object) {
         parts.extend(fields.iter().take(names.len()).flatten().cloned());
+    } else if let Some((_, receiver)) = crate::library::native_for_bound(object) {
+        parts.push(receiver.to_owned());
     }
     parts.iter().filter(|_| depth > 0).for_each(|part| remember(part, depth - 1));
     let value = Value::of_borrowed(object);
