@@ -48,6 +48,33 @@ def work(n):
 }
 
 #[test]
+fn a_long_tuple_is_neither_hashed_nor_copied_again() {
+    let body = "items, memo = tuple(range(200_000)), {}
+ for at in items: memo[items, at % 2] = tuple(items)[:][at]
+ return sum(memo.values()), sum(len(tuple(KEPT)) for _ in items)";
+    let ran = call(body, "KEPT = tuple(range(200_000))", "--app-timeout 10s");
+    assert_eq!(ran.ok().text(), "(399997, 40000000000)\n");
+}
+
+#[test]
+fn a_search_from_the_end_of_a_growing_text_takes_no_time_for_its_start() {
+    let body = "out = 'é'
+ for _ in range(500_000): out += '\\n' if len(out) - out.rfind('\\n') > 12 else 'naïf'
+ return len(out), out.rfind('ï', 0, -2)";
+    assert_eq!(call(body, "", "--app-timeout 10s").ok().text(), "(1625001, 1624998)\n");
+}
+
+#[test]
+fn each_slice_of_a_text_that_is_not_ascii_has_its_characters() {
+    let body = "all = [chr(97 + 999 * (n % 5 == 1) + 0x1f000 * (n % 7 == 3)) for n in range(1200)]
+ for size in [*range(70), 1200]:
+  text, places = ''.join(all[:size]), range(0, size + 1, 1 + size // 70)
+  assert all[:size] == [text[at] for at in range(size)]
+  assert not any(text[a:b] != ''.join(all[a:b]) for a in places for b in places)";
+    call(body, "", "").ok();
+}
+
+#[test]
 fn a_text_or_a_tuple_that_many_share_is_not_copied_for_each() {
     let helpers = "
 GROUP, TEXTS = tuple(range(10_000)), {}

@@ -11,7 +11,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PySlice, PyTuple};
 
-/// In longer text that is not ASCII, finding a place far from both ends is left to CPython.
+/// In longer text that is not ASCII, a slice with a step is left to CPython.
 const WIDE_BYTES: usize = 512;
 /// A longer slice of one of CPython's lists stays there, since few of its items may be read.
 const COPIED: usize = 64;
@@ -95,29 +95,8 @@ fn of_object(container: Value, key: Value) -> Option<Value> {
 
 /// Those of `text` from `start` up to `end`, which it has.
 #[inline(always)]
-pub fn characters(text: Value, start: usize, end: usize) -> Option<Value> {
-    Some(text.part(between(text, start, end)?))
-}
-
-#[inline(always)]
-pub fn between(text: Value, start: usize, end: usize) -> Option<&'static str> {
-    let all = text.as_text()?;
-    if text.is(Kind::Ascii) {
-        // SAFETY: each byte is a character.
-        return Some(unsafe { str::from_utf8_unchecked(&all.as_bytes()[start..end]) });
-    }
-    let skip =
-        |text: &str, count: usize| text.char_indices().nth(count).map_or(text.len(), |it| it.0);
-    let (to_the_end, left) = (end == text.characters(), text.characters() - start);
-    let is_near = all.len() <= WIDE_BYTES || (if to_the_end { start } else { end }) <= WIDE_BYTES;
-    let first = if is_near {
-        skip(all, start)
-    } else {
-        (left <= WIDE_BYTES).then_some(())?;
-        all.char_indices().rev().take(left).last().map_or(all.len(), |it| it.0)
-    };
-    let rest = &all[first..];
-    Some(if to_the_end { rest } else { &rest[..skip(rest, end - start)] })
+fn characters(text: Value, start: usize, end: usize) -> Option<Value> {
+    Some(text.part(text.between(start, end)?))
 }
 
 /// The places that `start` and `stop` mean, at a step of 1. The second may lie before the first.
@@ -168,11 +147,11 @@ fn known_slice(container: Value, start: Value, stop: Value, step: Value) -> Opti
     }
     let items = container.as_items()?;
     let (start, stop) = bounds(items.len(), start, stop)?;
-    Some(like(container, &items[start..stop.max(start)]))
-}
-
-fn like(sequence: Value, items: &[Value]) -> Value {
-    if sequence.is(Kind::List) { List::of(items).0 } else { Value::tuple(items) }
+    Some(match (container.kind(), &items[start..stop.max(start)]) {
+        (Kind::List, part) => List::of(part).0,
+        (Kind::Tuple, part) if part.len() == items.len() => container,
+        (_, part) => Value::tuple(part),
+    })
 }
 
 #[inline(never)]

@@ -8,7 +8,7 @@ use crate::python::class;
 use crate::values::{Kind, Raise, Range, Value, heap};
 use pyo3::exceptions::PyStopIteration;
 use pyo3::prelude::*;
-use pyo3::types::{PyComplex, PyInt};
+use pyo3::types::{PyComplex, PyInt, PyTuple};
 
 /// A longer text is read backwards where it is, since a loop may stop after a few characters.
 const COPIED: usize = 256;
@@ -18,7 +18,10 @@ pub fn install() {
     builtins.add("iter", |it| iterators::of(exactly::<1>(it)?[0]));
     builtins.add("next", next);
     builtins.add("list", |it| Some(iterators::collect(only(it)?)?.0));
-    builtins.add("tuple", |it| iterators::items_of(only(it)?).map(Value::tuple));
+    builtins.add("tuple", |it| match only(it)? {
+        tuple if tuple.is(Kind::Tuple) || tuple.as_exactly::<PyTuple>().is_some() => Some(tuple),
+        items => iterators::items_of(items).map(Value::tuple),
+    });
     builtins.add("any", |it| find(exactly::<1>(it)?[0], true));
     builtins.add("all", |it| find(exactly::<1>(it)?[0], false));
     builtins

@@ -334,7 +334,7 @@ fn window(value: Value, start: Value, stop: Value) -> Option<Option<(usize, &'st
     }
     let (from, to) = items::bounds(value.characters(), start, stop)?;
     let is_backwards = from > to || start.as_index().is_some_and(|it| it > to as i64);
-    if is_backwards { Some(None) } else { Some(Some((from, items::between(value, from, to)?))) }
+    if is_backwards { Some(None) } else { Some(Some((from, value.between(from, to)?))) }
 }
 
 #[inline(always)]
@@ -366,7 +366,11 @@ fn search(arguments: &[Value], find: fn(&str, &str) -> Option<usize>) -> Option<
     let part = part.as_text()?;
     let found = window(value, start, stop)?.and_then(|(from, text)| {
         let at = find(text, part)?;
-        Some(from + if value.is(Kind::Ascii) { at } else { text[..at].chars().count() })
+        Some(match value.kind() {
+            Kind::Ascii => from + at,
+            _ if at <= text.len() / 2 => from + text[..at].chars().count(),
+            _ => items::bounds(value.characters(), start, stop)?.1 - text[at..].chars().count(),
+        })
     });
     Some(found.map_or(-1, |it| it as i64))
 }

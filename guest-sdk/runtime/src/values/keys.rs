@@ -10,6 +10,8 @@ use pyo3::prelude::*;
 const DEPTH: usize = 16;
 /// A text of more bytes is hashed by CPython, which does that only once.
 pub const LONG: usize = 1 << 12;
+/// For the same reason, a tuple of more items is a key only in CPython's tables.
+const ITEMS: usize = 128;
 
 /// Python's `==`, or `None` if only CPython can tell.
 #[inline(always)]
@@ -116,9 +118,11 @@ fn hash_other(key: Value, depth: usize) -> Option<u64> {
             _ => mix(key.bits()),
         },
         Kind::Time => mix(Time::instant(key.as_time()?).1 as u64),
-        Kind::Tuple => key.slots().iter().try_fold(1, |all, &item| {
-            Some(mix(u64::rotate_left(all, 23) ^ hash_within(item, depth.checked_sub(1)?)?))
-        })?,
+        Kind::Tuple if key.slots().len() <= ITEMS => {
+            key.slots().iter().try_fold(1, |all, &item| {
+                Some(mix(u64::rotate_left(all, 23) ^ hash_within(item, depth.checked_sub(1)?)?))
+            })?
+        }
         Kind::Object => family(key).map(|_| mix(key.bits()))?,
         _ => return None,
     })

@@ -5,10 +5,12 @@ use super::{Kind, Value, py};
 use crate::bytes::{self, copy, find_byte, is_ascii};
 use crate::single::Single;
 use pyo3::Borrowed;
-use std::arch::wasm32::{u8x16_extract_lane, u8x16_splat, v128, v128_and, v128_xor};
+use std::arch::wasm32::{u8x16_extract_lane, u8x16_splat, v128, v128_and, v128_not, v128_xor};
 
 /// From this length on, joining leaves room, so that adding to a text in a loop takes linear time.
 const GROWS_FROM: usize = 128;
+/// In text that is not ASCII, a character that is further from both ends is left for CPython to find.
+const NEAR: usize = 512;
 
 /// Compiled code reads the first two fields.
 #[repr(C)]
@@ -107,6 +109,18 @@ impl Value {
         }
     }
 
+    /// For text: its characters from `start` up to `end`, which it has.
+    #[inline(always)]
+    pub fn between(self, start: usize, end: usize) -> Option<&'static str> {
+        let all = self.as_text()?;
+        if self.is(Kind::Ascii) {
+            // SAFETY: each byte is a character.
+            return Some(unsafe { str::from_utf8_unchecked(&all.as_bytes()[start..end]) });
+        }
+        let rest = &all[byte_at(all, start, self.characters() - start)?..];
+        Some(&rest[..byte_at(rest, end - start, self.characters() - end)?])
+    }
+
     /// For text: the value of `part` of it.
     #[inline(always)]
     pub fn part(self, part: &'static str) -> Value {
@@ -118,6 +132,30 @@ impl Value {
 fn fields(text: Value) -> &'static mut Text {
     // SAFETY: every caller has checked its kind.
     unsafe { &mut *text.content() }
+}
+
+/// The place in `text` that has this many characters `before` and `after` it, if it is near an end.
+fn byte_at(text: &str, before: usize, after: usize) -> Option<usize> {
+    let mut left = Some(before.min(after)).filter(|&it| it <= NEAR)?;
+    if left == 0 {
+        return Some(if before == 0 { 0 } else { text.len() });
+    }
+    let (windows, is_forwards) = (text.len().div_ceil(32), before <= after);
+    let begins_one = |it| v128_not(bytes::is_within(0x80, 0xbf)(it));
+    left += usize::from(is_forwards);
+    for passed in 0..windows {
+        let at = 32 * if is_forwards { passed } else { windows - 1 - passed };
+        let starts = bytes::window(text.as_bytes(), at, begins_one);
+        let count = starts.count_ones() as usize;
+        if left <= count {
+            let skipped = if is_forwards { left - 1 } else { count - left };
+            return Some(
+                at + (0..skipped).fold(starts, |it, _| it & (it - 1)).trailing_zeros() as usize,
+            );
+        }
+        left -= count;
+    }
+    None
 }
 
 #[inline(never)]
