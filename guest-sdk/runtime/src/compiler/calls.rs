@@ -6,7 +6,7 @@ use super::sequences::BYTE_COUNT;
 use crate::instructions::attributes::{self, Site};
 use crate::instructions::calls;
 use crate::instructions::units::{Unit, as_function};
-use crate::library::{self, Native, dates, patterns, texts};
+use crate::library::{self, Native, characters, dates, patterns};
 use crate::python::{Object, class};
 use crate::values::{Dict, Kind, List, Value, constants};
 use pyo3::prelude::*;
@@ -258,7 +258,7 @@ impl Compiler<'_> {
             } else if let (Some("append"), &[_, list, item]) = (method, &locals[..]) {
                 out.attempt(|out| out.append(list, item));
             } else if let (Some(name), &[_, character]) = (method, &locals[..])
-                && let Some(members) = texts::ascii_class(name)
+                && let Some(members) = characters::ascii_class(name)
             {
                 out.attempt(|out| out.is_in_class(character, members));
             }

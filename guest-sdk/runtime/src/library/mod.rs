@@ -6,6 +6,8 @@
 
 mod addresses;
 pub mod builtins;
+pub mod characters;
+mod codecs;
 mod containers;
 pub mod dates;
 pub mod decimals;
@@ -21,7 +23,7 @@ pub mod sets;
 mod similarity;
 pub mod sorting;
 pub mod strptime;
-pub mod texts;
+mod texts;
 pub mod url;
 
 use crate::instructions::listed;
@@ -244,6 +246,8 @@ pub fn install_words(function: &Object) {
 pub fn install() {
     addresses::install();
     builtins::install();
+    characters::install();
+    codecs::install();
     containers::install();
     dates::install();
     decimals::install();

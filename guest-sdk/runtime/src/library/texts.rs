@@ -1,89 +1,19 @@
-//! The methods of `str`. Beyond ASCII, a character's class and case come from CPython's own tables.
+//! The methods of `str` that search, cut, join and pad.
 
+use super::characters::is_space;
 use super::{Owner, exactly, format, int_or, merged, padded};
 use crate::bytes;
 use crate::instructions::iterators::{self, is_plainly_iterable};
 use crate::instructions::{calls, items};
-use crate::values::text::{self, Writer, find};
+use crate::values::text::{self, find};
 use crate::values::{Kind, List, Value, constants};
-use pyo3::prelude::*;
-use pyo3::types::PyBytes;
 use std::arch::wasm32::v128_or;
-use std::ffi::c_int;
 
 /// Wider padding is left to CPython, which knows when to refuse.
 const WIDEST: usize = 1 << 16;
 
-unsafe extern "C" {
-    safe fn _PyUnicode_IsAlpha(character: u32) -> c_int;
-    safe fn _PyUnicode_IsDecimalDigit(character: u32) -> c_int;
-    safe fn _PyUnicode_IsDigit(character: u32) -> c_int;
-    safe fn _PyUnicode_IsNumeric(character: u32) -> c_int;
-    safe fn _PyUnicode_IsLowercase(character: u32) -> c_int;
-    safe fn _PyUnicode_IsUppercase(character: u32) -> c_int;
-    safe fn _PyUnicode_IsTitlecase(character: u32) -> c_int;
-    safe fn _PyUnicode_IsWhitespace(character: u32) -> c_int;
-    safe fn _PyUnicode_ToLowercase(character: u32) -> u32;
-    safe fn _PyUnicode_ToUppercase(character: u32) -> u32;
-    safe fn _PyUnicode_ToTitlecase(character: u32) -> u32;
-}
-
-macro_rules! classes {
-    ($($name:ident: $ascii:pat, $other:ident;)+) => {$(
-        #[inline(always)]
-        fn $name(character: char) -> bool {
-            if character.is_ascii() { matches!(character, $ascii) } else { $other(character.into()) != 0 }
-        }
-    )+};
-}
-
-classes! {
-    is_letter: 'a'..='z' | 'A'..='Z', _PyUnicode_IsAlpha;
-    is_decimal: '0'..='9', _PyUnicode_IsDecimalDigit;
-    is_digit: '0'..='9', _PyUnicode_IsDigit;
-    is_numeric: '0'..='9', _PyUnicode_IsNumeric;
-    is_lower: 'a'..='z', _PyUnicode_IsLowercase;
-    is_upper: 'A'..='Z', _PyUnicode_IsUppercase;
-    is_space: '\t'..='\r' | '\x1c'..=' ', _PyUnicode_IsWhitespace;
-}
-
-fn is_title(character: char) -> bool {
-    !character.is_ascii() && _PyUnicode_IsTitlecase(character.into()) != 0
-}
-
 pub fn install() {
     let text = Owner::class("builtins", "str");
-    text.add("isalpha", |it| all(it, is_letter));
-    text.add("isdecimal", |it| all(it, is_decimal));
-    text.add("isdigit", |it| all(it, is_digit));
-    text.add("isnumeric", |it| all(it, is_numeric));
-    text.add("isalnum", |it| all(it, |it| is_letter(it) || is_numeric(it) || is_digit(it)));
-    text.add("isspace", |it| all(it, is_space));
-    text.add("islower", |it| has_only_case(it, is_lower, is_upper));
-    text.add("isupper", |it| has_only_case(it, is_upper, is_lower));
-    text.add("isascii", |it| only(it).map(|_| Value::bool(it[0].is_ascii())));
-
-    text.add("lower", |it| recase(it, b'A', lower));
-    text.add("upper", |it| recase(it, b'a', upper));
-    text.add("casefold", |it| recase(it, b'A', fold_case));
-    text.add("istitle", |it| {
-        let (mut follows, mut has_case) = (false, false);
-        let is_right = only(it)?.chars().all(|it| {
-            let (is_first, is_later) = (is_upper(it) || is_title(it), is_lower(it));
-            has_case |= is_first;
-            let was = std::mem::replace(&mut follows, is_first || is_later);
-            if is_first { !was } else { was || !is_later }
-        });
-        Some(Value::bool(is_right && has_case))
-    });
-    text.add("encode", |it| encode(padded(it, 1)?))
-        .with_names(&["encoding", "errors"], |it, named| encode(merged(it, named)?));
-    Owner::class("builtins", "bytes")
-        .add("decode", |it| decode(padded(it, 1)?))
-        .with_names(&["encoding", "errors"], |it, named| decode(merged(it, named)?));
-    text.add("capitalize", |it| titled(it, |_| true));
-    text.add("title", |it| titled(it, |it| is_lower(it) || is_upper(it) || is_title(it)));
-
     text.add("strip", |it| strip(it, true, true));
     text.add("lstrip", |it| strip(it, true, false));
     text.add("rstrip", |it| strip(it, false, true));
@@ -129,33 +59,10 @@ pub fn install() {
         let fields = exactly::<2>(it)?[1].as_dict().filter(|it| it.length() <= 256)?;
         format::template(&it[..1], fields.keys(), fields.values())
     });
-
-    let unicode = Owner::module("unicodedata");
-    unicode.add("normalize", |it| {
-        let [form, text] = exactly(it)?;
-        (matches!(form.as_text()?, "NFC" | "NFD" | "NFKC" | "NFKD") && text.is_ascii())
-            .then_some(text)
-    });
-    unicode
-        .add("combining", |it| exactly::<1>(it)?[0].as_char()?.is_ascii().then(|| Value::count(0)));
-}
-
-/// For a method that tests characters: a bit for each one of ASCII that passes.
-pub fn ascii_class(method: &str) -> Option<u128> {
-    let test = match method {
-        "isalpha" => is_letter,
-        "isdecimal" | "isdigit" | "isnumeric" => is_digit,
-        "isalnum" => |it| is_letter(it) || is_digit(it),
-        "isspace" => is_space,
-        "islower" => is_lower,
-        "isupper" => is_upper,
-        _ => return None,
-    };
-    Some(('\0'..='\x7f').filter(|&it| test(it)).fold(0, |all, it| all | 1 << it as u32))
 }
 
 #[inline(always)]
-fn only(arguments: &[Value]) -> Option<&'static str> {
+pub fn only(arguments: &[Value]) -> Option<&'static str> {
     exactly::<1>(arguments)?[0].as_text()
 }
 
@@ -163,114 +70,6 @@ fn only(arguments: &[Value]) -> Option<&'static str> {
 fn two(arguments: &[Value]) -> Option<(&'static str, &'static str)> {
     let [a, b] = exactly(arguments)?;
     a.as_text().zip(b.as_text())
-}
-
-#[inline(always)]
-fn all(arguments: &[Value], test: impl Fn(char) -> bool) -> Option<Value> {
-    let [value] = exactly(arguments)?;
-    Some(Value::bool(match value.as_char() {
-        Some(character) => test(character),
-        None => value.as_text().map(|text| !text.is_empty() && text.chars().all(test))?,
-    }))
-}
-
-#[inline(always)]
-fn has_only_case(
-    arguments: &[Value],
-    is: fn(char) -> bool,
-    is_other: fn(char) -> bool,
-) -> Option<Value> {
-    let mut characters = only(arguments)?.chars();
-    Some(Value::bool(
-        !characters.clone().any(|it| is_other(it) || is_title(it)) && characters.any(is),
-    ))
-}
-
-/// `None` where that is not one character, or depends on those around it.
-fn lower(character: char) -> Option<char> {
-    match character {
-        ..'\u{80}' => Some(character.to_ascii_lowercase()),
-        'İ' | 'Σ' => None,
-        _ => char::from_u32(_PyUnicode_ToLowercase(character.into())),
-    }
-}
-
-/// For Latin letters that fold as they are lowered, and for punctuation.
-fn fold_case(character: char) -> Option<char> {
-    let is_plain = matches!(character, '\0'..='´' | '¶'..='Þ' | 'à'..='ň' | 'Ŋ'..='ž' | '\u{2000}'..'\u{2070}');
-    lower(character).filter(|_| is_plain)
-}
-
-fn is_utf8(encoding: Value) -> bool {
-    encoding == Value::UNSET || matches!(encoding.as_text(), Some("utf-8" | "utf8" | "UTF-8"))
-}
-
-/// For bytes that are valid, so that `errors` plays no part.
-fn decode([bytes, name, errors]: [Value; 3]) -> Option<Value> {
-    let bytes = bytes.as_exactly::<PyBytes>()?;
-    let is_ascii = name.as_text() == Some("ascii") && bytes.as_bytes().is_ascii();
-    let is_usual = errors == Value::UNSET || matches!(errors.as_text(), Some("ignore" | "replace"));
-    ((is_utf8(name) || is_ascii) && is_usual).then_some(())?;
-    text::utf8(bytes.as_bytes()).map(text::new)
-}
-
-fn encode([value, name, errors]: [Value; 3]) -> Option<Value> {
-    let (mut text, is_ascii) = (value.as_text()?, name.as_text() == Some("ascii"));
-    let ignores = errors.as_text() == Some("ignore");
-    ((is_utf8(name) || is_ascii) && (ignores || errors == Value::UNSET)).then_some(())?;
-    if is_ascii && !value.is_ascii() {
-        let write = |out: &mut Writer| {
-            ignores.then(|| text.chars().filter(char::is_ascii).for_each(|it| out.push_char(it)))
-        };
-        text = text::build(write)?.as_text()?;
-    }
-    Some(Value::foreign(PyBytes::new(crate::values::py(), text.as_bytes()).into_any()))
-}
-
-fn upper(character: char) -> Option<char> {
-    match character {
-        ..'\u{80}' => Some(character.to_ascii_uppercase()),
-        _ if character.to_uppercase().len() > 1 => None,
-        _ => char::from_u32(_PyUnicode_ToUppercase(character.into())),
-    }
-}
-
-/// Of ASCII, the letters from `first` on change.
-#[inline(always)]
-fn recase(arguments: &[Value], first: u8, of_any: fn(char) -> Option<char>) -> Option<Value> {
-    #[inline(never)]
-    fn of_wide(text: &str, first: u8, of_any: fn(char) -> Option<char>) -> Option<Value> {
-        text::build(|out| {
-            let mut start = 0;
-            for at in bytes::places(text.as_bytes(), bytes::is_within(0xc0, 0xff)) {
-                let character = text[at..].chars().next()?;
-                out.push_changed(&text[start..at], text::other_case(first));
-                out.push_char(of_any(character)?);
-                start = at + character.len_utf8();
-            }
-            Some(out.push_changed(&text[start..], text::other_case(first)))
-        })
-    }
-    match (only(arguments)?, arguments[0].is_ascii()) {
-        (text, true) => Some(text::map_ascii(text, text::other_case(first))),
-        (text, false) => of_wide(text, first, of_any),
-    }
-}
-
-/// A character after one that is `within_word` is lowered, and any other is a word's first.
-#[inline(always)]
-fn titled(arguments: &[Value], is_within_word: impl Fn(char) -> bool) -> Option<Value> {
-    let (text, mut follows) = (only(arguments)?, false);
-    let first = |it: char| match it {
-        ..'\u{80}' => upper(it),
-        _ => upper(it).and_then(|_| char::from_u32(_PyUnicode_ToTitlecase(it.into()))),
-    };
-    text::build(|out| {
-        text.chars().try_for_each(|it| {
-            let is_later = std::mem::replace(&mut follows, is_within_word(it));
-            Some(out.push_char(if is_later { lower(it) } else { first(it) }?))
-        })
-    })
 }
 
 #[inline(always)]

@@ -18,6 +18,7 @@ mod sequence;
 mod table;
 pub mod text;
 pub mod time;
+mod to_iterator;
 mod to_object;
 
 pub use decimal::Decimal;

@@ -128,7 +128,7 @@ impl Maker {
             Kind::Match => library::patterns::match_object(value)?,
             Kind::Generator => instructions::generators::object(value)?,
             Kind::ListIterator | Kind::RangeIterator | Kind::AsciiIterator | Kind::Iterator => {
-                instructions::iterators::object(value)?
+                super::to_iterator::object(value)?
             }
             _ => unreachable!("no other kind is a value of Python's without parts"),
         })
