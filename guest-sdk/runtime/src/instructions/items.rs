@@ -11,8 +11,6 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PySlice, PyTuple};
 
-/// In longer text that is not ASCII, a slice with a step is left to CPython.
-const WIDE_BYTES: usize = 512;
 /// A longer slice of one of CPython's lists stays there, since few of its items may be read.
 const COPIED: usize = 64;
 
@@ -156,9 +154,8 @@ fn known_slice(container: Value, start: Value, stop: Value, step: Value) -> Opti
 
 #[inline(never)]
 fn stepped(container: Value, start: Value, stop: Value, step: i64) -> Option<Value> {
-    let text = container.as_text();
-    let length =
-        text.map(|_| container.characters()).or_else(|| Some(container.as_items()?.len()))?;
+    let text = container.as_ascii();
+    let length = text.map(<[_]>::len).or_else(|| Some(container.as_items()?.len()))?;
     let (length, low) = (length as i64, if step < 0 { -1 } else { 0 });
     let place = |bound: Value, default: i64| {
         let Some(bound) = bound.unless_none() else { return Some(default) };
@@ -169,21 +166,12 @@ fn stepped(container: Value, start: Value, stop: Value, step: i64) -> Option<Val
     let range = Range { start: place(start, first)?, stop: place(stop, last)?, step };
     let count = (step != 0).then(|| range.length())?;
     let places = (0..count).map(|at| (range.start + at * step) as usize);
-    match text {
-        Some(text) if container.is_ascii() => {
-            text::build(|out| Some(places.for_each(|at| out.push_char(text.as_bytes()[at].into()))))
-        }
-        Some(text) if text.len() > WIDE_BYTES => None,
-        Some(text) => {
-            let all: Vec<char> = text.chars().collect();
-            text::build(|out| Some(places.for_each(|at| out.push_char(all[at]))))
-        }
-        None => {
-            let (items, taken) = (container.as_items()?, List::with_capacity(&[], count as usize));
-            places.for_each(|at| taken.push(items[at]));
-            Some(if container.is(Kind::List) { taken.0 } else { Value::tuple(taken.items()) })
-        }
+    if let Some(text) = text {
+        return text::build(|out| Some(places.for_each(|at| out.push_char(text[at].into()))));
     }
+    let (items, taken) = (container.as_items()?, List::with_capacity(&[], count as usize));
+    places.for_each(|at| taken.push(items[at]));
+    Some(if container.is(Kind::List) { taken.0 } else { Value::tuple(taken.items()) })
 }
 
 pub extern "C" fn set(container: Value, key: Value, value: Value) -> Option<Value> {

@@ -58,16 +58,6 @@ pub fn install() {
     text.add("lower", |it| recase(it, b'A', lower));
     text.add("upper", |it| recase(it, b'a', upper));
     text.add("casefold", |it| recase(it, b'A', fold_case));
-    text.add("istitle", |it| {
-        let (mut follows, mut has_case) = (false, false);
-        let is_right = only(it)?.chars().all(|it| {
-            let (is_first, is_later) = (is_upper(it) || is_title(it), is_lower(it));
-            has_case |= is_first;
-            let was = std::mem::replace(&mut follows, is_first || is_later);
-            if is_first { !was } else { was || !is_later }
-        });
-        Some(Value::bool(is_right && has_case))
-    });
     text.add("capitalize", |it| titled(it, |_| true));
     text.add("title", |it| titled(it, |it| is_lower(it) || is_upper(it) || is_title(it)));
 

@@ -49,15 +49,12 @@ pub fn install() {
     math.add("atan2", |it| of_two(it, |y, x| (y != 0.0).then(|| atan2(y, x))));
     math.add("pow", |it| of_two(it, power));
     math.add("copysign", |it| of_two(it, |x, sign| Some(x.copysign(sign))));
-    math.add("hypot", |it| of_two(it, hypot));
     math.add("floor", |it| to_whole(it, f64::floor));
     math.add("ceil", |it| to_whole(it, f64::ceil));
     math.add("trunc", |it| to_whole(it, f64::trunc));
     math.add("isnan", |it| exactly::<1>(it)?[0].as_real().map(|_| Value::FALSE));
     math.add("isinf", |it| exactly::<1>(it)?[0].as_real().map(|it| Value::bool(it.is_infinite())));
     math.add("isfinite", |it| exactly::<1>(it)?[0].as_real().map(|it| Value::bool(it.is_finite())));
-    math.add("isclose", |it| is_close(it, &[Value::UNSET; 2]))
-        .with_names(&["rel_tol", "abs_tol"], is_close);
     math.add("isqrt", |it| exactly::<1>(it)?[0].as_int()?.checked_isqrt().map(Value::int));
     math.add("gcd", |it| {
         let [a, b] = exactly(it)?;
@@ -67,15 +64,6 @@ pub fn install() {
         }
         Some(Value::int(a))
     });
-}
-
-fn is_close(arguments: &[Value], tolerances: &[Value]) -> Option<Value> {
-    let [a, b] = exactly(arguments)?.map(|it| it.as_real().filter(|it| it.is_finite()));
-    let tolerance = |given: Value, default| {
-        given.given().map_or(Some(default), Value::as_real).filter(|it| (0.0..1e9).contains(it))
-    };
-    let (relative, absolute) = (tolerance(tolerances[0], 1e-9)?, tolerance(tolerances[1], 0.0)?);
-    Some(Value::bool((a? - b?).abs() <= absolute.max(relative * a?.abs().max(b?.abs()))))
 }
 
 /// Any other result is an error in Python, or has a rule of its own.
@@ -115,32 +103,10 @@ pub fn power(x: f64, y: f64) -> Option<f64> {
 /// halfway between two floats.
 #[inline(always)]
 fn plain_square(x: f64) -> Option<f64> {
-    let (square, lost) = exact_square(x);
-    ((1e-200..1e200).contains(&square) && square + 1.15 * lost == square).then_some(square)
-}
-
-/// The rounded square, and what rounding took, by Dekker's method. It must be far from the ends of the range.
-#[inline(always)]
-fn exact_square(x: f64) -> (f64, f64) {
+    // Dekker's method gives what rounding took.
     let (square, wide) = (x * x, x * f64::from((1 << 27) + 1));
     let high = wide - (wide - x);
     let low = x - high;
-    (square, high * high - square + 2.0 * high * low + low * low)
-}
-
-/// CPython has its own, which corrects a compensated sum once. These are the same steps.
-fn hypot(x: f64, y: f64) -> Option<f64> {
-    [x, y].iter().all(|it| (1e-50..1e50).contains(&it.abs())).then_some(())?;
-    let scale = 0.5 / f64::from_bits(x.abs().max(y.abs()).to_bits() >> 52 << 52);
-    let (mut sum, mut from_squares, mut from_sums) = (1.0, 0.0, 0.0);
-    let mut add = |x: f64, sign: f64| {
-        let ((square, lost), before) = (exact_square(x), sum);
-        sum += sign * square;
-        from_squares += sign * lost;
-        from_sums += before - sum + sign * square;
-        sum - 1.0 + (from_squares + from_sums)
-    };
-    add(x * scale, 1.0);
-    let root = add(y * scale, 1.0).sqrt();
-    Some((root + add(root, -1.0) / (2.0 * root)) / scale)
+    let lost = high * high - square + 2.0 * high * low + low * low;
+    ((1e-200..1e200).contains(&square) && square + 1.15 * lost == square).then_some(square)
 }

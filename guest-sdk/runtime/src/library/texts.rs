@@ -38,7 +38,6 @@ pub fn install() {
     });
     text.add("replace", replace);
     text.add("translate", translate);
-    text.add("expandtabs", |it| text::cut(only(it)?, b'\t').is_none().then(|| it[0]));
 
     text.add("split", |it| split(padded(it, 1)?))
         .with_names(&["sep", "maxsplit"], |it, named| split(merged(it, named)?));
@@ -54,11 +53,6 @@ pub fn install() {
     text.add("rjust", |it| justify(it, |missing, _| missing));
     text.add("center", |it| justify(it, |missing, width| missing / 2 + (missing & width & 1)));
     text.add("format", |it| format::template(it, &[], &[])).with_any_names(format::template);
-    text.add("format_map", |it| {
-        // Each name is searched for one by one.
-        let fields = exactly::<2>(it)?[1].as_dict().filter(|it| it.length() <= 256)?;
-        format::template(&it[..1], fields.keys(), fields.values())
-    });
 }
 
 #[inline(always)]
@@ -321,23 +315,13 @@ fn add_words(
 
 fn split_from_end([value, mark, count]: [Value; 3]) -> Option<Value> {
     let (mut rest, parts) = (value.as_text()?, List::empty());
-    let mark = mark
-        .unless_none()
-        .map_or(Some(None), |it| it.as_text().filter(|it| !it.is_empty()).map(Some))?;
-    let trim =
-        |text: &'static str| if mark.is_none() { text.trim_end_matches(is_space) } else { text };
+    let mark = mark.as_text().filter(|it| !it.is_empty())?;
     for _ in 0..limit(count)? {
-        let cut = match mark {
-            Some(mark) => find_last(rest, mark).map(|at| (&rest[..at], &rest[at + mark.len()..])),
-            None => trim(rest).rsplit_once(is_space),
-        };
-        let Some((earlier, last)) = cut else { break };
-        parts.push(value.part(last));
-        rest = earlier;
+        let Some(at) = find_last(rest, mark) else { break };
+        parts.push(value.part(&rest[at + mark.len()..]));
+        rest = &rest[..at];
     }
-    if mark.is_some() || !trim(rest).is_empty() {
-        parts.push(value.part(trim(rest)));
-    }
+    parts.push(value.part(rest));
     parts.items().reverse();
     Some(parts.0)
 }
