@@ -1,6 +1,6 @@
 //! `ipaddress`, for the slowest parts of an `IPv4Address`. The rest is compiled from its Python.
 
-use super::{Owner, exactly};
+use super::Owner;
 use crate::instructions::attributes;
 use crate::python::class;
 use crate::single::Single;
@@ -18,20 +18,21 @@ pub fn install() {
         .map(|name| networks(name).expect("the library lists them"));
     Owner::class("ipaddress", "_BaseV4").within("_ip_int_from_string", "__func__").add(
         "__func__",
-        |it| {
-            let [class, text] = exactly(it)?;
+        |[class, text]| {
             class.as_foreign()?.is(class!("ipaddress", "IPv4Address")).then_some(())?;
             Some(Value::int(text.as_text()?.parse::<Ipv4Addr>().ok()?.to_bits().into()))
         },
     );
-    Owner::class("ipaddress", "IPv4Address").within("is_private", "fget").add("fget", |it| {
-        let [address] = exactly(it)?;
-        let fields = attributes::fields_of(address, class!("ipaddress", "IPv4Address"))?;
-        let number = fields.get_name(named!("_ip")).as_small()?;
-        let [is_listed, is_excepted] =
-            PRIVATE.get().each_ref().map(|all| all.iter().any(|it| it.contains(&number)));
-        Some(Value::bool(is_listed && !is_excepted))
-    });
+    Owner::class("ipaddress", "IPv4Address").within("is_private", "fget").add(
+        "fget",
+        |[address]| {
+            let fields = attributes::fields_of(address, class!("ipaddress", "IPv4Address"))?;
+            let number = fields.get_name(named!("_ip")).as_small()?;
+            let [is_listed, is_excepted] =
+                PRIVATE.get().each_ref().map(|all| all.iter().any(|it| it.contains(&number)));
+            Some(Value::bool(is_listed && !is_excepted))
+        },
+    );
 }
 
 fn networks(name: &str) -> PyResult<Vec<RangeInclusive<i64>>> {

@@ -1,6 +1,6 @@
 //! The builtins that take no iterable.
 
-use super::{Owner, decimals, exactly, format, int_or, merged, padded};
+use super::{Owner, decimals, exactly, format, int_or, padded};
 use crate::bytes;
 use crate::instructions::arithmetic::{self, Operator};
 use crate::instructions::{attributes, compare, items};
@@ -11,62 +11,47 @@ use pyo3::prelude::*;
 
 pub fn install() {
     let builtins = Owner::module("builtins");
-    builtins.add("len", |it| items::length(exactly::<1>(it)?[0]));
-    builtins.add("bool", |it| compare::truth(exactly::<1>(it)?[0]));
-    builtins.add("int", int);
-    builtins.add("float", float);
-    builtins.add("str", |it| format::string(exactly::<1>(it)?[0]));
-    builtins.add("repr", |it| format::representation(exactly::<1>(it)?[0]));
-    builtins.add("format", |it| {
+    builtins.add("len", |[it]| items::length(it));
+    builtins.add("bool", |[it]| compare::truth(it));
+    builtins.add_any("int", int);
+    builtins.add_any("float", float);
+    builtins.add("str", |[it]| format::string(it));
+    builtins.add("repr", |[it]| format::representation(it));
+    builtins.add_any("format", |it| {
         let [value, spec] = exactly(it).filter(|it| it[1].is_text())?;
         format::with_spec(value, spec)
     });
     builtins.add("abs", abs);
-    builtins
-        .add("round", |it| round(padded(it, 1)?))
-        .with_names(&["ndigits"], |it, named| round(merged(it, named)?));
-    builtins.add("divmod", |it| {
-        let [a, b] = exactly(it)?;
+    builtins.add_named("round", ["ndigits"], round);
+    builtins.add("divmod", |[a, b]| {
         let (quotient, rest) = arithmetic::divide_wholes(a.as_whole()?, b.as_whole()?)?;
         Some(Value::tuple(&[Value::big(quotient), Value::big(rest)]))
     });
-    builtins.add("pow", |it| {
-        let [a, b] = exactly(it)?;
-        arithmetic::binary(a, b, Operator::Power as u32)
-    });
-    builtins.add("ord", |it| Some(Value::count(exactly::<1>(it)?[0].as_char()? as usize)));
-    builtins.add("chr", |it| {
-        char::from_u32(exactly::<1>(it)?[0].as_small()?.try_into().ok()?).map(Value::char)
-    });
-    builtins.add("bin", |it| in_radix(it, "0b", "b"));
-    builtins.add("hex", |it| in_radix(it, "0x", "x"));
-    builtins.add("range", range);
-    builtins.add("isinstance", |it| {
-        let [value, classes] = exactly(it)?;
-        is_instance(value, classes).map(Value::bool)
-    });
-    builtins.add("type", |it| {
-        let class = (&raw const *attributes::class(exactly::<1>(it)?[0])?).cast_mut().cast();
+    builtins.add("pow", |[a, b]| arithmetic::binary(a, b, Operator::Power as u32));
+    builtins.add("ord", |[it]| Some(Value::count(it.as_char()? as usize)));
+    builtins.add("chr", |[it]| char::from_u32(it.as_small()?.try_into().ok()?).map(Value::char));
+    builtins.add_any("bin", |it| in_radix(it, "0b", "b"));
+    builtins.add_any("hex", |it| in_radix(it, "0x", "x"));
+    builtins.add_any("range", range);
+    builtins.add("isinstance", |[value, classes]| is_instance(value, classes).map(Value::bool));
+    builtins.add("type", |[it]| {
+        let class = (&raw const *attributes::class(it)?).cast_mut().cast();
         // SAFETY: a class is an object.
         Some(Value::foreign(unsafe { Bound::from_borrowed_ptr(crate::values::py(), class) }))
     });
-    builtins.add("getattr", |it| {
-        let [value, name] = exactly(it)?;
+    builtins.add("getattr", |[value, name]| {
         attributes::get(value, constants::short_name(name.as_text()?)?)
     });
-    Owner::class("builtins", "object").add("__setattr__", |it| {
-        let [instance, name, content] = exactly(it)?;
+    Owner::class("builtins", "object").add("__setattr__", |[instance, name, content]| {
         attributes::set_field(instance, constants::short_name(name.as_text()?)?, content)
     });
-    Owner::class("builtins", "tuple").add("__new__", |it| {
-        let [class, items] = exactly(it)?;
-        attributes::new_named_tuple(class, items.as_items()?)
-    });
+    Owner::class("builtins", "tuple")
+        .add("__new__", |[class, items]| attributes::new_named_tuple(class, items.as_items()?));
     let int = Owner::class("builtins", "int");
-    int.add("bit_length", |it| Some(Value::int((128 - size(it)?.leading_zeros()).into())));
-    int.add("bit_count", |it| Some(Value::int(size(it)?.count_ones().into())));
-    Owner::class("builtins", "float").add("is_integer", |it| {
-        let number = exactly::<1>(it)?[0].as_float()?;
+    int.add_any("bit_length", |it| Some(Value::int((128 - size(it)?.leading_zeros()).into())));
+    int.add_any("bit_count", |it| Some(Value::int(size(it)?.count_ones().into())));
+    Owner::class("builtins", "float").add("is_integer", |[it]| {
+        let number = it.as_float()?;
         Some(Value::bool(number.is_finite() && number.trunc() == number))
     });
 }
@@ -139,8 +124,7 @@ fn float(arguments: &[Value]) -> Option<Value> {
     }))
 }
 
-fn abs(arguments: &[Value]) -> Option<Value> {
-    let [value] = exactly(arguments)?;
+fn abs([value]: [Value; 1]) -> Option<Value> {
     match value.kind() {
         Kind::Float => Some(Value::float(value.as_float()?.abs())),
         Kind::Delta => value.as_delta()?.checked_abs().map(Value::delta),

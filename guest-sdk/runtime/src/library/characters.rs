@@ -45,30 +45,28 @@ fn is_title(character: char) -> bool {
 
 pub fn install() {
     let text = Owner::class("builtins", "str");
-    text.add("isalpha", |it| all(it, is_letter));
-    text.add("isdecimal", |it| all(it, is_decimal));
-    text.add("isdigit", |it| all(it, is_digit));
-    text.add("isnumeric", |it| all(it, is_numeric));
-    text.add("isalnum", |it| all(it, |it| is_letter(it) || is_numeric(it) || is_digit(it)));
-    text.add("isspace", |it| all(it, is_space));
-    text.add("islower", |it| has_only_case(it, is_lower, is_upper));
-    text.add("isupper", |it| has_only_case(it, is_upper, is_lower));
-    text.add("isascii", |it| only(it).map(|_| Value::bool(it[0].is_ascii())));
+    text.add_any("isalpha", |it| all(it, is_letter));
+    text.add_any("isdecimal", |it| all(it, is_decimal));
+    text.add_any("isdigit", |it| all(it, is_digit));
+    text.add_any("isnumeric", |it| all(it, is_numeric));
+    text.add_any("isalnum", |it| all(it, |it| is_letter(it) || is_numeric(it) || is_digit(it)));
+    text.add_any("isspace", |it| all(it, is_space));
+    text.add_any("islower", |it| has_only_case(it, is_lower, is_upper));
+    text.add_any("isupper", |it| has_only_case(it, is_upper, is_lower));
+    text.add_any("isascii", |it| only(it).map(|_| Value::bool(it[0].is_ascii())));
 
-    text.add("lower", |it| recase(it, b'A', lower));
-    text.add("upper", |it| recase(it, b'a', upper));
-    text.add("casefold", |it| recase(it, b'A', fold_case));
-    text.add("capitalize", |it| titled(it, |_| true));
-    text.add("title", |it| titled(it, |it| is_lower(it) || is_upper(it) || is_title(it)));
+    text.add_any("lower", |it| recase(it, b'A', lower));
+    text.add_any("upper", |it| recase(it, b'a', upper));
+    text.add_any("casefold", |it| recase(it, b'A', fold_case));
+    text.add_any("capitalize", |it| titled(it, |_| true));
+    text.add_any("title", |it| titled(it, |it| is_lower(it) || is_upper(it) || is_title(it)));
 
     let unicode = Owner::module("unicodedata");
-    unicode.add("normalize", |it| {
-        let [form, text] = exactly(it)?;
+    unicode.add("normalize", |[form, text]| {
         (matches!(form.as_text()?, "NFC" | "NFD" | "NFKC" | "NFKD") && text.is_ascii())
             .then_some(text)
     });
-    unicode
-        .add("combining", |it| exactly::<1>(it)?[0].as_char()?.is_ascii().then(|| Value::count(0)));
+    unicode.add("combining", |[it]| it.as_char()?.is_ascii().then(|| Value::count(0)));
 }
 
 /// For a method that tests characters: a bit for each one of ASCII that passes.

@@ -1,18 +1,14 @@
 //! `str.encode` and `bytes.decode`, for UTF-8 and ASCII.
 
-use super::{Owner, merged, padded};
+use super::Owner;
 use crate::values::Value;
 use crate::values::text::{self, Writer};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 pub fn install() {
-    Owner::class("builtins", "str")
-        .add("encode", |it| encode(padded(it, 1)?))
-        .with_names(&["encoding", "errors"], |it, named| encode(merged(it, named)?));
-    Owner::class("builtins", "bytes")
-        .add("decode", |it| decode(padded(it, 1)?))
-        .with_names(&["encoding", "errors"], |it, named| decode(merged(it, named)?));
+    Owner::class("builtins", "str").add_named("encode", ["encoding", "errors"], encode);
+    Owner::class("builtins", "bytes").add_named("decode", ["encoding", "errors"], decode);
 }
 
 fn is_utf8(encoding: Value) -> bool {

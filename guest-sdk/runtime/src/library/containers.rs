@@ -13,52 +13,47 @@ pub fn install() {
     install_lists();
     install_dicts();
     let collections = Owner::module("collections");
-    collections.add("defaultdict", |it| {
-        let [factory] = exactly(it)?;
+    collections.add("defaultdict", |[factory]| {
         let can_call = factory.as_foreign().is_some_and(|it| class_of(&it).tp_call.is_some());
         (can_call || factory.is(Kind::Closure)).then(|| Dict::new(DictClass::Default(factory), 0).0)
     });
-    collections.add("Counter", |it| {
+    collections.add_any("Counter", |it| {
         let ([items], counter) = (padded(it, 0)?, Dict::new(DictClass::Counter, 0).0);
         items.given().map_or(Some(counter), |items| count(counter, items))
     });
     let counter = Owner::class("collections", "Counter");
-    counter.add("update", |it| {
-        let [counter, items] = exactly(it)?;
+    counter.add("update", |[counter, items]| {
         count(of_class(counter, DictClass::Counter)?.0, items).map(|_| Value::NONE)
     });
-    counter.add("most_common", most_common);
-    counter.add("total", |it| {
-        let counts = of_class(exactly::<1>(it)?[0], DictClass::Counter)?.values();
+    counter.add_any("most_common", most_common);
+    counter.add("total", |[it]| {
+        let counts = of_class(it, DictClass::Counter)?.values();
         counts.iter().try_fold(0i64, |all, it| all.checked_add(it.as_small()?)).map(Value::int)
     });
 }
 
 fn install_lists() {
     let list = Owner::class("builtins", "list");
-    list.add("append", |it| {
-        let [list, item] = exactly(it)?;
+    list.add("append", |[list, item]| {
         (list.is(Kind::List) || list.as_exactly::<PyList>().is_some()).then_some(())?;
         building::append(list, item)
     });
-    list.add("extend", |it| {
-        let [list, items] = exactly(it)?;
+    list.add("extend", |[list, items]| {
         (list.as_list().is_some() && is_plainly_iterable(items)).then_some(())?;
         building::extend(list, items)
     });
-    list.add("pop", |it| {
+    list.add_any("pop", |it| {
         let [list, index] = padded(it, 1)?;
         let list = list.as_list()?;
         let place = items::place_in(list.length(), index.given().unwrap_or(Value::int(-1)))?;
         Some(take_out(list, place))
     });
-    list.add("remove", |it| {
+    list.add_any("remove", |it| {
         let place = first_place(it)?;
         take_out(it[0].as_list()?, place);
         Some(Value::NONE)
     });
-    list.add("insert", |it| {
-        let [list, index, item] = exactly(it)?;
+    list.add("insert", |[list, index, item]| {
         let list =
             list.as_list().filter(|_| index.as_index().is_some_and(|it| it.abs() < 1 << 31))?;
         let (place, _) = items::bounds(list.length(), index, Value::NONE)?;
@@ -66,14 +61,17 @@ fn install_lists() {
         list.items()[place..].rotate_right(1);
         Some(Value::NONE)
     });
-    list.add("reverse", |it| only_list(it).map(|it| it.items().reverse()).map(|()| Value::NONE));
-    list.add("clear", |it| only_list(it).map(|it| it.truncate(0)).map(|()| Value::NONE));
-    list.add("copy", |it| only_list(it).map(|it| List::of(it.items()).0));
-    list.add("index", |it| first_place(it).filter(|_| it[0].is(Kind::List)).map(Value::count));
-    list.add("count", |it| occurrences(it).filter(|_| it[0].is(Kind::List)));
+    list.add_any("reverse", |it| {
+        only_list(it).map(|it| it.items().reverse()).map(|()| Value::NONE)
+    });
+    list.add_any("clear", |it| only_list(it).map(|it| it.truncate(0)).map(|()| Value::NONE));
+    list.add_any("copy", |it| only_list(it).map(|it| List::of(it.items()).0));
+    list.add_any("index", |it| first_place(it).filter(|_| it[0].is(Kind::List)).map(Value::count));
+    list.add_any("count", |it| occurrences(it).filter(|_| it[0].is(Kind::List)));
     let tuple = Owner::class("builtins", "tuple");
-    tuple.add("index", |it| first_place(it).filter(|_| it[0].is(Kind::Tuple)).map(Value::count));
-    tuple.add("count", |it| occurrences(it).filter(|_| it[0].is(Kind::Tuple)));
+    tuple
+        .add_any("index", |it| first_place(it).filter(|_| it[0].is(Kind::Tuple)).map(Value::count));
+    tuple.add_any("count", |it| occurrences(it).filter(|_| it[0].is(Kind::Tuple)));
 }
 
 fn only_list(arguments: &[Value]) -> Option<List> {
@@ -106,7 +104,7 @@ fn occurrences(arguments: &[Value]) -> Option<Value> {
 }
 
 fn install_dicts() {
-    Owner::module("builtins").add("dict", new_dict).with_any_names(|it, names, values| {
+    Owner::module("builtins").add_any("dict", new_dict).with_any_names(|it, names, values| {
         if !it.is_empty() {
             return set_all(new_dict(it)?, names, values);
         }
@@ -115,7 +113,7 @@ fn install_dicts() {
         Some(dict.0)
     });
     let dict = Owner::class("builtins", "dict");
-    dict.add("get", |it| {
+    dict.add_any("get", |it| {
         let [dict, key, default] = padded(it, 2)?;
         let found = match dict.as_dict().or_else(|| constants::mirror(dict)) {
             Some(dict) => dict.get(key)?.given(),
@@ -126,29 +124,28 @@ fn install_dicts() {
         };
         Some(found.or(default.given()).unwrap_or(Value::NONE))
     });
-    dict.add("setdefault", |it| {
+    dict.add_any("setdefault", |it| {
         let [dict, key, default] = padded(it, 2)?;
         let entry = dict.as_dict()?.entry(key)?;
         *entry = entry.given().or(default.given()).unwrap_or(Value::NONE);
         Some(*entry)
     });
-    dict.add("pop", |it| {
+    dict.add_any("pop", |it| {
         let [dict, key, default] = padded(it, 2)?;
         dict.as_dict()?.remove(key)?.given().or(default.given())
     });
-    dict.add("keys", |it| new_view(it, 0));
-    dict.add("values", |it| new_view(it, 1));
-    dict.add("items", |it| new_view(it, 2));
-    dict.add("copy", |it| Some(of_class(exactly::<1>(it)?[0], DictClass::Plain)?.copy(0).0));
-    dict.add("update", update).with_any_names(|it, names, values| {
+    dict.add_any("keys", |it| new_view(it, 0));
+    dict.add_any("values", |it| new_view(it, 1));
+    dict.add_any("items", |it| new_view(it, 2));
+    dict.add("copy", |[it]| Some(of_class(it, DictClass::Plain)?.copy(0).0));
+    dict.add_any("update", update).with_any_names(|it, names, values| {
         update(it).and_then(|_| set_all(it[0], names, values)).map(|_| Value::NONE)
     });
-    dict.add("__or__", |it| {
-        let [dict, more] = exactly(it)?;
+    dict.add("__or__", |[dict, more]| {
         let [dict, more] = [of_class(dict, DictClass::Plain)?, of_class(more, DictClass::Plain)?];
         arithmetic::binary(dict.0, more.0, arithmetic::Operator::Or as u32)
     });
-    dict.add("fromkeys", |it| {
+    dict.add_any("fromkeys", |it| {
         let [class, keys, value] = padded(it, 2)?;
         (class.as_foreign()?.is(class!("builtins", "dict")) && is_plainly_iterable(keys))
             .then_some(())?;

@@ -1,6 +1,6 @@
 //! `date`, `datetime` and `timedelta`.
 
-use super::{Owner, exactly, int_or, merged, padded, strptime};
+use super::{Owner, exactly, int_or, strptime};
 use crate::instructions::arithmetic::{Operator, divide_wholes};
 use crate::layout;
 use crate::python::{self, class};
@@ -29,6 +29,7 @@ pub const MONTHS: [&str; 12] = [
     "November",
     "December",
 ];
+const DATE_FIELDS: [&str; 3] = ["year", "month", "day"];
 const FIELDS: [&str; 8] =
     ["year", "month", "day", "hour", "minute", "second", "microsecond", "tzinfo"];
 /// Up to here a float holds every number of microseconds.
@@ -40,22 +41,16 @@ static WEEK_CLASS: Single<Option<Value>> = Single::new(None);
 pub fn install() {
     layout::forget_hashes_of(&week_class());
     let module = Owner::module("datetime");
-    module
-        .add("date", |it| new_date(exactly(it)?))
-        .with_names(&FIELDS[..3], |it, named| new_date(merged(it, named)?));
-    module
-        .add("datetime", |it| new_time(padded(it, 3)?))
-        .with_names(&FIELDS, |it, named| new_time(merged(it, named)?));
+    module.add_named("date", DATE_FIELDS, new_date);
+    module.add_named("datetime", FIELDS, new_time);
     let units = ["days", "seconds", "microseconds", "milliseconds", "minutes", "hours", "weeks"];
-    module
-        .add("timedelta", |it| new_delta(padded(it, 0)?))
-        .with_names(&units, |it, named| new_delta(merged(it, named)?));
+    module.add_named("timedelta", units, new_delta);
 
     let date = Owner::class("datetime", "date");
-    date.add("weekday", |it| Some(Value::count(weekday(only_day(it)?))));
-    date.add("isoweekday", |it| Some(Value::count(weekday(only_day(it)?) + 1)));
-    date.add("toordinal", |it| Some(Value::int(only_day(it)?.into())));
-    date.add("isocalendar", |it| {
+    date.add_any("weekday", |it| Some(Value::count(weekday(only_day(it)?))));
+    date.add_any("isoweekday", |it| Some(Value::count(weekday(only_day(it)?) + 1)));
+    date.add_any("toordinal", |it| Some(Value::int(only_day(it)?.into())));
+    date.add_any("isocalendar", |it| {
         let day = only_day(it)?;
         *WEEK_CLASS.get() = WEEK_CLASS.get().or_else(|| Some(constants::identity(&week_class())));
         let week = calendar(day).iso_week();
@@ -66,53 +61,45 @@ pub fn install() {
             &[(*WEEK_CLASS.get())?, parts[0], parts[1], parts[2]],
         ))
     });
-    date.add("isoformat", |it| {
+    date.add_any("isoformat", |it| {
         let [value] = exactly(it).filter(|it| it[0].is(Kind::Date))?;
         text::build(|out| write_iso(out, value, 'T', "auto"))
     });
-    date.add("strftime", |it| {
-        let [value, format] = exactly(it)?;
+    date.add("strftime", |[value, format]| {
         text::build(|out| write_formatted(out, value, format.as_text()?))
     });
-    date.add("replace", |_| None).with_names(&FIELDS[..3], |it, named| {
+    date.add_with_options("replace", DATE_FIELDS, |it, named| {
         let (year, month, day) = date_of(exactly::<1>(it)?[0].as_date()?);
         new_date(replaced([year.into(), month.into(), day.into()].map(Value::int), named))
     });
-    date.add("fromisoformat", |it| {
-        let [class, text] = exactly(it)?;
+    date.add("fromisoformat", |[class, text]| {
         let time = strptime::parse(text.as_text()?, "%Y-%m-%d")?;
         class.as_foreign()?.is(class!("datetime", "date")).then(|| Value::date(time.day.into()))?
     });
 
     let time = Owner::class("datetime", "datetime");
-    time.add("date", |it| Value::date(wall_clock(exactly::<1>(it)?[0])?.day.into()));
-    time.add("isoformat", |it| iso_time(padded(it, 1)?))
-        .with_names(&["sep", "timespec"], |it, named| iso_time(merged(it, named)?));
-    time.add("timestamp", |it| {
-        let (has_zone, micros) = exactly::<1>(it)?[0].as_time()?.instant();
+    time.add("date", |[it]| Value::date(wall_clock(it)?.day.into()));
+    time.add_named("isoformat", ["sep", "timespec"], iso_time);
+    time.add("timestamp", |[it]| {
+        let (has_zone, micros) = it.as_time()?.instant();
         has_zone.then(|| seconds(micros - UNIX_DAY * DAY))?
     });
-    time.add("replace", |_| None).with_names(&FIELDS, replace_time);
-    time.add("astimezone", |it| {
-        let [time, zone] = exactly(it)?;
+    time.add_with_options("replace", FIELDS, replace_time);
+    time.add("astimezone", |[time, zone]| {
         let (has_zone, micros) = time.as_time()?.instant();
         // It goes through UTC, where it must be in range too.
         in_zone(micros, zone)
             .filter(|_| has_zone && Time::new(0, micros, None).is_some())
             .map(Time::value)
     });
-    time.add("fromtimestamp", |it| from_timestamp(exactly(it)?))
-        .with_names(&["tz"], |it, named| from_timestamp(merged(it, named)?));
-    time.add("strptime", |it| {
-        let [class, text, format] = exactly(it)?;
+    time.add_named("fromtimestamp", ["tz"], from_timestamp);
+    time.add("strptime", |[class, text, format]| {
         of_class(class, strptime::parse(text.as_text()?, format.as_text()?))
     });
-    time.add("fromisoformat", |it| {
-        let [class, text] = exactly(it)?;
+    time.add("fromisoformat", |[class, text]| {
         of_class(class, strptime::parse_iso(text.as_text()?))
     });
-    Owner::class("datetime", "timedelta")
-        .add("total_seconds", |it| seconds(exactly::<1>(it)?[0].as_delta()?));
+    Owner::class("datetime", "timedelta").add("total_seconds", |[it]| seconds(it.as_delta()?));
 }
 
 /// The function for the attribute `name`. It gives `None` for any value but a date, a time, a delta or a week.

@@ -1,6 +1,6 @@
 //! Arithmetic on `Decimal`, in any context that differs from the default only in its precision and rounding.
 
-use super::{Owner, exactly, merged, padded};
+use super::Owner;
 use crate::instructions::arithmetic::{Operator, divide_wholes};
 use crate::layout;
 use crate::python::{Object, class};
@@ -56,13 +56,10 @@ pub fn install() {
     assert_eq!([after[PRECISION], after[FLAGS], after[ROUNDING]], [28, INEXACT | ROUNDED, 6]);
     *VARIABLE.get() = variable().expect("a context is in a variable").into_ptr();
 
-    Owner::module("decimal").add("Decimal", |it| {
-        let [value] = exactly(it)?;
+    Owner::module("decimal").add("Decimal", |[value]| {
         value.as_decimal().or_else(|| Decimal::parse(value.as_text()?)).map(Decimal::value)
     });
-    Owner::class("decimal", "Decimal")
-        .add("quantize", |it| quantize(padded(it, 2)?))
-        .with_names(&["rounding"], |it, named| quantize(merged(it, named)?));
+    Owner::class("decimal", "Decimal").add_named("quantize", ["rounding"], quantize);
 }
 
 /// It is the only one that `getcontext` sets.

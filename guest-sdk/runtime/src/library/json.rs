@@ -14,9 +14,8 @@ const NAMES: usize = 32;
 
 pub fn install() {
     let json = Owner::module("json");
-    json.add("loads", |it| parse(exactly::<1>(it)?[0].as_text()?));
-    json.add("dumps", |it| dump(it, &[Value::UNSET; 4]))
-        .with_names(&["sort_keys", "ensure_ascii", "separators", "default"], dump);
+    json.add("loads", |[it]| parse(it.as_text()?));
+    json.add_with_options("dumps", ["sort_keys", "ensure_ascii", "separators", "default"], dump);
 }
 
 /// `None` if the text is not JSON, or if `json.loads` might read it in another way. The text must stay

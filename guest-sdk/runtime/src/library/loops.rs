@@ -1,6 +1,6 @@
 //! The builtins that go through an iterable.
 
-use super::{Owner, exactly, merged, padded, sorting};
+use super::{Owner, exactly, padded, sorting};
 use crate::instructions::compare::{GREATER, LESS, holds, is_true};
 use crate::instructions::iterators::{self, Which, fold, is_plainly_iterable};
 use crate::instructions::{arithmetic, calls, generators};
@@ -15,56 +15,46 @@ const COPIED: usize = 256;
 
 pub fn install() {
     let builtins = Owner::module("builtins");
-    builtins.add("iter", |it| iterators::of(exactly::<1>(it)?[0]));
-    builtins.add("next", next);
-    builtins.add("list", |it| Some(iterators::collect(only(it)?)?.0));
-    builtins.add("tuple", |it| match only(it)? {
+    builtins.add("iter", |[it]| iterators::of(it));
+    builtins.add_any("next", next);
+    builtins.add_any("list", |it| Some(iterators::collect(only(it)?)?.0));
+    builtins.add_any("tuple", |it| match only(it)? {
         tuple if tuple.is(Kind::Tuple) || tuple.as_exactly::<PyTuple>().is_some() => Some(tuple),
         items => iterators::items_of(items).map(Value::tuple),
     });
-    builtins.add("any", |it| find(exactly::<1>(it)?[0], true));
-    builtins.add("all", |it| find(exactly::<1>(it)?[0], false));
-    builtins
-        .add("sum", |it| sum(padded(it, 1)?))
-        .with_names(&["start"], |it, named| sum(merged(it, named)?));
-    builtins
-        .add("min", |it| extreme(it, &[Value::UNSET; 2], LESS))
-        .with_names(&["key", "default"], |it, named| extreme(it, named, LESS));
-    builtins
-        .add("max", |it| extreme(it, &[Value::UNSET; 2], GREATER))
-        .with_names(&["key", "default"], |it, named| extreme(it, named, GREATER));
-    builtins
-        .add("enumerate", |it| enumerate(padded(it, 1)?))
-        .with_names(&["start"], |it, named| enumerate(merged(it, named)?));
-    builtins.add("zip", |it| {
+    builtins.add("any", |[it]| find(it, true));
+    builtins.add("all", |[it]| find(it, false));
+    builtins.add_named("sum", ["start"], sum);
+    builtins.add_with_options("min", ["key", "default"], |it, named| extreme(it, named, LESS));
+    builtins.add_with_options("max", ["key", "default"], |it, named| extreme(it, named, GREATER));
+    builtins.add_named("enumerate", ["start"], enumerate);
+    builtins.add_any("zip", |it| {
         (!it.is_empty() && it.iter().all(|&it| is_plainly_iterable(it))).then_some(())?;
         let all = heap::block(Kind::Tuple, &[], it.len());
         (0..).zip(it).try_for_each(|(place, &it)| Some(all.set_slot(place, iterators::of(it)?)))?;
         Some(iterators::new(Which::Zip, all, 0, Value::UNSET))
     });
-    builtins.add("map", |it| through(Which::Map, it));
-    builtins.add("filter", |it| through(Which::Filter, it));
+    builtins.add_any("map", |it| through(Which::Map, it));
+    builtins.add_any("filter", |it| through(Which::Filter, it));
     builtins.add("reversed", reversed);
     let itertools = Owner::module("itertools");
-    itertools.add("pairwise", |it| over(Which::Pairwise, exactly::<1>(it)?[0], 0));
-    itertools.add("islice", |it| {
-        let [items, count] = exactly(it)?;
+    itertools.add("pairwise", |[it]| over(Which::Pairwise, it, 0));
+    itertools.add("islice", |[items, count]| {
         over(Which::First, items, i32::try_from(count.as_small()?).ok()?.try_into().ok()?)
     });
-    itertools.add("chain", |it| over(Which::Chain, Value::tuple(it), 0));
-    Owner::class("itertools", "chain").add("from_iterable", |it| {
-        let [class, each] = exactly(it)?;
+    itertools.add_any("chain", |it| over(Which::Chain, Value::tuple(it), 0));
+    Owner::class("itertools", "chain").add("from_iterable", |[class, each]| {
         class.as_foreign()?.is(class!("itertools", "chain")).then(|| over(Which::Chain, each, 0))?
     });
-    Owner::module("statistics").add("mean", |it| {
-        let numbers = exactly::<1>(it)?[0].as_items().filter(|it| !it.is_empty())?;
+    Owner::module("statistics").add("mean", |[it]| {
+        let numbers = it.as_items().filter(|it| !it.is_empty())?;
         let sum = numbers.iter().try_fold(0i64, |all, it| all.checked_add(it.as_small()?))?;
         let count = numbers.len() as i64;
         let mean =
             || (sum.unsigned_abs() < 1 << 53).then(|| Value::float(sum as f64 / count as f64));
         if sum % count == 0 { Some(Value::int(sum / count)) } else { mean() }
     });
-    Owner::module("functools").add("reduce", |it| {
+    Owner::module("functools").add_any("reduce", |it| {
         let [function, mut items, mut start] =
             padded(it, 2).filter(|it| is_plainly_iterable(it[1]))?;
         if start == Value::UNSET {
@@ -203,8 +193,7 @@ fn through(which: Which, arguments: &[Value]) -> Option<Value> {
     Some(iterators::new(which, iterators::of(items)?, 0, function))
 }
 
-fn reversed(arguments: &[Value]) -> Option<Value> {
-    let [items] = exactly(arguments)?;
+fn reversed([items]: [Value; 1]) -> Option<Value> {
     let length = match items.state() {
         Kind::Ascii if items.characters() > COPIED => items.characters(),
         Kind::Ascii => return Some(iterators::of_reversed_ascii(items)),

@@ -32,32 +32,31 @@ unsafe extern "C" {
 pub fn install() {
     let math = Owner::module("math");
     macro_rules! as_in_c {
-        ($($name:ident)+) => {$(math.add(stringify!($name), |it| of_one(it, |x| $name(x)));)+};
+        ($($name:ident)+) => {$(math.add_any(stringify!($name), |it| of_one(it, |x| $name(x)));)+};
     }
     as_in_c!(acosh asinh atanh cosh sinh acos asin atan cos erf exp expm1 log10 log1p log2 sin tan tanh);
-    math.add("sqrt", |it| of_one(it, f64::sqrt));
-    math.add("fabs", |it| of_one(it, f64::abs));
-    math.add("radians", |it| of_one(it, |x| x * (PI / 180.0)));
-    math.add("degrees", |it| of_one(it, |x| x * (180.0 / PI)));
-    math.add("log", |it| {
+    math.add_any("sqrt", |it| of_one(it, f64::sqrt));
+    math.add_any("fabs", |it| of_one(it, f64::abs));
+    math.add_any("radians", |it| of_one(it, |x| x * (PI / 180.0)));
+    math.add_any("degrees", |it| of_one(it, |x| x * (180.0 / PI)));
+    math.add_any("log", |it| {
         let [x, base] = padded(it, 1)?;
         let logarithm = |value: Value| {
             value.as_real().filter(|it| *it > 0.0 && it.is_finite()).map(|it| log(it))
         };
         finite(logarithm(x)? / base.given().map_or(Some(1.0), logarithm)?)
     });
-    math.add("atan2", |it| of_two(it, |y, x| (y != 0.0).then(|| atan2(y, x))));
-    math.add("pow", |it| of_two(it, power));
-    math.add("copysign", |it| of_two(it, |x, sign| Some(x.copysign(sign))));
-    math.add("floor", |it| to_whole(it, f64::floor));
-    math.add("ceil", |it| to_whole(it, f64::ceil));
-    math.add("trunc", |it| to_whole(it, f64::trunc));
-    math.add("isnan", |it| exactly::<1>(it)?[0].as_real().map(|_| Value::FALSE));
-    math.add("isinf", |it| exactly::<1>(it)?[0].as_real().map(|it| Value::bool(it.is_infinite())));
-    math.add("isfinite", |it| exactly::<1>(it)?[0].as_real().map(|it| Value::bool(it.is_finite())));
-    math.add("isqrt", |it| exactly::<1>(it)?[0].as_int()?.checked_isqrt().map(Value::int));
-    math.add("gcd", |it| {
-        let [a, b] = exactly(it)?;
+    math.add_any("atan2", |it| of_two(it, |y, x| (y != 0.0).then(|| atan2(y, x))));
+    math.add_any("pow", |it| of_two(it, power));
+    math.add_any("copysign", |it| of_two(it, |x, sign| Some(x.copysign(sign))));
+    math.add_any("floor", |it| to_whole(it, f64::floor));
+    math.add_any("ceil", |it| to_whole(it, f64::ceil));
+    math.add_any("trunc", |it| to_whole(it, f64::trunc));
+    math.add("isnan", |[it]| it.as_real().map(|_| Value::FALSE));
+    math.add("isinf", |[it]| it.as_real().map(|it| Value::bool(it.is_infinite())));
+    math.add("isfinite", |[it]| it.as_real().map(|it| Value::bool(it.is_finite())));
+    math.add("isqrt", |[it]| it.as_int()?.checked_isqrt().map(Value::int));
+    math.add("gcd", |[a, b]| {
         let (mut a, mut b) = (a.as_small()?.abs(), b.as_small()?.abs());
         while b != 0 {
             (a, b) = (b, a % b);

@@ -35,7 +35,7 @@ use pyo3::prelude::*;
 
 type Entry = extern "C" fn(*const Value, usize) -> Option<Value>;
 /// It takes the arguments by place, and one for each name, which is unset if it was not given.
-type WithNames = fn(&[Value], &[Value]) -> Option<Value>;
+type WithNames = Box<dyn Fn(&[Value], &[Value]) -> Option<Value>>;
 /// It takes the arguments by place, the names of the others, and those.
 type WithAnyNames = fn(&[Value], &[Value], &[Value]) -> Option<Value>;
 const MOST_NAMES: usize = 8;
@@ -123,11 +123,6 @@ impl Native {
         function(by_place, &named[..own.len()])
     }
 
-    /// Lets it take these named arguments too.
-    fn with_names(&mut self, names: &[&str], function: WithNames) {
-        self.names = Names::These(names.iter().map(|it| constants::name(it)).collect(), function);
-    }
-
     /// Lets it take named arguments as `**kwargs` does.
     fn with_any_names(&mut self, function: WithAnyNames) {
         self.names = Names::Any(function);
@@ -181,10 +176,42 @@ impl Owner {
         self.members.get_item(name).unwrap_or_else(|_| panic!("the library has `{name}`"))
     }
 
-    fn add<F: Fn(&[Value]) -> Option<Value> + Copy>(
+    /// For a `function` of exactly this many arguments.
+    fn add<const COUNT: usize>(
         &self,
         name: &str,
-        function: F,
+        function: impl Fn([Value; COUNT]) -> Option<Value> + Copy,
+    ) {
+        self.add_any(name, move |it| function(exactly(it)?));
+    }
+
+    /// Its last parameters are optional, and may be given by these `names`.
+    fn add_named<const COUNT: usize, const NAMES: usize>(
+        &self,
+        name: &str,
+        names: [&str; NAMES],
+        function: impl Fn([Value; COUNT]) -> Option<Value> + Copy + 'static,
+    ) {
+        let with_names = Box::new(move |it: &[_], named: &[_]| function(merged(it, named)?));
+        let native = self.add_any(name, move |it| function(padded(it, COUNT - NAMES)?));
+        native.names = Names::These(names.map(constants::name).into(), with_names);
+    }
+
+    /// The `function` is as [`WithNames`], for options that can be given only by these `names`.
+    fn add_with_options<const NAMES: usize>(
+        &self,
+        name: &str,
+        names: [&str; NAMES],
+        function: impl Fn(&[Value], &[Value]) -> Option<Value> + Copy + 'static,
+    ) {
+        let native = self.add_any(name, move |it| function(it, &[Value::UNSET; NAMES]));
+        native.names = Names::These(names.map(constants::name).into(), Box::new(function));
+    }
+
+    fn add_any(
+        &self,
+        name: &str,
+        function: impl Fn(&[Value]) -> Option<Value> + Copy,
     ) -> &'static mut Native {
         let (member, name) = (self.member(name), constants::name(name));
         let is_of_class = member.is_exact_instance(class!("types", "ClassMethodDescriptorType"));
@@ -233,8 +260,7 @@ fn int_or(value: Value, default: i64) -> Option<i64> {
 
 /// For `mr.words`.
 pub fn install_words(function: &Object) {
-    Owner::of_function("words", function).add("words", |it| {
-        let [text] = exactly(it)?;
+    Owner::of_function("words", function).add("words", |[text]| {
         let found =
             crate::values::List::with_capacity(&[], (text.as_text()?.len() / 4 + 1).min(64));
         mr_guest::text::words(text.as_text()?).for_each(|word| found.push(text.part(word)));

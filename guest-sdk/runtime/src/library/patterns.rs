@@ -2,7 +2,7 @@
 
 use super::matcher::UNMATCHED;
 use super::program::Program;
-use super::{Owner, exactly, int_or, merged, padded};
+use super::{Owner, exactly, int_or, padded};
 use crate::bytes;
 use crate::instructions::calls;
 use crate::instructions::iterators::{self, OTHER, PLACE, SOURCE, Which};
@@ -52,11 +52,8 @@ pub fn install() {
     let (module, pattern) = (Owner::module("re"), Owner::class("re", "Pattern"));
     macro_rules! of_text {
         ($($name:literal => $method:expr,)+) => {$(
-            pattern.add($name, |it| exactly(it).and_then(|[own, text]| $method(Pattern::of(own)?, text)));
-            module.add($name, |it| padded(it, 2).and_then(|[own, text, flags]| $method(Pattern::given(own, flags)?, text)))
-                .with_names(&["flags"], |it, named| {
-                    merged(it, named).and_then(|[own, text, flags]| $method(Pattern::given(own, flags)?, text))
-                });
+            pattern.add($name, |[own, text]| $method(Pattern::of(own)?, text));
+            module.add_named($name, ["flags"], |[own, text, flags]| $method(Pattern::given(own, flags)?, text));
         )+};
     }
     of_text! {
@@ -67,35 +64,20 @@ pub fn install() {
         "finditer" => Pattern::matches,
     }
     for owner in [&pattern, &module] {
-        owner
-            .add("split", |it| split(exactly(it).map(|[own, text]| [own, text, Value::UNSET])?))
-            .with_names(&["maxsplit"], |it, named| {
-                split(merged(it, named).filter(|_| it.len() == 2)?)
-            });
-    }
-    pattern
-        .add("sub", |it| {
-            padded(it, 3)
-                .and_then(|[own, new, text, count]| Pattern::of(own)?.replace(new, text, count))
-        })
-        .with_names(&["count"], |it, named| {
-            merged(it, named)
-                .and_then(|[own, new, text, count]| Pattern::of(own)?.replace(new, text, count))
+        owner.add_with_options("split", ["maxsplit"], |it, named| {
+            let [own, text] = exactly(it)?;
+            Pattern::given(own, Value::UNSET)?.split(text, named[0])
         });
-    module
-        .add("sub", |it| replace(it, &[Value::UNSET; 2]))
-        .with_names(&["count", "flags"], replace);
-    module.add("compile", |it| padded(it, 1).and_then(|[text, flags]| compiled(text, flags)));
+    }
+    pattern.add_named("sub", ["count"], |[own, new, text, count]| {
+        Pattern::of(own)?.replace(new, text, count)
+    });
+    module.add_with_options("sub", ["count", "flags"], |it, named| {
+        let [own, new, text] = exactly(it)?;
+        Pattern::given(own, named[1])?.replace(new, text, named[0])
+    });
+    module.add_named("compile", ["flags"], |[text, flags]| compiled(text, flags));
     install_matches();
-}
-
-fn split([pattern, text, most]: [Value; 3]) -> Option<Value> {
-    Pattern::given(pattern, Value::UNSET)?.split(text, most)
-}
-
-fn replace(arguments: &[Value], named: &[Value]) -> Option<Value> {
-    let [pattern, new, text] = exactly(arguments)?;
-    Pattern::given(pattern, named[1])?.replace(new, text, named[0])
 }
 
 /// As `re.compile`.
@@ -372,7 +354,7 @@ fn install_matches() {
         Some([found.place(2 * number)?, found.place(2 * number + 1)?])
     }
     let class = Owner::class("re", "Match");
-    class.add("group", |it| match *it {
+    class.add_any("group", |it| match *it {
         [found] => group(found, Value::UNSET),
         [found, one] => group(found, one),
         _ => {
@@ -382,12 +364,12 @@ fn install_matches() {
                 .map(|all| Value::tuple(&all))
         }
     });
-    class.add("groups", |it| {
-        let found = Match::of(exactly::<1>(it)?[0])?;
+    class.add("groups", |[it]| {
+        let found = Match::of(it)?;
         Some(tuple_of(1..found.program().groups, |number| found.group(number)))
     });
-    class.add("groupdict", |it| {
-        let found = Match::of(exactly::<1>(it)?[0])?;
+    class.add("groupdict", |[it]| {
+        let found = Match::of(it)?;
         let (names, dict) =
             (&found.program().names, Dict::new(DictClass::Plain, found.program().names.len()));
         names
@@ -395,9 +377,9 @@ fn install_matches() {
             .for_each(|(name, number)| dict.push(text::lasting(name, false), found.group(*number)));
         Some(dict.0)
     });
-    class.add("start", |it| edges(it).map(|it| it[0]));
-    class.add("end", |it| edges(it).map(|it| it[1]));
-    class.add("span", |it| edges(it).map(|it| Value::tuple(&it)));
+    class.add_any("start", |it| edges(it).map(|it| it[0]));
+    class.add_any("end", |it| edges(it).map(|it| it[1]));
+    class.add_any("span", |it| edges(it).map(|it| Value::tuple(&it)));
 }
 
 pub fn group(found: Value, group: Value) -> Option<Value> {

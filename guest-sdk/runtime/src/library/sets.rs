@@ -24,35 +24,27 @@ pub fn install() {
         );
     }
     let builtins = Owner::module("builtins");
-    builtins.add("set", |it| new(it, false));
-    builtins.add("frozenset", |it| new(it, true));
+    builtins.add_any("set", |it| new(it, false));
+    builtins.add_any("frozenset", |it| new(it, true));
     let set = Owner::class("builtins", "set");
-    set.add("add", |it| {
-        let [set, item] = exactly(it)?;
+    set.add("add", |[set, item]| {
         set.as_set().filter(|it| !it.is_frozen())?.add(item).map(|()| Value::NONE)
     });
-    set.add("update", |it| {
-        let [set, items] = exactly(it)?;
+    set.add("update", |[set, items]| {
         (!set.as_set()?.is_frozen() && is_added_one_by_one(items)).then_some(())?;
         iterators::each(items, |item| building::add_to_set(set, item).map(drop))
             .map(|()| Value::NONE)
     });
     let frozen = Owner::class("builtins", "frozenset");
-    set.add("intersection", |it| intersection(of_class(it, false)?));
-    frozen.add("intersection", |it| intersection(of_class(it, true)?));
-    set.add("union", |it| of_class(it, false).and_then(|[a, b]| binary(a, b, Operator::Or)));
-    frozen.add("union", |it| of_class(it, true).and_then(|[a, b]| binary(a, b, Operator::Or)));
+    set.add_any("intersection", |it| intersection(of_class(it, false)?));
+    frozen.add_any("intersection", |it| intersection(of_class(it, true)?));
+    set.add_any("union", |it| of_class(it, false).and_then(|[a, b]| binary(a, b, Operator::Or)));
+    frozen.add_any("union", |it| of_class(it, true).and_then(|[a, b]| binary(a, b, Operator::Or)));
     for owner in [set, frozen] {
-        owner.add("difference", |it| {
-            exactly(it).and_then(|[a, b]| binary(a, b, Operator::Subtract))
-        });
-        owner.add("issubset", |it| {
-            exactly(it).and_then(|[a, b]| compare(a, b, AT_MOST)).map(Value::bool)
-        });
-        owner.add("issuperset", |it| {
-            exactly(it).and_then(|[a, b]| compare(a, b, AT_LEAST)).map(Value::bool)
-        });
-        owner.add("isdisjoint", |it| {
+        owner.add("difference", |[a, b]| binary(a, b, Operator::Subtract));
+        owner.add("issubset", |[a, b]| compare(a, b, AT_MOST).map(Value::bool));
+        owner.add("issuperset", |[a, b]| compare(a, b, AT_LEAST).map(Value::bool));
+        owner.add_any("isdisjoint", |it| {
             let [set, other] = exactly(it).filter(|it| length(it[0]).is_some())?;
             let [large, small] =
                 if length(other) > length(set) { [other, set] } else { [set, other] };

@@ -1,6 +1,6 @@
 //! `difflib`'s measure of how alike two sequences are, where nothing is junk.
 
-use super::{Owner, exactly, int_or, merged, padded};
+use super::{Owner, int_or};
 use crate::instructions::{attributes, iterators};
 use crate::python::class;
 use crate::values::constants::named;
@@ -13,11 +13,8 @@ const LONG: usize = 200;
 type Few<T> = SmallVec<[T; 32]>;
 
 pub fn install() {
-    Owner::module("difflib")
-        .add("get_close_matches", |it| close_matches(padded(it, 2)?))
-        .with_names(&["n", "cutoff"], |it, named| close_matches(merged(it, named)?));
-    Owner::class("difflib", "SequenceMatcher").add("ratio", |it| {
-        let [matcher] = exactly(it)?;
+    Owner::module("difflib").add_named("get_close_matches", ["n", "cutoff"], close_matches);
+    Owner::class("difflib", "SequenceMatcher").add("ratio", |[matcher]| {
         let fields = attributes::fields_of(matcher, class!("difflib", "SequenceMatcher"))?;
         let is_plain = fields.get_name(named!("bjunk")).as_set()?.keys().is_empty()
             && fields.get_name(named!("matching_blocks")) == Value::NONE

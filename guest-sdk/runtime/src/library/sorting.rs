@@ -11,21 +11,15 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use std::cmp::Ordering;
 
-const NO_OPTIONS: &[Value] = &[Value::UNSET; 2];
-
 pub fn install() {
-    Owner::module("builtins")
-        .add("sorted", |it| sorted(it, NO_OPTIONS))
-        .with_names(&["key", "reverse"], sorted);
-    Owner::class("builtins", "list")
-        .add("sort", |it| sort(it, NO_OPTIONS))
-        .with_names(&["key", "reverse"], sort);
+    Owner::module("builtins").add_with_options("sorted", ["key", "reverse"], sorted);
+    Owner::class("builtins", "list").add_with_options("sort", ["key", "reverse"], sort);
     let bisect = Owner::module("bisect");
-    bisect.add("bisect_left", |it| search(it, |item, wanted| holds(item, wanted, LESS)));
-    bisect.add("bisect_right", |it| {
+    bisect.add_any("bisect_left", |it| search(it, |item, wanted| holds(item, wanted, LESS)));
+    bisect.add_any("bisect_right", |it| {
         search(it, |item, wanted| holds(wanted, item, LESS).map(|it| !it))
     });
-    Owner::module("statistics").add("median", median);
+    Owner::module("statistics").add_any("median", median);
 }
 
 /// Whether no other value equals it, so that it does not matter which of two equals comes first.

@@ -1,7 +1,7 @@
 //! The methods of `str` that search, cut, join and pad.
 
 use super::characters::is_space;
-use super::{Owner, exactly, format, int_or, merged, padded};
+use super::{Owner, exactly, format, int_or, padded};
 use crate::bytes;
 use crate::instructions::iterators::{self, is_plainly_iterable};
 use crate::instructions::{calls, items};
@@ -14,45 +14,43 @@ const WIDEST: usize = 1 << 16;
 
 pub fn install() {
     let text = Owner::class("builtins", "str");
-    text.add("strip", |it| strip(it, true, true));
-    text.add("lstrip", |it| strip(it, true, false));
-    text.add("rstrip", |it| strip(it, false, true));
-    text.add("removeprefix", |it| {
+    text.add_any("strip", |it| strip(it, true, true));
+    text.add_any("lstrip", |it| strip(it, true, false));
+    text.add_any("rstrip", |it| strip(it, false, true));
+    text.add_any("removeprefix", |it| {
         two(it).map(|(all, end)| it[0].part(after(all, end).unwrap_or(all)))
     });
-    text.add("removesuffix", |it| {
+    text.add_any("removesuffix", |it| {
         two(it).map(|(all, end)| it[0].part(before(all, end).unwrap_or(all)))
     });
-    text.add("startswith", |it| has_end(it, after));
-    text.add("endswith", |it| has_end(it, before));
+    text.add_any("startswith", |it| has_end(it, after));
+    text.add_any("endswith", |it| has_end(it, before));
 
-    text.add("find", |it| search(it, find).map(Value::int));
-    text.add("rfind", |it| search(it, find_last).map(Value::int));
-    text.add("index", |it| search(it, find).filter(|&it| it >= 0).map(Value::int));
-    text.add("rindex", |it| search(it, find_last).filter(|&it| it >= 0).map(Value::int));
-    text.add("count", |it| {
+    text.add_any("find", |it| search(it, find).map(Value::int));
+    text.add_any("rfind", |it| search(it, find_last).map(Value::int));
+    text.add_any("index", |it| search(it, find).filter(|&it| it >= 0).map(Value::int));
+    text.add_any("rindex", |it| search(it, find_last).filter(|&it| it >= 0).map(Value::int));
+    text.add_any("count", |it| {
         let (all, part) = two(it).filter(|it| !it.1.is_empty())?;
         let mut count = 0;
         each_piece(all, part, usize::MAX, |_| count += 1);
         Some(Value::count(count))
     });
-    text.add("replace", replace);
+    text.add_any("replace", replace);
     text.add("translate", translate);
 
-    text.add("split", |it| split(padded(it, 1)?))
-        .with_names(&["sep", "maxsplit"], |it, named| split(merged(it, named)?));
-    text.add("rsplit", |it| split_from_end(padded(it, 1)?))
-        .with_names(&["sep", "maxsplit"], |it, named| split_from_end(merged(it, named)?));
-    text.add("splitlines", split_lines);
-    text.add("partition", |it| partition(it, find, false));
-    text.add("rpartition", |it| partition(it, find_last, true));
-    text.add("join", join);
+    text.add_named("split", ["sep", "maxsplit"], split);
+    text.add_named("rsplit", ["sep", "maxsplit"], split_from_end);
+    text.add_any("splitlines", split_lines);
+    text.add_any("partition", |it| partition(it, find, false));
+    text.add_any("rpartition", |it| partition(it, find_last, true));
+    text.add_any("join", join);
 
     text.add("zfill", zero_fill);
-    text.add("ljust", |it| justify(it, |_, _| 0));
-    text.add("rjust", |it| justify(it, |missing, _| missing));
-    text.add("center", |it| justify(it, |missing, width| missing / 2 + (missing & width & 1)));
-    text.add("format", |it| format::template(it, &[], &[])).with_any_names(format::template);
+    text.add_any("ljust", |it| justify(it, |_, _| 0));
+    text.add_any("rjust", |it| justify(it, |missing, _| missing));
+    text.add_any("center", |it| justify(it, |missing, width| missing / 2 + (missing & width & 1)));
+    text.add_any("format", |it| format::template(it, &[], &[])).with_any_names(format::template);
 }
 
 #[inline(always)]
@@ -223,8 +221,7 @@ fn replace(arguments: &[Value]) -> Option<Value> {
     })
 }
 
-fn translate(arguments: &[Value]) -> Option<Value> {
-    let [value, table] = exactly(arguments)?;
+fn translate([value, table]: [Value; 2]) -> Option<Value> {
     let own = table.as_dict().filter(|it| it.class() == crate::values::DictClass::Plain);
     let (text, table) = (value.as_text()?, own.or_else(|| constants::mirror(table))?);
     // Most characters of ASCII are in no table, and one pass over a small one says which.
@@ -367,8 +364,7 @@ fn shortfall(value: Value, width: Value) -> Option<(&'static str, usize, usize)>
     Some((value.as_text()?, width, width.saturating_sub(value.characters())))
 }
 
-fn zero_fill(arguments: &[Value]) -> Option<Value> {
-    let [value, width] = exactly(arguments)?;
+fn zero_fill([value, width]: [Value; 2]) -> Option<Value> {
     let (text, _, missing) = shortfall(value, width)?;
     let (sign, digits) = text.split_at(usize::from(text.starts_with(['+', '-'])));
     text::build(|out| {

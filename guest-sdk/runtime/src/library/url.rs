@@ -1,6 +1,6 @@
 //! `urllib.parse`, for addresses of visible ASCII with no brackets in their hosts.
 
-use super::{Owner, exactly, merged, padded};
+use super::{Owner, exactly};
 use crate::bytes;
 use crate::instructions::attributes::new_named_tuple;
 use crate::python::class;
@@ -9,28 +9,26 @@ use std::arch::wasm32::{v128_not, v128_or};
 
 pub fn install() {
     let module = Owner::module("urllib.parse");
-    module.add("urlsplit", |it| {
-        let parts = split(exactly::<1>(it)?[0])?.map(or_empty);
+    module.add("urlsplit", |[it]| {
+        let parts = split(it)?.map(or_empty);
         new_named_tuple(Value::of_borrowed(class!("urllib.parse", "SplitResult")), &parts)
     });
-    module.add("urlparse", |it| {
-        let [scheme, host, path, query, fragment] = split(exactly::<1>(it)?[0])?.map(or_empty);
+    module.add("urlparse", |[it]| {
+        let [scheme, host, path, query, fragment] = split(it)?.map(or_empty);
         let parts = [scheme, host, path, or_empty(Value::NONE), query, fragment];
         // A semicolon may begin parameters.
         (!path.as_text()?.contains(';')).then_some(())?;
         new_named_tuple(Value::of_borrowed(class!("urllib.parse", "ParseResult")), &parts)
     });
-    module
-        .add("quote", |it| quote(padded(it, 1)?))
-        .with_names(&["safe"], |it, named| quote(merged(it, named)?));
-    module.add("unquote", |it| unquote(exactly::<1>(it)?[0].as_text()?, b'+'));
-    module.add("unquote_plus", |it| unquote(exactly::<1>(it)?[0].as_text()?, b' '));
-    module.add("parse_qsl", |it| {
+    module.add_named("quote", ["safe"], quote);
+    module.add("unquote", |[it]| unquote(it.as_text()?, b'+'));
+    module.add("unquote_plus", |[it]| unquote(it.as_text()?, b' '));
+    module.add_any("parse_qsl", |it| {
         let pairs = List::empty();
         each_field(it, |name, value| Some(pairs.push(Value::tuple(&[name, value]))))
             .map(|()| pairs.0)
     });
-    module.add("parse_qs", |it| {
+    module.add_any("parse_qs", |it| {
         let fields = Dict::new(DictClass::Plain, 0);
         each_field(it, |name, value| {
             let entry = fields.entry(name)?;
