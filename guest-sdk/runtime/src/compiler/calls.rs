@@ -26,11 +26,8 @@ fn methods(name: &str) -> Vec<(Kind, Kind, &'static Native)> {
         one(Kind::Delta, class!("datetime", "timedelta")),
     ];
     let method = |(first, last, class): (_, _, &Object<'static>)| {
-        Some((
-            first,
-            last,
-            library::native_for(&class.getattr_opt(name).ok()??).filter(|it| it.is_method)?,
-        ))
+        let native = library::native_for(&class.getattr_opt(name).ok()??)?;
+        native.is_method.then_some((first, last, native))
     };
     classes.into_iter().filter_map(method).take(2).collect()
 }

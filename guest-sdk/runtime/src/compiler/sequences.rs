@@ -304,11 +304,9 @@ impl Compiler<'_> {
                 });
             }
             out.op().local_get(value).local_get(FRAME).i32_const(starred.unwrap_or(count) as i32);
-            out.try_call(takes3(if starred.is_some() {
-                building::unpack_starred
-            } else {
-                building::unpack
-            }));
+            let unpack =
+                starred.map_or(takes3(building::unpack), |_| takes3(building::unpack_starred));
+            out.try_call(unpack);
             out.op().drop().local_get(FRAME).i64_extend_i32_u();
         });
         self.out.op().i32_wrap_i64().local_set(P);

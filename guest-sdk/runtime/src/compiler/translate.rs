@@ -34,7 +34,7 @@ impl Compiler<'_> {
             )),
             LOAD_FAST | LOAD_FAST_BORROW => self.load(argument),
             LOAD_FAST_LOAD_FAST | LOAD_FAST_BORROW_LOAD_FAST_BORROW => {
-                self.load_both(first, second)
+                [first, second].into_iter().for_each(|it| self.load(it))
             }
             LOAD_FAST_CHECK => self.check_bound(argument).load(argument),
             LOAD_FAST_AND_CLEAR => {

@@ -12,11 +12,6 @@ impl Compiler<'_> {
         self.push(Hint::Nothing);
     }
 
-    pub fn load_both(&mut self, first: usize, second: usize) {
-        self.load(first);
-        self.load(second);
-    }
-
     pub fn store(&mut self, variable: usize) -> &mut Self {
         let (from, to) = (self.pop().local, self.variable(variable));
         self.out.op().local_get(from).local_set(to);

@@ -6,7 +6,7 @@ use crate::library::{self, Native};
 use crate::python::{Object, class};
 use crate::values::constants::{self, named};
 use crate::values::records::instance::{CLASS, FIELDS};
-use crate::values::{Dict, DictClass, Kind, Raise, Value, class_of, heap, py};
+use crate::values::{Dict, DictClass, Kind, Raise, Value, class_of, heap, is_fixed, py};
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
@@ -56,10 +56,6 @@ pub fn as_class(value: Value) -> Option<&'static PyTypeObject> {
     let is_class = class_of(&object).tp_flags & ffi::Py_TPFLAGS_TYPE_SUBCLASS != 0;
     // SAFETY: it is a class.
     is_class.then(|| unsafe { &*object.as_ptr().cast() })
-}
-
-fn is_of(object: &Object, class: &Object) -> bool {
-    std::ptr::eq(class_of(object), class.as_ptr().cast())
 }
 
 fn class_of_classes() -> &'static PyTypeObject {
@@ -132,15 +128,10 @@ fn of_class(value: Value, name: Value) -> Option<Member> {
 
 /// `base(class, value).name`, where `base` is `super`.
 pub extern "C" fn of_base(base: Value, class: Value, value: Value, name: Value) -> Option<Value> {
-    let is_super = base.as_foreign().is_some_and(|it| it.is(class!("builtins", "super")));
+    let is_super = base.is_object(class!("builtins", "super"));
     let method = || {
-        let own = value
-            .unmoved(Kind::Instance)
-            .filter(|_| is_super)?
-            .slot(CLASS)
-            .object()?
-            .cast_into::<PyType>()
-            .ok()?;
+        let own = value.unmoved(Kind::Instance).filter(|_| is_super)?.slot(CLASS).object()?;
+        let own = own.cast_into::<PyType>().ok()?;
         let mut later =
             own.mro().into_iter().skip_while(|it| !Value::of_borrowed(it).is_same(class)).skip(1);
         let found = later.find_map(|it| {
@@ -222,7 +213,6 @@ fn find_method(value: Value, key: usize, site: &mut Site, receiver: &mut Value) 
             if let Some(class) = itself.or(class)
                 && let Some(found) = look_up(class, &name.object()?)
             {
-                let is_fixed = class.tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0;
                 let kind = match itself {
                     Some(_) => class!("types", "ClassMethodDescriptorType"),
                     None => class!("types", "MethodDescriptorType"),
@@ -230,9 +220,9 @@ fn find_method(value: Value, key: usize, site: &mut Site, receiver: &mut Value) 
                 // One that has no answer is called by its own name, which a subclass may have taken.
                 let native = library::native_for(&found).filter(|it| it.name == name);
                 let is_native = native.is_some_and(|it| it.is_method && itself.is_none());
-                if is_native || (is_fixed && is_of(&found, kind)) {
+                if is_native || (is_fixed(class) && found.is_exact_instance(kind)) {
                     let method = native.unwrap_or(site.by_name).as_method();
-                    site.last = is_fixed.then_some((key, method));
+                    site.last = is_fixed(class).then_some((key, method));
                     return Some(method);
                 }
             }
@@ -246,22 +236,19 @@ fn find_method(value: Value, key: usize, site: &mut Site, receiver: &mut Value) 
 /// The library's method `name` of `object`, if neither that nor its class can ever have another.
 pub fn builtin_method(object: &Object, name: &str) -> Option<&'static Native> {
     let class = class_of(object);
-    let is_fixed = class.tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0 && class.tp_dictoffset == 0;
     library::native_for(&*look_up(class, &constants::name(name).object()?)?)
-        .filter(|it| it.is_method && is_fixed)
+        .filter(|it| it.is_method && is_fixed(class) && class.tp_dictoffset == 0)
 }
 
 /// The attribute `name` of `class`, if that is a class which cannot change: as a constant, and as an object.
 pub fn fixed_member(class: &Object<'static>, name: &str) -> Option<(Value, Object<'static>)> {
     let (owner, name) =
         (constants::identity(class.cast_exact::<PyType>().ok()?), constants::name(name).object()?);
-    let found = look_up(
-        as_class(owner).filter(|it| it.tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0)?,
-        &name,
-    )?;
+    let fixed = as_class(owner).filter(|it| is_fixed(it))?;
+    let found = look_up(fixed, &name)?;
     let member = class.getattr(name.cast::<PyString>().ok()?).ok()?;
     match library::native_for(&found)
-        .filter(|_| is_of(&found, class!("types", "ClassMethodDescriptorType")))
+        .filter(|_| found.is_exact_instance(class!("types", "ClassMethodDescriptorType")))
     {
         Some(native) => Some((constants::bound_method(owner, native.as_method(), &member), member)),
         None => member.is(&*found).then(|| (constants::of(&member), member)),
@@ -326,7 +313,7 @@ pub fn new_named_tuple(class: Value, items: &[Value]) -> Option<Value> {
     let (own, tuple) =
         (as_class(class)?, unsafe { (&raw const ffi::PyTuple_Type).as_ref_unchecked() });
     let is_named = own.tp_flags & ffi::Py_TPFLAGS_TUPLE_SUBCLASS != 0
-        && own.tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE == 0
+        && !is_fixed(own)
         && own.tp_dictoffset == 0
         && members::of(own, named!("__init__"))?.is_simple
         && inherits!(own, tuple, tp_iter);

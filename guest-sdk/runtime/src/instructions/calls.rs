@@ -62,14 +62,7 @@ pub extern "C" fn call_showing(
     frame().shown = count + 2..end;
     let ((callee, arguments), names) =
         (in_frame(frame().values.as_ptr(), count), names.as_tuple()?);
-    let unit = match callee.unmoved(Kind::Closure) {
-        Some(closure) => Unit::at(closure.number(closure::UNIT)),
-        None => callee.as_foreign().and_then(|it| Unit::of(as_function(&it)?)),
-    };
-    let result = unit.and_then(|it| compiled(it, callee, arguments, names, Some(frame().mark)));
-    result.or_else(|| {
-        if unit.is_some() && has_raised() { None } else { call_named(callee, arguments, names) }
-    })
+    known_or_in_python(callee, arguments, names, Some(frame().mark))
 }
 
 /// For a `callee` that is nearly always a function of `unit`.
@@ -110,40 +103,36 @@ pub fn call(callee: Value, arguments: &[Value]) -> Option<Value> {
 
 #[inline(never)]
 pub fn call_named(callee: Value, arguments: &[Value], names: &[Value]) -> Option<Value> {
-    known_or_in_python(callee, arguments, names)
+    known_or_in_python(callee, arguments, names, None)
 }
 
 /// As [`call`], in line.
 #[inline(always)]
 pub fn call_quickly(callee: Value, arguments: &[Value]) -> Option<Value> {
-    known_or_in_python(callee, arguments, &[])
+    known_or_in_python(callee, arguments, &[], None)
 }
 
 #[inline(always)]
-fn known_or_in_python(callee: Value, arguments: &[Value], names: &[Value]) -> Option<Value> {
-    known(callee, arguments, names)
-        .or_else(|| if has_raised() { None } else { in_python(callee, arguments, names) })
-}
-
-#[inline(always)]
-fn known(callee: Value, arguments: &[Value], names: &[Value]) -> Option<Value> {
-    match callee.state() {
-        Kind::Closure => {
-            compiled(Unit::at(callee.number(closure::UNIT))?, callee, arguments, names, None)
+fn known_or_in_python(
+    callee: Value,
+    arguments: &[Value],
+    names: &[Value],
+    shared: Option<Mark>,
+) -> Option<Value> {
+    let unit = match callee.unmoved(Kind::Closure) {
+        Some(closure) => Unit::at(closure.number(closure::UNIT)),
+        None => callee.as_foreign().and_then(|it| Unit::of(as_function(&it)?)),
+    };
+    let known = match (unit, callee.as_foreign()) {
+        (Some(unit), _) => compiled(unit, callee, arguments, names, shared),
+        (_, Some(it)) if let Some(native) = library::native_for(&it) => {
+            native.call_named(arguments, names)
         }
-        Kind::Object => {
-            let object = callee.as_foreign()?;
-            match as_function(&object).and_then(Unit::of) {
-                Some(unit) => compiled(unit, callee, arguments, names, None),
-                None if let Some(native) = library::native_for(&object) => {
-                    native.call_named(arguments, names)
-                }
-                None => known_object(callee, &object, arguments, names),
-            }
-        }
-        Kind::Method => Native::of_method(callee).call_named(arguments, names),
+        (_, Some(object)) => known_object(callee, &object, arguments, names),
+        _ if callee.is(Kind::Method) => Native::of_method(callee).call_named(arguments, names),
         _ => known_other(callee, arguments, names),
-    }
+    };
+    known.or_else(|| if has_raised() { None } else { in_python(callee, arguments, names) })
 }
 
 #[inline(never)]
@@ -322,23 +311,20 @@ pub fn in_python(callee: Value, arguments: &[Value], names: &[Value]) -> Option<
     let names = if names.is_empty() { None } else { Some(Value::tuple(names).object()?) };
     let (first, names) =
         (objects.as_ptr().cast(), names.as_ref().map_or(std::ptr::null_mut(), Bound::as_ptr));
+    let is_method = callee.is(Kind::Method);
+    let callee = if is_method { Native::of_method(callee).name } else { callee }.object()?;
     // SAFETY: an `Object` is laid out as its pointer. A method's receiver is the first argument.
     unsafe {
-        Value::of_result(match callee.is(Kind::Method) {
-            true => {
-                let name = Native::of_method(callee).name.object()?;
-                collector::in_python(|| {
-                    ffi::PyObject_VectorcallMethod(name.as_ptr(), first, count, names)
-                })
-            }
-            false => {
-                let callee = callee.object()?;
-                collector::in_python(|| {
-                    ffi::PyObject_Vectorcall(callee.as_ptr(), first, count, names)
-                })
-            }
-        })
+        Value::of_result(collector::in_python(|| match is_method {
+            true => ffi::PyObject_VectorcallMethod(callee.as_ptr(), first, count, names),
+            false => ffi::PyObject_Vectorcall(callee.as_ptr(), first, count, names),
+        }))
     }
+}
+
+/// For a class or a function of the standard library.
+pub fn object_in_python(callee: &Object, arguments: &[Value]) -> Option<Value> {
+    in_python(Value::of_borrowed(callee), arguments, &[])
 }
 
 /// Calls the method `name` of the first of the `arguments`, in CPython.

@@ -6,7 +6,9 @@ use crate::library::patterns;
 use crate::python::class;
 use crate::values::collector::Mark;
 use crate::values::records::view;
-use crate::values::{Dict, Kind, List, Raise, Range, Value, class_of, constants, heap, py};
+use crate::values::{
+    Dict, Kind, List, Raise, Range, Value, class_of, constants, heap, is_fixed, py,
+};
 use crate::{groups, layout};
 use pyo3::exceptions::PyStopIteration;
 use pyo3::ffi;
@@ -133,14 +135,13 @@ pub fn of_reversed_ascii(text: Value) -> Value {
 /// Whether [`of`] plainly succeeds, with no effects.
 pub fn is_plainly_iterable(value: Value) -> bool {
     use Kind::*;
-    let is_builtin = |object: &crate::python::Object| {
-        let class = class_of(object);
-        class.tp_iter.is_some() && class.tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0
-    };
     match value.state() {
         Char | Ascii | Wide | Tuple | NamedTuple | Range | List | Dict | Set | View => true,
         Generator | ListIterator | RangeIterator | AsciiIterator | Iterator => true,
-        _ => value.as_foreign().is_some_and(|it| is_builtin(&it)),
+        _ => value
+            .as_foreign()
+            .map(|it| class_of(&it))
+            .is_some_and(|it| it.tp_iter.is_some() && is_fixed(it)),
     }
 }
 
@@ -248,10 +249,8 @@ fn of_sequence(iterator: Value) -> Option<Value> {
         }
         (Kind::RangeIterator, _) => {
             let Some(left) = place.checked_sub(1) else { return Some(Value::UNSET) };
-            iterator.set_slot(
-                SOURCE,
-                Value::int(source.as_small()? + iterator.slot(OTHER).as_small()?),
-            );
+            let step = iterator.slot(OTHER).as_small()?;
+            iterator.set_slot(SOURCE, Value::int(source.as_small()? + step));
             iterator.set_number(PLACE, left);
             return Some(source);
         }
@@ -371,7 +370,7 @@ fn in_python(iterator: Value) -> Option<Value> {
     }
     let Some(next) = class_of(&object).tp_iternext else {
         // It is no iterator, and this says so.
-        return calls::in_python(Value::of_borrowed(class!("builtins", "next")), &[iterator], &[]);
+        return calls::object_in_python(class!("builtins", "next"), &[iterator]);
     };
     // SAFETY: it is the class's own function, which gives a new reference or null.
     ended_by_exception(unsafe { Value::of_result(next(object.as_ptr())) })

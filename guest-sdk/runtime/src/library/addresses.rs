@@ -19,7 +19,7 @@ pub fn install() {
     Owner::class("ipaddress", "_BaseV4").within("_ip_int_from_string", "__func__").add(
         "__func__",
         |[class, text]| {
-            class.as_foreign()?.is(class!("ipaddress", "IPv4Address")).then_some(())?;
+            class.is_object(class!("ipaddress", "IPv4Address")).then_some(())?;
             Some(Value::int(text.as_text()?.parse::<Ipv4Addr>().ok()?.to_bits().into()))
         },
     );

@@ -5,7 +5,7 @@ use crate::bytes;
 use crate::instructions::arithmetic::{self, Operator};
 use crate::instructions::{attributes, compare, items};
 use crate::python::class;
-use crate::values::{Kind, Range, Value, class_of, constants, heap, text};
+use crate::values::{Kind, Range, Value, constants, heap, text};
 use pyo3::ffi;
 use pyo3::prelude::*;
 
@@ -181,8 +181,7 @@ pub fn is_instance(value: Value, classes: Value) -> Option<bool> {
         return Some(true);
     }
     // Other classes of classes may have their own test, and an object may claim another class.
-    let is_plain =
-        std::ptr::eq(class_of(&*classes.as_foreign()?), class!("builtins", "type").as_ptr().cast());
+    let is_plain = classes.as_foreign()?.is_exact_instance(class!("builtins", "type"));
     let [own, class] = [own, class].map(|it| (&raw const *it).cast_mut());
     // SAFETY: both are classes.
     match unsafe { ffi::PyType_IsSubtype(own, class) } != 0 {

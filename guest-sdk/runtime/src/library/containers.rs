@@ -147,8 +147,7 @@ fn install_dicts() {
     });
     dict.add_any("fromkeys", |it| {
         let [class, keys, value] = padded(it, 2)?;
-        (class.as_foreign()?.is(class!("builtins", "dict")) && is_plainly_iterable(keys))
-            .then_some(())?;
+        (class.is_object(class!("builtins", "dict")) && is_plainly_iterable(keys)).then_some(())?;
         let (dict, value) =
             (Dict::new(DictClass::Plain, 0).0, value.given().unwrap_or(Value::NONE));
         iterators::each(keys, |key| items::set(dict, key, value).map(drop)).map(|()| dict)
@@ -198,11 +197,10 @@ fn new_dict(arguments: &[Value]) -> Option<Value> {
     })?;
     let Some(odd) = odd.given() else { return Some(dict) };
     // CPython's error names a pair by its number, so the latest stands in for each that was taken.
-    let [repeat, chain] =
-        [class!("itertools", "repeat"), class!("itertools", "chain")].map(Value::of_borrowed);
-    let earlier =
-        calls::in_python(repeat, &[Value::tuple(&[key, value]), Value::count(taken)], &[])?;
-    let all = calls::in_python(chain, &[earlier, Value::tuple(&[odd]), pairs], &[])?;
+    let earlier = [Value::tuple(&[key, value]), Value::count(taken)];
+    let earlier = calls::object_in_python(class!("itertools", "repeat"), &earlier)?;
+    let all = [earlier, Value::tuple(&[odd]), pairs];
+    let all = calls::object_in_python(class!("itertools", "chain"), &all)?;
     calls::method_in_python("update", &[dict, all]).map(|_| dict)
 }
 

@@ -74,7 +74,7 @@ pub fn install() {
     });
     date.add("fromisoformat", |[class, text]| {
         let time = strptime::parse(text.as_text()?, "%Y-%m-%d")?;
-        class.as_foreign()?.is(class!("datetime", "date")).then(|| Value::date(time.day.into()))?
+        class.is_object(class!("datetime", "date")).then(|| Value::date(time.day.into()))?
     });
 
     let time = Owner::class("datetime", "datetime");
@@ -192,8 +192,7 @@ fn seconds(micros: i64) -> Option<Value> {
 }
 
 fn of_class(class: Value, time: Option<Time>) -> Option<Value> {
-    time.filter(|_| class.as_foreign().is_some_and(|it| it.is(class!("datetime", "datetime"))))
-        .map(Time::value)
+    time.filter(|_| class.is_object(class!("datetime", "datetime"))).map(Time::value)
 }
 
 fn new_date([year, month, day]: [Value; 3]) -> Option<Value> {

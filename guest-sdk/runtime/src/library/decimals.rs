@@ -165,12 +165,8 @@ pub fn binary(a: Value, b: Value, operator: Operator) -> Option<Value> {
         Operator::Subtract => a.units_at(exponent)?.checked_sub(b.units_at(exponent)?)?,
         Operator::Multiply => {
             let size = multiply(a.units, b.units)?.checked_abs()?;
-            return context.fit(
-                (a.units < 0) != (b.units < 0),
-                size,
-                a.exponent + b.exponent,
-                false,
-            );
+            let is_negative = (a.units < 0) != (b.units < 0);
+            return context.fit(is_negative, size, a.exponent + b.exponent, false);
         }
         Operator::Divide => return context.divide(a, b),
         _ => return None,

@@ -146,7 +146,7 @@ impl Spec {
             let cut = self.precision.and_then(|it| text.char_indices().nth(it));
             return Some(self.pad(out, "", cut.map_or(text, |it| &text[..it.0]), b'<'));
         }
-        let (mut digits, mut suffix) = (Writer::spare(), "");
+        let (mut digits, is_percent) = (Writer::spare(), self.kind == Some(b'%'));
         let is_negative = match (self.kind, value.kind()) {
             (None | Some(b'd'), Kind::Int | Kind::Big) if self.precision.is_none() => {
                 self.write_units(&mut digits, value.as_int()?.unsigned_abs(), 0);
@@ -164,19 +164,15 @@ impl Spec {
                 });
                 value.as_int()? < 0
             }
-            (Some(kind @ (b'f' | b'%')), Kind::Int | Kind::Float) => {
-                let (places, mut number) = (self.precision.unwrap_or(6) as u32, value.as_real()?);
-                if kind == b'%' {
-                    (number, suffix) = (100.0 * number, "%");
-                }
+            (Some(b'f' | b'%'), Kind::Int | Kind::Float) => {
+                let places = self.precision.unwrap_or(6) as u32;
+                let number = value.as_real()? * if is_percent { 100.0 } else { 1.0 };
                 self.write_units(&mut digits, scaled(number, places)?, places);
                 number.is_sign_negative()
             }
-            (Some(kind @ (b'f' | b'%')), Kind::Decimal) => {
+            (Some(b'f' | b'%'), Kind::Decimal) => {
                 let mut number = value.as_decimal()?;
-                if kind == b'%' {
-                    (number.exponent, suffix) = (number.exponent + 2, "%");
-                }
+                number.exponent += 2 * i32::from(is_percent);
                 let places = self.precision.filter(|&it| it <= 15)? as u32;
                 let units = super::decimals::rounded(number, -(places as i32))?.units;
                 self.write_units(&mut digits, units.unsigned_abs().try_into().ok()?, places);
@@ -184,7 +180,7 @@ impl Spec {
             }
             _ => return None,
         };
-        digits.push(suffix);
+        digits.repeat('%', is_percent.into());
         let sign = if is_negative { "-" } else { ["", "+"][usize::from(self.has_plus)] };
         Some(self.pad(out, sign, digits.since(0), b'>'))
     }
@@ -193,10 +189,8 @@ impl Spec {
         let (unit, mut buffer) = (10u64.pow(places), itoa::Buffer::new());
         let whole = buffer.format(units / unit);
         for (place, digit) in whole.chars().enumerate() {
-            out.repeat(
-                ',',
-                usize::from(self.has_commas && place > 0 && (whole.len() - place) % 3 == 0),
-            );
+            let begins_group = place > 0 && (whole.len() - place) % 3 == 0;
+            out.repeat(',', usize::from(self.has_commas && begins_group));
             out.push_char(digit);
         }
         if places > 0 {
@@ -206,11 +200,7 @@ impl Spec {
     }
 
     fn pad(&self, out: &mut Writer, sign: &str, text: &str, usual_align: u8) {
-        let missing = if self.width == 0 {
-            0
-        } else {
-            self.width.saturating_sub(sign.len() + text.chars().count())
-        };
+        let missing = self.width.saturating_sub(sign.len() + text.chars().take(self.width).count());
         let (zeros, missing) = if self.has_zeros { (missing, 0) } else { (0, missing) };
         let first = match self.align.unwrap_or(usual_align) {
             b'<' => 0,

@@ -4,7 +4,6 @@ use super::{Owner, exactly, format};
 use crate::python::class;
 use crate::values::text::{self, Writer};
 use crate::values::{Dict, DictClass, Kind, List, Value, constants};
-use pyo3::prelude::*;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 /// Containers within containers. Past this, CPython writes them, and notices a circle.
@@ -145,7 +144,7 @@ fn dump(arguments: &[Value], named: &[Value]) -> Option<Value> {
         None => [", ", ": "],
     };
     let (sorts_keys, is_ascii) = (flag(named[0], false)?, flag(named[1], true)?);
-    let spells_others = named[3].as_foreign().is_some_and(|it| it.is(class!("builtins", "str")));
+    let spells_others = named[3].is_object(class!("builtins", "str"));
     let style = Style { sorts_keys, is_ascii, spells_others, marks };
     text::build(|out| style.write(out, exactly::<1>(arguments)?[0], DEPTH))
 }

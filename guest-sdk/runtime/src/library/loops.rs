@@ -44,7 +44,7 @@ pub fn install() {
     });
     itertools.add_any("chain", |it| over(Which::Chain, Value::tuple(it), 0));
     Owner::class("itertools", "chain").add("from_iterable", |[class, each]| {
-        class.as_foreign()?.is(class!("itertools", "chain")).then(|| over(Which::Chain, each, 0))?
+        class.is_object(class!("itertools", "chain")).then(|| over(Which::Chain, each, 0))?
     });
     Owner::module("statistics").add("mean", |[it]| {
         let numbers = it.as_items().filter(|it| !it.is_empty())?;
@@ -135,11 +135,7 @@ fn sum([items, start]: [Value; 2]) -> Option<Value> {
         all = arithmetic::add(all, other)?;
     }
     if all.as_exactly::<PyComplex>().is_some() {
-        return calls::in_python(
-            Value::of_borrowed(class!("builtins", "sum")),
-            &[iterator, all],
-            &[],
-        );
+        return calls::object_in_python(class!("builtins", "sum"), &[iterator, all]);
     }
     reduce(iterator, all, arithmetic::add)
 }
@@ -178,7 +174,7 @@ fn extreme(arguments: &[Value], named: &[Value], operator: u32) -> Option<Value>
     best.given().or(default.given()).or_else(|| {
         let function =
             if operator == LESS { class!("builtins", "min") } else { class!("builtins", "max") };
-        calls::in_python(Value::of_borrowed(function), &[Value::tuple(&[])], &[])
+        calls::object_in_python(function, &[Value::tuple(&[])])
     })
 }
 

@@ -10,7 +10,7 @@ use crate::python::{Object, class};
 use crate::single::{QuickMap, Single, key_of};
 use crate::values::collector::Mark;
 use crate::values::text::{self, Writer};
-use crate::values::{Dict, DictClass, Kind, List, Raise, Value, class_of, constants, heap};
+use crate::values::{Dict, DictClass, Kind, List, Raise, Value, constants, heap};
 use pyo3::prelude::*;
 use smallvec::{SmallVec, smallvec};
 
@@ -109,9 +109,7 @@ impl Pattern {
 
     #[cold]
     fn learn(value: Value) -> Option<Pattern> {
-        let object = value
-            .object()
-            .filter(|it| std::ptr::eq(class_of(it), class!("re", "Pattern").as_ptr().cast()))?;
+        let object = value.object().filter(|it| it.is_exact_instance(class!("re", "Pattern")))?;
         let known = match PROGRAMS.get().get(key_of(object.as_ptr())) {
             Some(Known::Used(uses @ ..USES)) => Known::Used(uses + 1),
             Some(_) => {
@@ -131,11 +129,8 @@ impl Pattern {
 
     /// As the module's functions take it.
     fn given(pattern: Value, flags: Value) -> Option<Pattern> {
-        Pattern::of(if pattern.is_text() || flags != Value::UNSET {
-            compiled(pattern, flags)?
-        } else {
-            pattern
-        })
+        let is_source = pattern.is_text() || flags != Value::UNSET;
+        Pattern::of(if is_source { compiled(pattern, flags)? } else { pattern })
     }
 
     fn marks(self) -> SmallVec<[usize; 32]> {

@@ -96,9 +96,7 @@ fn gather(
     match (added, set.0.as_set()) {
         (None, _) => Some(set.0),
         (Some(_), Some(set)) => Some(set.frozen()),
-        (Some(added), None) => {
-            calls::in_python(Value::of_borrowed(class!("builtins", "frozenset")), &[added.0], &[])
-        }
+        (Some(added), None) => calls::object_in_python(class!("builtins", "frozenset"), &[added.0]),
     }
 }
 

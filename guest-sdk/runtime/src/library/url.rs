@@ -32,11 +32,8 @@ pub fn install() {
         let fields = Dict::new(DictClass::Plain, 0);
         each_field(it, |name, value| {
             let entry = fields.entry(name)?;
-            Some(
-                entry
-                    .as_list()
-                    .map_or_else(|| *entry = List::of(&[value]).0, |all| all.push(value)),
-            )
+            *entry = entry.given().unwrap_or_else(|| List::with_capacity(&[], 1).0);
+            Some(List(*entry).push(value))
         })?;
         Some(fields.0)
     });
@@ -91,16 +88,10 @@ fn quote([text, safe]: [Value; 2]) -> Option<Value> {
     };
     let digit = |number: u8| char::from(b"0123456789ABCDEF"[usize::from(number)]);
     text::build(|out| {
-        for byte in text.as_text()?.bytes() {
-            if is_safe(&byte) {
-                out.push_char(byte.into());
-            } else {
-                ['%', digit(byte >> 4), digit(byte & 15)]
-                    .into_iter()
-                    .for_each(|it| out.push_char(it));
-            }
-        }
-        Some(())
+        Some(text.as_text()?.bytes().for_each(|byte| match is_safe(&byte) {
+            true => out.push_char(byte.into()),
+            false => _ = ['%', digit(byte >> 4), digit(byte & 15)].map(|it| out.push_char(it)),
+        }))
     })
 }
 

@@ -1,7 +1,7 @@
 //! From CPython's objects to values.
 
 use super::time::{DAY, SECOND, Time, day_of};
-use super::{Decimal, Kind, Value, class_of, heap, py, text};
+use super::{Decimal, Kind, Value, class_of, heap, is_fixed, py, text};
 use crate::layout;
 use crate::python::{self, Object, class};
 use pyo3::ffi::{self, PyObject};
@@ -45,10 +45,8 @@ impl Value {
 
 #[inline(always)]
 fn convert(object: &Object, depth: usize) -> Option<Value> {
-    let is_builtin = class_of(object).tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0;
-    layout::small_int(object)
-        .map(Value::int)
-        .or_else(|| is_builtin.then(|| builtin(object, depth))?)
+    let small = layout::small_int(object).map(Value::int);
+    small.or_else(|| is_fixed(class_of(object)).then(|| builtin(object, depth))?)
 }
 
 #[inline(never)]

@@ -253,6 +253,12 @@ impl Value {
         self.as_foreign()?.cast_exact().ok()
     }
 
+    /// Whether it is this very `object`, such as a class.
+    #[inline(always)]
+    pub fn is_object(self, object: &Bound<'_, PyAny>) -> bool {
+        self == Value::new(Kind::Object, object.as_ptr() as u32)
+    }
+
     /// Stands for `object`, whatever its class.
     #[inline(always)]
     pub fn foreign(object: Bound<'_, PyAny>) -> Value {
@@ -279,6 +285,12 @@ pub fn py() -> Python<'static> {
 pub fn class_of(object: &Bound<'_, PyAny>) -> &'static mut PyTypeObject {
     // SAFETY: a live object has a class, which those who ask use no longer than the object.
     unsafe { &mut *ffi::Py_TYPE(object.as_ptr()) }
+}
+
+/// Whether `class` cannot change, as is so for those in C.
+#[inline(always)]
+pub fn is_fixed(class: &PyTypeObject) -> bool {
+    class.tp_flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0
 }
 
 /// Between pyo3's errors, which are values, and the exception that the thread has.

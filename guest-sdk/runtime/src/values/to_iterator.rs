@@ -13,9 +13,7 @@ use pyo3::prelude::*;
 pub fn object(iterator: Value) -> Option<Object<'static>> {
     let (source, place, other) =
         (iterator.slot(SOURCE), iterator.number(PLACE), iterator.slot(OTHER));
-    let call = |class: &Object<'static>, arguments: &[Value]| {
-        calls::in_python(Value::of_borrowed(class), arguments, &[])?.object()
-    };
+    let call = |class, arguments: &[Value]| calls::object_in_python(class, arguments)?.object();
     let at = |iterator: Object<'static>, place: isize| match source.as_objects() {
         // `__setstate__` would bring the place within a list that has shrunk.
         Some(_) => {
@@ -31,6 +29,12 @@ pub fn object(iterator: Value) -> Option<Object<'static>> {
             ENDED => at(start, isize::MAX).inspect(|it| drop(it.call_method0("__next__"))),
             _ => at(start, place as isize),
         }
+    };
+    // What is left of its source, after the item that it holds.
+    let chain = class!("itertools", "chain");
+    let rest = || {
+        let held = Value::tuple(other.given().as_slice());
+        call(chain, &[held, source][..if place == ENDED { 0 } else { 2 }])
     };
     let object = match (iterator.kind(), which(iterator)) {
         (Kind::RangeIterator, _) => {
@@ -62,24 +66,12 @@ pub fn object(iterator: Value) -> Option<Object<'static>> {
         (_, Some(Which::Zip)) => call(class!("builtins", "zip"), source.slots()),
         (_, Some(Which::Map)) => call(class!("builtins", "map"), &[other, source]),
         (_, Some(Which::Filter)) => call(class!("builtins", "filter"), &[other, source]),
-        (_, Some(Which::Pairwise)) => {
-            let first = other.given().map_or_else(|| Value::tuple(&[]), |it| Value::tuple(&[it]));
-            let rest = call(
-                class!("itertools", "chain"),
-                &[first, source][..if place == ENDED { 0 } else { 2 }],
-            )?;
-            class!("itertools", "pairwise").call1((rest,)).or_raise()
-        }
+        (_, Some(Which::Pairwise)) => class!("itertools", "pairwise").call1((rest()?,)).or_raise(),
         (_, Some(Which::First)) => {
             let left = Value::count(if place == ENDED { 0 } else { place });
             call(class!("itertools", "islice"), &[source, left])
         }
-        (_, Some(Which::Chain)) => {
-            let chain = class!("itertools", "chain");
-            let latest = other.given().map_or_else(|| Value::tuple(&[]), |it| Value::tuple(&[it]));
-            let each = call(chain, &[latest, source][..if place == ENDED { 0 } else { 2 }])?;
-            chain.call_method1("from_iterable", (each,)).or_raise()
-        }
+        (_, Some(Which::Chain)) => chain.call_method1("from_iterable", (rest()?,)).or_raise(),
         (_, Some(Which::Group)) => groups::values_object(other),
         (_, Some(Which::Matches)) => patterns::matches_object(iterator),
     };
