@@ -275,11 +275,8 @@ impl Compiler<'_> {
                             out.require(callee, Kind::Method);
                             out.frame_from(1, count + 1);
                             let signature = out.module.type_of(takes2(calls::call_from_frame).1);
-                            out.op()
-                                .local_get(callee)
-                                .i32_wrap_i64()
-                                .i32_load(at(0))
-                                .call_indirect(0, signature);
+                            out.op().local_get(callee).i32_wrap_i64().i32_load(at(0));
+                            out.op().call_indirect(0, signature);
                         });
                     }
                     if shows {

@@ -186,19 +186,13 @@ impl Compiler<'_> {
     pub fn wait(&mut self, place: usize) {
         let item = self.pop();
         for (number, local) in self.live().enumerate() {
-            self.out
-                .op()
-                .local_get(GENERATOR)
-                .local_get(local)
-                .i64_store(slot(generator::VARIABLES + number));
+            self.out.op().local_get(GENERATOR).local_get(local);
+            self.out.op().i64_store(slot(generator::VARIABLES + number));
         }
         let state =
             self.out.flow.dispatched.binary_search(&(place + 1)).expect("it is resumed there");
-        self.out
-            .op()
-            .local_get(GENERATOR)
-            .i64_const(state as i64)
-            .i64_store(slot(generator::STATE));
+        self.out.op().local_get(GENERATOR).i64_const(state as i64);
+        self.out.op().i64_store(slot(generator::STATE));
         self.out.op().local_get(item.local).return_();
         // What it is sent is dropped at once.
         self.stack.push(Hint::Nothing);

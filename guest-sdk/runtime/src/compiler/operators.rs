@@ -110,12 +110,8 @@ impl Assembler<'_> {
 
     fn of_floats(&mut self, a: &Operand, b: &Operand, operator: Operator) {
         if operator != Operator::Divide && a.constant().is_none() && b.constant().is_none() {
-            self.op()
-                .local_get(a.local)
-                .local_get(b.local)
-                .i64_and()
-                .i64_const(LEAST_INT as i64)
-                .i64_ge_u();
+            self.op().local_get(a.local).local_get(b.local).i64_and().i64_const(LEAST_INT as i64);
+            self.op().i64_ge_u();
             self.give_up_if();
         }
         let is_int = |it: &Operand| it.constant().is_some() && !it.is_float();

@@ -38,14 +38,8 @@ impl Assembler<'_> {
         self.op().i64_extend_i32_u().local_set(U);
         self.int(index);
         if may_be_negative {
-            self.op()
-                .local_tee(T)
-                .local_get(T)
-                .i64_const(63)
-                .i64_shr_s()
-                .local_get(U)
-                .i64_and()
-                .i64_add();
+            self.op().local_tee(T).local_get(T).i64_const(63).i64_shr_s().local_get(U).i64_and();
+            self.op().i64_add();
         }
         self.op().local_tee(T).local_get(U).i64_ge_u();
         self.give_up_if();
@@ -107,20 +101,12 @@ impl Assembler<'_> {
     /// For an `enumerate` of one of those. The pair is always the same tuple, so take it apart at once.
     fn enumerate(&mut self, iterator: Local) {
         self.require_at(iterator, Kind::Iterator);
-        self.op()
-            .local_get(P)
-            .i32_load(slot(iterators::WHICH))
-            .i32_const(Which::Enumerate as i32)
-            .i32_ne();
+        self.op().local_get(P).i32_load(slot(iterators::WHICH)).i32_const(Which::Enumerate as i32);
+        self.op().i32_ne();
         self.op().local_get(P).i32_load(at(offset_of!(Header, object))).i32_or();
         self.give_up_if();
-        self.op()
-            .local_get(P)
-            .i64_load(slot(OTHER))
-            .local_tee(T)
-            .i64_const(1)
-            .i64_add()
-            .local_set(U);
+        self.op().local_get(P).i64_load(slot(OTHER)).local_tee(T).i64_const(1).i64_add();
+        self.op().local_set(U);
         self.require_ints(&[T, U]);
         self.op().local_get(P).i64_load(slot(SOURCE)).local_set(U);
         let pair = constants::spare_pair();
@@ -132,13 +118,8 @@ impl Assembler<'_> {
         self.value(pair);
         self.op().i32_wrap_i64().local_tee(P).local_get(T).i64_store(slot(0));
         self.op().local_get(P).local_get(U).i64_store(slot(1));
-        self.op()
-            .local_get(iterator)
-            .i32_wrap_i64()
-            .local_get(T)
-            .i64_const(1)
-            .i64_add()
-            .i64_store(slot(OTHER));
+        self.op().local_get(iterator).i32_wrap_i64().local_get(T).i64_const(1).i64_add();
+        self.op().i64_store(slot(OTHER));
         self.value(pair);
     }
 
@@ -182,13 +163,8 @@ impl Compiler<'_> {
             out.attempt(|out| {
                 if constant.is_some() {
                     out.require_at(container, Kind::Tuple);
-                    out.op()
-                        .local_get(P)
-                        .i32_load(at(0))
-                        .i32_const(3)
-                        .i32_shr_u()
-                        .i32_const(1)
-                        .i32_sub();
+                    out.op().local_get(P).i32_load(at(0)).i32_const(3).i32_shr_u().i32_const(1);
+                    out.op().i32_sub();
                     out.require_place(key, may_be_negative);
                     out.get(&[P]);
                     out.item();
@@ -236,13 +212,8 @@ impl Compiler<'_> {
         let [top, end] = [offset_of!(Heap, top), offset_of!(Heap, end)].map(heap_field);
         self.out.choose(|out| {
             out.attempt(|out| {
-                out.op()
-                    .i32_const(0)
-                    .i32_load(top)
-                    .local_tee(P)
-                    .i32_const(size)
-                    .i32_add()
-                    .local_tee(Q);
+                out.op().i32_const(0).i32_load(top).local_tee(P).i32_const(size).i32_add();
+                out.op().local_tee(Q);
                 out.op().i32_const(0).i32_load(end).i32_gt_u();
                 out.give_up_if();
                 out.op().i32_const(0).local_get(Q).i32_store(top);
@@ -294,11 +265,8 @@ impl Compiler<'_> {
             if starred.is_none() {
                 out.attempt(|out| {
                     out.require_at(value, Kind::Tuple);
-                    out.op()
-                        .local_get(P)
-                        .i32_load(at(0))
-                        .i32_const((HEADER + 8 * count) as i32)
-                        .i32_ne();
+                    out.op().local_get(P).i32_load(at(0)).i32_const((HEADER + 8 * count) as i32);
+                    out.op().i32_ne();
                     out.give_up_if();
                     out.op().local_get(value).i64_const(HEADER as i64).i64_add();
                 });

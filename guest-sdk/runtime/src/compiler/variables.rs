@@ -112,12 +112,8 @@ impl Compiler<'_> {
             8 => closure::CELLS,
             _ => closure::ANNOTATE,
         };
-        self.out
-            .op()
-            .local_get(function)
-            .i32_wrap_i64()
-            .local_get(attribute)
-            .i64_store(slot(place));
+        self.out.op().local_get(function).i32_wrap_i64().local_get(attribute);
+        self.out.op().i64_store(slot(place));
         self.out.get(&[function]);
         self.push(hint);
     }
