@@ -5,7 +5,7 @@ use super::function::{Compiler, Hint, Operand};
 use super::sequences::BYTE_COUNT;
 use crate::instructions::attributes::{self, Site};
 use crate::instructions::calls;
-use crate::instructions::units::{Unit, as_function};
+use crate::instructions::units::as_function;
 use crate::library::{self, Native, characters, dates, patterns};
 use crate::python::{Object, class};
 use crate::values::{Dict, Kind, List, Value, constants};
@@ -198,22 +198,16 @@ impl Compiler<'_> {
         self.stack.push(Hint::Nothing);
     }
 
-    fn unit_of(&self, callee: &Hint) -> Option<&'static Unit> {
-        match callee {
-            Hint::Function(unit) => Some(unit),
-            Hint::Variable(_, now) => {
-                self.out.module.units.get(&as_function(now)?.func_code.addr()).copied()
-            }
-            _ => None,
-        }
-    }
-
     fn may_take_long(&self, callee: &Hint) -> bool {
-        let names = &self.out.module.long_names;
+        let mut long = self.out.module.long.iter();
         match callee {
             Hint::Nothing => true,
-            Hint::Method(name) => names.iter().flatten().any(|it| it == name),
-            _ => self.unit_of(callee).is_some_and(|it| names[it.number].is_some()),
+            Hint::Method(name) => long.any(|it| it.1 == *name),
+            Hint::Variable(_, now) => {
+                as_function(now).is_some_and(|now| long.any(|it| it.0.is_of(now)))
+            }
+            Hint::Function(unit) => long.any(|it| it.0.number == unit.number),
+            _ => false,
         }
     }
 
@@ -243,8 +237,7 @@ impl Compiler<'_> {
             }
             _ => None,
         };
-        let (unit, live) = (self.unit_of(&hints[0]), self.live());
-        let shows = self.may_take_long(&hints[0]);
+        let (shows, live) = (self.may_take_long(&hints[0]), self.live());
         let method = if let Hint::Method(name) = &hints[0] { Some(&**name) } else { None };
         self.out.choose(|out| {
             if let Some((place, function, _)) = native {
@@ -284,13 +277,7 @@ impl Compiler<'_> {
                         return out.call_showing(count, no_names, live);
                     }
                     out.frame_from(0, count);
-                    match unit {
-                        Some(unit) => {
-                            out.address(unit);
-                            out.call(takes3(calls::call_unit));
-                        }
-                        None => out.call(takes2(calls::call_from_frame)),
-                    }
+                    out.call(takes2(calls::call_from_frame));
                 });
                 out.give_up_on(0);
             });

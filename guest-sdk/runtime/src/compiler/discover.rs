@@ -51,13 +51,8 @@ pub fn all(
     own: &[String],
 ) -> PyResult<(Vec<Found>, Vec<Object<'static>>)> {
     let attributes = IMPLIED.split(' ').map(|name| format!("__{name}__")).collect();
-    let mut search = Search {
-        own,
-        pending: roots.collect(),
-        attributes,
-        room: INSTRUCTIONS,
-        ..Search::default()
-    };
+    let (pending, room) = (roots.collect(), INSTRUCTIONS);
+    let mut search = Search { own, pending, attributes, room, ..Search::default() };
     search.look_at_pending()?;
     search.room = search.room.min(OF_LIBRARIES);
     while let Some(function) = search.of_libraries.pop_front() {
@@ -187,10 +182,8 @@ impl Search<'_> {
         if self.found.iter().any(|it| it.code.object.is(object)) {
             return Ok(());
         }
-        let Some(code) = refusals::checked(object, &scopes[0])?
-            .ok()
-            .filter(|it| it.instructions.len() <= self.room)
-        else {
+        let code = refusals::checked(object, &scopes[0])?.ok();
+        let Some(code) = code.filter(|it| it.instructions.len() <= self.room) else {
             return Ok(());
         };
         self.room -= code.instructions.len();

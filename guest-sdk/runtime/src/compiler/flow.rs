@@ -47,12 +47,8 @@ impl Flow {
                 let targets =
                     jumps.iter().map(|it| it.1).chain(dispatched.iter().copied()).collect();
                 let revisited = backwards().map(|it| it.1).collect();
-                return Flow {
-                    loops,
-                    dispatched: dispatched.into_iter().collect(),
-                    targets,
-                    revisited,
-                };
+                let dispatched = dispatched.into_iter().collect();
+                return Flow { loops, dispatched, targets, revisited };
             }
         }
     }
@@ -60,13 +56,9 @@ impl Flow {
     /// Where the pieces of `start..end` begin, each of which is a loop or runs straight through.
     /// If those instructions are the body of a loop, that loop is not one of them.
     pub fn pieces(&self, start: usize, end: usize, is_body: bool) -> Vec<usize> {
-        let after = |&place: &usize| match self
-            .loops
-            .get(&place)
-            .filter(|_| !(is_body && place == start))
-        {
-            Some(last) => Some(last + 1),
-            None => self.targets.range(place + 1..).next().copied(),
+        let after = |&place: &usize| match self.loops.get(&place) {
+            Some(last) if !(is_body && place == start) => Some(last + 1),
+            _ => self.targets.range(place + 1..).next().copied(),
         };
         std::iter::successors(Some(start), after).take_while(|&it| it < end).collect()
     }

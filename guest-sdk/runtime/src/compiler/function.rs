@@ -73,21 +73,10 @@ pub struct Compiler<'a> {
 
 pub fn of(Found { unit, code }: &Found, module: &mut Module) -> PyResult<Function> {
     let flow = Flow::of(code);
-    let out = Assembler {
-        module,
-        flow: &flow,
-        bytes: Vec::new(),
-        labels: Vec::new(),
-        current: code.instructions[0],
-    };
-    let mut it = Compiler {
-        out,
-        code,
-        unit,
-        stack: Vec::new(),
-        arrivals: BTreeMap::new(),
-        falls_through: true,
-    };
+    let current = code.instructions[0];
+    let out = Assembler { module, flow: &flow, bytes: Vec::new(), labels: Vec::new(), current };
+    let (stack, arrivals) = Default::default();
+    let mut it = Compiler { out, code, unit, stack, arrivals, falls_through: true };
     it.begin();
     it.out.open(Label::Raise);
     let has_dispatcher = flow.dispatched.len() > 1;

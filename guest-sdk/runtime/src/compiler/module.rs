@@ -30,8 +30,8 @@ pub struct Module {
     variables: Map<(usize, String), u32>,
     /// By the address of their code.
     pub units: Map<usize, &'static Unit>,
-    /// By its unit's number, the name of each function that [may take long](super::bytecode::Code::may_take_long).
-    pub long_names: Vec<Option<String>>,
+    /// The functions that may take long, with their names.
+    pub long: Vec<(&'static Unit, String)>,
 }
 
 impl Module {
@@ -82,9 +82,9 @@ impl Module {
 pub fn of(found: &[Found]) -> PyResult<Vec<u8>> {
     let units = found.iter().map(|it| (it.unit.code.as_ptr().addr(), it.unit)).collect();
     let all = Vec::from_iter(found.iter().map(|it| &*it.code.name));
-    let long_names =
-        found.iter().map(|it| it.code.may_take_long(&all).then(|| it.code.name.clone())).collect();
-    let mut module = Module { units, long_names, ..Module::default() };
+    let long = found.iter().filter(|it| it.code.may_take_long(&all));
+    let long = long.map(|it| (it.unit, it.code.name.clone())).collect();
+    let mut module = Module { units, long, ..Module::default() };
     let (mut functions, mut bodies, mut names) =
         (FunctionSection::new(), CodeSection::new(), NameMap::new());
     let (entry, count) =
@@ -120,11 +120,8 @@ pub fn of(found: &[Found]) -> PyResult<Vec<u8>> {
     elements.passive(Elements::Functions(Cow::Owned((0..count).collect())));
     let (mut whole, mut name_section) = (wasm_encoder::Module::new(), NameSection::new());
     name_section.functions(&names);
-    whole
-        .section(&types)
-        .section(&imports)
-        .section(&functions)
-        .section(&StartSection { function_index: count });
+    let start = StartSection { function_index: count };
+    whole.section(&types).section(&imports).section(&functions).section(&start);
     whole.section(&elements).section(&bodies).section(&name_section);
     Ok(whole.finish())
 }

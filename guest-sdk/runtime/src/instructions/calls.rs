@@ -37,16 +37,6 @@ pub extern "C" fn call_named_from_frame(
     call_named(callee, arguments, names.as_tuple()?)
 }
 
-/// For a call with no receiver, of a function whose code was that of `unit` when this was compiled.
-pub extern "C" fn call_unit(
-    frame: *const Value,
-    count: usize,
-    unit: &'static Unit,
-) -> Option<Value> {
-    let (callee, arguments) = in_frame(frame, count);
-    call_expected(unit, callee, arguments)
-}
-
 /// For a call that may take long. In the frame, the caller's other values follow it, up to `end`.
 pub extern "C" fn call_showing(
     frame: *mut Frame,

@@ -48,13 +48,11 @@ unsafe extern "C" fn enter(
     };
     let call = || {
         let values =
-            |all: &[Object]| all.iter().map(Value::of_borrowed).collect::<SmallVec<[_; 8]>>();
-        let (unit, names) = (
-            Unit::of(as_function(&callee)?)?,
-            values(named.as_ref().map_or(&[], |it| it.as_slice())),
-        );
-        calls::compiled(unit, Value::foreign(callee.to_owned()), &values(arguments), &names, None)?
-            .object()
+            |all: &[Object]| SmallVec::<[_; 8]>::from_iter(all.iter().map(Value::of_borrowed));
+        let names = values(named.as_ref().map_or(&[], |it| it.as_slice()));
+        let (unit, function) =
+            (Unit::of(as_function(&callee)?)?, Value::foreign(callee.to_owned()));
+        calls::compiled(unit, function, &values(arguments), &names, None)?.object()
     };
     // Nothing that it makes can be reached afterwards, unless CPython holds a generator of this heap.
     match heap::temporarily_if(call, collector::holds_nothing) {

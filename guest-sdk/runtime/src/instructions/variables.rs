@@ -24,10 +24,7 @@ fn name_error(message: String, name: Value) -> Option<Value> {
     let error = PyNameError::new_err(message);
     error.value(py()).setattr(intern!(py(), "name"), name.object()?).or_raise()?;
     // As `raise`, so that it has its context.
-    instruction_in_python(
-        "raise_it",
-        &[Value::of(error.into_value(py()).into_bound(py()).into_any())],
-    )
+    instruction_in_python("raise_it", &[Value::of_borrowed(error.value(py()))])
 }
 
 pub extern "C" fn store_global(unit: &Unit, name: Value, value: Value) -> Option<Value> {

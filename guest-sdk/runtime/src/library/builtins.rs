@@ -48,16 +48,13 @@ pub fn install() {
     Owner::class("builtins", "tuple")
         .add("__new__", |[class, items]| attributes::new_named_tuple(class, items.as_items()?));
     let int = Owner::class("builtins", "int");
-    int.add_any("bit_length", |it| Some(Value::int((128 - size(it)?.leading_zeros()).into())));
-    int.add_any("bit_count", |it| Some(Value::int(size(it)?.count_ones().into())));
+    let size = |it: Value| it.as_whole().map(i128::unsigned_abs);
+    int.add("bit_length", move |[it]| Some(Value::int((128 - size(it)?.leading_zeros()).into())));
+    int.add("bit_count", move |[it]| Some(Value::int(size(it)?.count_ones().into())));
     Owner::class("builtins", "float").add("is_integer", |[it]| {
         let number = it.as_float()?;
         Some(Value::bool(number.is_finite() && number.trunc() == number))
     });
-}
-
-fn size(arguments: &[Value]) -> Option<u128> {
-    exactly::<1>(arguments)?[0].as_whole().map(i128::unsigned_abs)
 }
 
 fn int(arguments: &[Value]) -> Option<Value> {

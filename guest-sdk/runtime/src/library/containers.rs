@@ -61,21 +61,15 @@ fn install_lists() {
         list.items()[place..].rotate_right(1);
         Some(Value::NONE)
     });
-    list.add_any("reverse", |it| {
-        only_list(it).map(|it| it.items().reverse()).map(|()| Value::NONE)
-    });
-    list.add_any("clear", |it| only_list(it).map(|it| it.truncate(0)).map(|()| Value::NONE));
-    list.add_any("copy", |it| only_list(it).map(|it| List::of(it.items()).0));
+    list.add("reverse", |[it]| it.as_list().map(|it| it.items().reverse()).map(|()| Value::NONE));
+    list.add("clear", |[it]| it.as_list().map(|it| it.truncate(0)).map(|()| Value::NONE));
+    list.add("copy", |[it]| Some(List::of(it.as_list()?.items()).0));
     list.add_any("index", |it| first_place(it).filter(|_| it[0].is(Kind::List)).map(Value::count));
     list.add_any("count", |it| occurrences(it).filter(|_| it[0].is(Kind::List)));
     let tuple = Owner::class("builtins", "tuple");
     tuple
         .add_any("index", |it| first_place(it).filter(|_| it[0].is(Kind::Tuple)).map(Value::count));
     tuple.add_any("count", |it| occurrences(it).filter(|_| it[0].is(Kind::Tuple)));
-}
-
-fn only_list(arguments: &[Value]) -> Option<List> {
-    exactly::<1>(arguments)?[0].as_list()
 }
 
 fn take_out(list: List, place: usize) -> Value {
@@ -206,10 +200,8 @@ fn new_dict(arguments: &[Value]) -> Option<Value> {
 
 /// Counts `items` in `counter`, unless they are a mapping.
 fn count(counter: Value, items: Value) -> Option<Value> {
-    let is_list = items.as_exactly::<PyList>().is_some();
-    (is_list
-        || (is_plainly_iterable(items) && !matches!(items.state(), Kind::Dict | Kind::Object)))
-    .then_some(())?;
+    let is_own = is_plainly_iterable(items) && !matches!(items.state(), Kind::Dict | Kind::Object);
+    (is_own || items.as_exactly::<PyList>().is_some()).then_some(())?;
     iterators::each(items, |item| {
         let entry = counter.as_dict().and_then(|it| it.entry(item));
         match entry.and_then(|it| Some((int_or(*it, 0)?, it))) {

@@ -47,19 +47,16 @@ pub fn install() {
     module.add_named("timedelta", units, new_delta);
 
     let date = Owner::class("datetime", "date");
-    date.add_any("weekday", |it| Some(Value::count(weekday(only_day(it)?))));
-    date.add_any("isoweekday", |it| Some(Value::count(weekday(only_day(it)?) + 1)));
-    date.add_any("toordinal", |it| Some(Value::int(only_day(it)?.into())));
-    date.add_any("isocalendar", |it| {
-        let day = only_day(it)?;
+    date.add("weekday", |[it]| Some(Value::count(weekday(day_in(it)?))));
+    date.add("isoweekday", |[it]| Some(Value::count(weekday(day_in(it)?) + 1)));
+    date.add("toordinal", |[it]| Some(Value::int(day_in(it)?.into())));
+    date.add("isocalendar", |[it]| {
+        let day = day_in(it)?;
         *WEEK_CLASS.get() = WEEK_CLASS.get().or_else(|| Some(constants::identity(&week_class())));
         let week = calendar(day).iso_week();
-        let parts =
-            [week.year().into(), week.week().into(), weekday(day) as i64 + 1].map(Value::int);
-        Some(heap::with_slots(
-            Kind::NamedTuple,
-            &[(*WEEK_CLASS.get())?, parts[0], parts[1], parts[2]],
-        ))
+        let [year, week] = [week.year().into(), week.week().into()].map(Value::int);
+        let parts = [(*WEEK_CLASS.get())?, year, week, Value::count(weekday(day) + 1)];
+        Some(heap::with_slots(Kind::NamedTuple, &parts))
     });
     date.add_any("isoformat", |it| {
         let [value] = exactly(it).filter(|it| it[0].is(Kind::Date))?;
@@ -178,10 +175,6 @@ fn from_timestamp([class, seconds, zone]: [Value; 3]) -> Option<Value> {
     of_class(class, in_zone(micros + UNIX_DAY * DAY, zone))
 }
 
-fn only_day(arguments: &[Value]) -> Option<i32> {
-    day_in(exactly::<1>(arguments)?[0])
-}
-
 /// From 0 for Monday.
 fn weekday(day: i32) -> usize {
     (day as usize + 6) % 7
@@ -219,10 +212,8 @@ fn replace_time(arguments: &[Value], named: &[Value]) -> Option<Value> {
     let mut parts = replaced(own.map(Value::int), named);
     parts[7] = named[7];
     let new = new_time(parts)?.as_time()?;
-    Some(
-        Time { offset: if named[7] == Value::UNSET { time.offset } else { new.offset }, ..new }
-            .value(),
-    )
+    let offset = if named[7] == Value::UNSET { time.offset } else { new.offset };
+    Some(Time { offset, ..new }.value())
 }
 
 fn new_delta(counts: [Value; 7]) -> Option<Value> {

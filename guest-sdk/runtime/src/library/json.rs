@@ -167,11 +167,8 @@ impl Style {
             }
             Kind::Dict => {
                 let dict = Dict(value);
-                let named = dict
-                    .keys()
-                    .iter()
-                    .zip(&*dict.values())
-                    .map(|(key, &it)| Some((key.as_text()?, it)));
+                let entries = dict.keys().iter().zip(&*dict.values());
+                let named = entries.map(|(key, &it)| Some((key.as_text()?, it)));
                 let mut members = named.collect::<Option<smallvec::SmallVec<[_; 16]>>>()?;
                 if self.sorts_keys {
                     members.sort_unstable_by_key(|member| member.0);

@@ -6,27 +6,14 @@
 use super::dates::MONTHS;
 use crate::values::time::{Time, day_of};
 
-#[derive(Default)]
-struct Fields {
-    year: Option<i32>,
-    month: Option<i32>,
-    day: Option<i32>,
-    hour: Option<i32>,
-    minute: Option<i32>,
-    second: Option<i32>,
-    micros: Option<i32>,
-    /// In seconds.
-    offset: Option<i32>,
-}
-
 /// `None` if the text is no valid time, or if Python might read it in another way.
 pub fn parse(text: &str, format: &str) -> Option<Time> {
-    let it = fields(text.as_bytes(), format.as_bytes())?;
+    let [year, month, day, clock @ .., offset] = fields(text.as_bytes(), format.as_bytes())?;
     // Python warns of a day without a year.
-    let year = it.year.or(it.day.is_none().then_some(1900))?;
-    let [month, day] = [it.month, it.day].map(|part| part.unwrap_or(1).into());
-    let clock = [it.hour, it.minute, it.second, it.micros].map(|part| part.unwrap_or(0).into());
-    Time::of_clock(day_of(year.into(), month, day)?, clock, it.offset)
+    let year = year.or(day.is_none().then_some(1900))?;
+    let [month, day] = [month, day].map(|part| part.unwrap_or(1).into());
+    let clock = clock.map(|part| part.unwrap_or(0).into());
+    Time::of_clock(day_of(year.into(), month, day)?, clock, offset)
 }
 
 /// As `datetime.fromisoformat`, for a date with dashes and a time to the second or finer.
@@ -37,39 +24,38 @@ pub fn parse_iso(text: &str) -> Option<Time> {
     let clock = rest.strip_prefix(['T', ' '])?;
     let has_zone = clock.bytes().any(|it| matches!(it, b'Z' | b'+' | b'-'));
     let formats = [["%H:%M:%S", "%H:%M:%S%z"], ["%H:%M:%S.%f", "%H:%M:%S.%f%z"]];
-    let time = parse(
-        clock,
-        formats[usize::from(clock.as_bytes().get(8) == Some(&b'.'))][usize::from(has_zone)],
-    )?;
+    let has_fraction = clock.as_bytes().get(8) == Some(&b'.');
+    let time = parse(clock, formats[usize::from(has_fraction)][usize::from(has_zone)])?;
     Some(Time { day: parse(date, "%Y-%m-%d")?.day, ..time })
 }
 
-fn fields(mut text: &[u8], mut format: &[u8]) -> Option<Fields> {
-    let (mut it, text) = (Fields::default(), &mut text);
+fn fields(mut text: &[u8], mut format: &[u8]) -> Option<[Option<i32>; 8]> {
+    let (mut all, text) = ([None; 8], &mut text);
+    let [year, month, day, hour, minute, second, micros, zone] = &mut all;
     while let Some(&byte) = format.split_off_first() {
         if byte != b'%' {
             *text = text.strip_prefix(&[byte]).filter(|_| matches!(byte, b' '..=b'~'))?;
             continue;
         }
         let (field, value) = match format.split_off_first()? {
-            b'Y' => (&mut it.year, digits(text, 4)?),
-            b'y' => (&mut it.year, (digits(text, 2)? + 31) % 100 + 1969),
-            b'm' => (&mut it.month, digits(text, 2)?),
-            b'b' => (&mut it.month, month(text)?),
-            b'd' => (&mut it.day, digits(text, 2)?),
-            b'H' => (&mut it.hour, digits(text, 2)?),
-            b'M' => (&mut it.minute, digits(text, 2)?),
-            b'S' => (&mut it.second, digits(text, 2)?),
-            b'f' => (&mut it.micros, fraction(text)?),
+            b'Y' => (&mut *year, digits(text, 4)?),
+            b'y' => (&mut *year, (digits(text, 2)? + 31) % 100 + 1969),
+            b'm' => (&mut *month, digits(text, 2)?),
+            b'b' => (&mut *month, month_by_name(text)?),
+            b'd' => (&mut *day, digits(text, 2)?),
+            b'H' => (&mut *hour, digits(text, 2)?),
+            b'M' => (&mut *minute, digits(text, 2)?),
+            b'S' => (&mut *second, digits(text, 2)?),
+            b'f' => (&mut *micros, fraction(text)?),
             // Digits after it could be its seconds.
-            b'z' if format.is_empty() => (&mut it.offset, offset(text)?),
+            b'z' if format.is_empty() => (&mut *zone, offset(text)?),
             _ => return None,
         };
         if field.replace(value).is_some() {
             return None;
         }
     }
-    text.is_empty().then_some(it)
+    text.is_empty().then_some(all)
 }
 
 fn digits(text: &mut &[u8], count: usize) -> Option<i32> {
@@ -78,7 +64,7 @@ fn digits(text: &mut &[u8], count: usize) -> Option<i32> {
     })
 }
 
-fn month(text: &mut &[u8]) -> Option<i32> {
+fn month_by_name(text: &mut &[u8]) -> Option<i32> {
     let name = text.split_off(..3)?;
     MONTHS
         .iter()

@@ -258,12 +258,8 @@ fn split([value, mark, count]: [Value; 3]) -> Option<Value> {
         Some(mark) => split_at(value, mark.as_text().filter(|it| !it.is_empty())?, most, parts),
         None if value.is_ascii() || !has_wide_space(text) => {
             let is_space = |it| v128_or(bytes::is_within(9, 13)(it), bytes::is_within(28, 32)(it));
-            add_words(
-                value,
-                bytes::places(text.as_bytes(), is_space).map(|at| (at, 1)),
-                most,
-                parts,
-            )
+            let spaces = bytes::places(text.as_bytes(), is_space);
+            add_words(value, spaces.map(|at| (at, 1)), most, parts)
         }
         None => {
             add_words(value, text.match_indices(is_space).map(|it| (it.0, it.1.len())), most, parts)
