@@ -11,8 +11,8 @@ from ._aggregate import Aggregate
 from ._exprs import KEY, VALUE, WHOLE, Call, pair
 from ._flow import Field, Fields, Flow
 from ._names import LooseRow
-from ._reads import fields_read_of_group
-from ._recipes import measured, reading, union_of
+from ._reads import uses_of_group
+from ._recipes import calling, measured, reading
 
 if TYPE_CHECKING:
     from ._stream import Stream
@@ -107,14 +107,10 @@ class Grouped:
                 as_a_list = partial(_order.in_memory, flow.fields(sort_by))
             pairs = flow.keyed(pair(flow.fields(list(self._keys.values())), WHOLE))
             shuffled = pairs.shuffled(self._stream._layout, name)
-            is_loose = flow.is_named_loosely(
-                Call(reducer, WHOLE, ()), fields_read_of_group(reducer)
-            )
+            is_loose = flow.is_named_loosely(Call(reducer, WHOLE, ()), uses_of_group(reducer).reads)
             records = Call(partial(map, LooseRow), VALUE) if is_loose else VALUE
             return shuffled.apply(pair(KEY, Call(as_a_list, records)))
 
-        def reads() -> set[str] | None:
-            own = reading(*self._keys.values(), [] if sort_by is None else sort_by)
-            return union_of([own(), fields_read_of_group(reducer)])
-
-        return self._stream._reduced(groups, reducer, given, reads)
+        own = *self._keys.values(), [] if sort_by is None else sort_by
+        uses = calling(lambda: uses_of_group(reducer), *own)
+        return self._stream._reduced(groups, reducer, given, **uses)

@@ -1,18 +1,19 @@
 """Which fields of its rows a function reads, as its bytecode tells.
 
-It follows where rows may be, on the stack and in variables, and gives up as soon as one is used in
-any way but to read a field by a constant name. The order of statements plays no part.
+It follows where rows may be, on the stack and in variables. It gives up as soon as one is used for
+more than to get or set a field by a constant name, or to be copied or given as a result. The order
+of statements plays no part.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from operator import itemgetter
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ._bytecode import (
     IS_READABLE,
@@ -37,7 +38,8 @@ _ENDS = ("RETURN_VALUE", "RAISE_VARARGS", "RERAISE", "JUMP_")
 _ONLY_POP = ("STORE_", "DELETE_", "POP_", "END_FOR", "JUMP_", "RETURN_VALUE", "RAISE_", "RERAISE")
 _ADDERS = ("LIST_APPEND", "LIST_EXTEND", "SET_ADD", "SET_UPDATE", "MAP_ADD", "DICT_")
 _BUILTINS: list[Any] = [len, sorted, min, max, list, tuple, reversed, iter, next, enumerate, zip]
-_BUILTINS += [pairwise, itemgetter]
+_BUILTINS += [pairwise, itemgetter, dict]
+_OR = 7
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class _Held:
 
     what: str
     parts: tuple[Any, ...] = ()
+    #: For a copy of a row: the fields that it was certainly given.
+    made: frozenset[str] = field(default=frozenset(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -60,30 +64,47 @@ class _NewList:
     place: int
 
 
+@dataclass(frozen=True)
+class _NewDict:
+    names: frozenset[str]
+
+
+class Uses(NamedTuple):
+    #: The fields that the function reads, if it certainly reads no others.
+    reads: set[str] | None
+    #: If it gives rows with the fields of those that it gets: what each has beside those.
+    adds: frozenset[str] | None = None
+
+
 # Any other value is a name, a function, or None for whatever holds no row.
 _ROW = _Held("row")
 _ROWS = _Held("many", (_ROW,))
 
 
 @remembered
-def fields_read(call: Call) -> set[str] | None:
-    """The fields of a row that the function reads, if it certainly reads no others."""
-    return _read(call.function, [_ROW]) if call.parameters is None else set(call.parameters)
+def uses_of_call(call: Call) -> Uses:
+    return _read(call.function, [_ROW]) if call.parameters is None else Uses(set(call.parameters))
 
 
 @remembered
-def fields_read_of_group(function: Callable[..., Any]) -> set[str] | None:
+def uses_of_group(function: Callable[..., Any]) -> Uses:
     """The same for `function(key, rows)`."""
     return _read(function, [None, _ROWS])
 
 
-def _read(function: Any, arguments: list[Any]) -> set[str] | None:
+def fields_read(call: Call) -> set[str] | None:
+    """Of a function whose result is looked at whole."""
+    reads, adds = uses_of_call(call)
+    return reads if adds is None else None
+
+
+def _read(function: Any, arguments: list[Any]) -> Uses:
     function, keywords = unwrapped(function)
     reader, named = _Reader(), {name: _known(it) for name, it in keywords.items()}
     with suppress(Unknown):
         if IS_READABLE and not _holds(reader.call(function, arguments, named, None)):
-            return reader.fields
-    return None
+            return Uses(reader.fields, reader.adds)
+    return Uses(None)
 
 
 def _known(value: Any) -> Any:
@@ -98,7 +119,16 @@ def _holds(*values: Any) -> bool:
 def _either(a: Any, b: Any) -> Any:
     if _holds(a) and _holds(b) and a != b:
         raise Unknown
+    if a == b == _ROW:
+        return replace(a, made=a.made & b.made)
     return a if _holds(a) or a == b else b if _holds(b) else None
+
+
+def _joined(a: Any, b: Any) -> Any:
+    """`a | b`, where one is a row and the other a row or a dict that is spelled out."""
+    if not all(it == _ROW or type(it) is _NewDict for it in (a, b)):
+        raise Unknown
+    return b if b == _ROW else replace(a, made=a.made | b.names)
 
 
 def _item(value: Any) -> Any:
@@ -119,6 +149,7 @@ class _Scope:
 class _Reader:
     def __init__(self) -> None:
         self.fields: set[str] = set()
+        self.adds: frozenset[str] | None = None
         self.script, self.steps, self.depth = Script(), 0, 0
 
     def field(self, name: Any) -> Any:
@@ -144,6 +175,8 @@ class _Reader:
             return None
         if _holds(*named.values()):
             raise Unknown
+        if callee is dict and values == [_ROW]:
+            return _joined(values[0], _NewDict(frozenset(named)))
         if callee == _Held("get") and values and not _holds(*values):
             return self.field(values[0])
         if _holds(callee) and callee.what == "sort":
@@ -224,7 +257,7 @@ class _Reader:
                 stack += [None] * (op == "LOAD_GLOBAL" and number & 1)
             case "STORE_FAST" | "STORE_DEREF" if not (it in code.co_freevars and _holds(top)):
                 (value,) = take(1)
-                value = None if type(value) is _NewList else value
+                value = None if type(value) in (_NewList, _NewDict) else value
                 variables[it] = _either(variables.get(it, value), value)
             case "BINARY_OP" if number == SUBSCRIPT and _holds(*stack[-2:-1]) and not _holds(top):
                 owner, key = take(2)
@@ -236,6 +269,22 @@ class _Reader:
                     push(_Held("many", (_item(owner),)))
                 else:
                     push(_item(owner))
+            case "BUILD_MAP" if not _holds(*stack[len(stack) - 2 * number :]):
+                push(_NewDict(frozenset(key for key in take(2 * number)[::2] if type(key) is str)))
+            case "DICT_UPDATE" | "BINARY_OP" if _ROW in stack[-2:] and number == (
+                _OR if op == "BINARY_OP" else 1
+            ):
+                push(_joined(*take(2)))
+            case "STORE_SUBSCR" if stack[-2:-1] == [_ROW] and type(top) is str:
+                if _holds(take(3)[0]):
+                    raise Unknown
+            case "RETURN_VALUE" | "YIELD_VALUE" if self.depth == 1 and top in (
+                _ROW,
+                _ROWS if op == "RETURN_VALUE" else _ROW,
+            ):
+                made = top.made if top == _ROW else _item(top).made
+                self.adds = made if self.adds is None else self.adds & made
+                stack[-1] = None
             case "BINARY_SLICE" if not _holds(*stack[-2:]):
                 owner = take(3)[0]
                 push(owner if _item(owner) else None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeAlias
 
 from ._aggregate import Aggregate
@@ -12,7 +13,7 @@ from ._exprs import Constant, call_of
 from ._flow import Flow, as_list
 from ._names import loose
 from ._places import Place, of_caller
-from ._reads import fields_read
+from ._reads import Uses, fields_read
 
 # Fields, by their loose names. `None` is all that there are.
 Names: TypeAlias = set[str] | None
@@ -32,7 +33,7 @@ class Recipe:
     reads: Callable[[], Iterable[str] | None] = lambda: None
     makes: Callable[[], Iterable[str]] = tuple
     #: Its rows have the fields of its inputs.
-    passes: bool = False
+    passes: bool | Callable[[], bool] = False
     #: The broadcasts that its function gets.
     sides: tuple[Recipe, ...] = ()
     is_loop: bool = False
@@ -48,6 +49,16 @@ def reading(*fields: Any) -> Callable[[], set[str] | None]:
         return fields_read(call_of(field)) if callable(field) else None
 
     return lambda: union_of(names_in(it) for each in fields for it in as_list(each))
+
+
+def calling(uses: Callable[[], Uses], *fields: Any) -> dict[str, Any]:
+    """Of the `Recipe` for a function that gives records, and for these `fields` beside it."""
+    found, others = cache(uses), reading(*fields)
+    return {
+        "reads": lambda: union_of([found().reads, others()]),
+        "makes": lambda: found().adds or (),
+        "passes": lambda: found().adds is not None,
+    }
 
 
 def union_of(each: Iterable[set[str] | None]) -> set[str] | None:
@@ -77,22 +88,25 @@ def in_order(last: Recipe) -> list[Recipe]:
 def fields_wanted(recipes: list[Recipe]) -> dict[Recipe, Names]:
     """For each stream, the fields that anything after it looks at."""
     has: dict[Recipe, set[str]] = {}
+    passes = {it: it.passes() if callable(it.passes) else it.passes for it in recipes}
     for recipe in recipes:
-        passed = [has[it] for it in recipe.inputs if recipe.passes]
+        passed = [has[it] for it in recipe.inputs if passes[recipe]]
         has[recipe] = set(map(loose, recipe.makes())).union(*passed)
     wanted: dict[Recipe, Names] = {it: set() for it in recipes[:-1]} | {recipes[-1]: None}
     for recipe in reversed(recipes):
-        later = wanted[recipe] if recipe.passes else set()
+        later = wanted[recipe] if passes[recipe] else set()
         own = recipe.reads() if later is not None and recipe.inputs else None
-        known = has[recipe].union(*(has[it] for it in recipe.inputs))
+        given = set[str]().union(*(has[it] for it in recipe.inputs))
+        known = has[recipe] | given
         for it in recipe.inputs:
             if own is None or later is None or (names := wanted[it]) is None:
                 wanted[it] = None
                 continue
-            for name in (*later, *map(loose, own)):
+            read = set(map(loose, own))
+            for name in (*later, *read):
                 names.update(filter(has[it].__contains__, spellings := _without_suffixes(name)))
                 # A field that nothing is known to have may yet appear in a late row.
-                if known.isdisjoint(spellings):
+                if (given if name in read and passes[recipe] else known).isdisjoint(spellings):
                     names.add(name)
         wanted |= dict.fromkeys(recipe.sides)
     return wanted

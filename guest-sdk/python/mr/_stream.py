@@ -20,7 +20,8 @@ from ._grouped import Grouped
 from ._job import Broadcast, Finished, Job
 from ._plan import Expand, Keep, Pairs, Shuffle
 from ._planner import Planner
-from ._recipes import Recipe, measured, reading
+from ._reads import uses_of_call
+from ._recipes import Recipe, calling, measured, reading
 from ._shapes import common_shape, merged_shape, without_types
 from ._single import Value
 from ._source_code import shape_given, shape_left
@@ -50,6 +51,14 @@ def _bound(function: Function, given: Mapping[str, Any]) -> tuple[Function, dict
 
 def _sides(broadcasts: Mapping[str, Broadcast]) -> tuple[Recipe, ...]:
     return tuple(it._recipe for it in broadcasts.values())
+
+
+def _of_mapper(function: Function) -> dict[str, Any]:
+    return calling(lambda: uses_of_call(call_of(function)))
+
+
+def _of_test(function: Function) -> dict[str, Any]:
+    return {"reads": reading(function), "passes": True}
 
 
 def _dict_of_pairs(records: Iterator[Any]) -> dict[Any, Any]:
@@ -90,7 +99,7 @@ class Stream(Finished):
         given: Mapping[str, Any],
         on_records: Callable[[Flow, Call, tuple[Given, ...]], Flow],
         on_rows: Function | None = None,
-        passes: bool = False,
+        uses_of: Callable[[Function], Mapping[str, Any]] = lambda it: {"reads": reading(it)},
     ) -> Stream:
         """A verb that calls `function` on each record. Only Python can give it a broadcast."""
         function, broadcasts = _bound(function, given)
@@ -102,15 +111,14 @@ class Stream(Finished):
                 return made
             return _tables.or_else(plan, made, on_rows, [flow], call_of(function))
 
-        reads, sides = reading(function), _sides(broadcasts)
-        return Stream(Recipe(build, (self._recipe,), reads, passes=passes, sides=sides))
+        return Stream(Recipe(build, (self._recipe,), sides=_sides(broadcasts), **uses_of(function)))
 
     def _reduced(
         self,
         groups: Callable[[Flow, str], Flow],
         reducer: Function,
         given: Mapping[str, Any],
-        reads: Callable[[], set[str] | None] = lambda: None,
+        **uses: Any,
     ) -> Stream:
         """Calls `reducer` on what `groups` makes of these records, in a shuffle of a given name."""
         function, broadcasts = _bound(reducer, given)
@@ -120,7 +128,7 @@ class Stream(Finished):
             shuffled = groups(plan.flow(self._recipe), name_of(reducer))
             return shuffled.through(Expand(call), shape_given(call, None), sides)
 
-        return _Reduced(Recipe(build, (self._recipe,), reads, sides=_sides(broadcasts)))
+        return _Reduced(Recipe(build, (self._recipe,), sides=_sides(broadcasts), **uses))
 
     def _on_pairs(self, verb: Function, *arguments: Any) -> Stream:
         return Stream(self._pairs)._then(verb, None, *arguments)
@@ -164,7 +172,7 @@ class Stream(Finished):
             node = Through(flow.node, Expand(call), sides, starts_step=isinstance(self, _Reduced))
             return Flow(node, shape_given(call, flow.shape))
 
-        return self._calling(mapper, given, expand, _tables.expand)
+        return self._calling(mapper, given, expand, _tables.expand, _of_mapper)
 
     def filter(self, test: Function, /, **given: Any) -> Stream:
         """Keeps the records for which `test(record)` is true."""
@@ -172,7 +180,7 @@ class Stream(Finished):
         def keep(flow: Flow, call: Call, sides: tuple[Given, ...]) -> Flow:
             return flow.through(Keep(call), shape_left(call, flow.shape), sides)
 
-        return self._calling(test, given, keep, _tables.keep, passes=True)
+        return self._calling(test, given, keep, _tables.keep, _of_test)
 
     def select(self, *names: str | Sequence[str], **made: Field) -> Stream:
         """Rows of the fields `names`, and of those `made` from another field or by a function."""

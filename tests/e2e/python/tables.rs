@@ -381,3 +381,17 @@ fn every_record_that_raises_is_skipped_and_counted_once() {
         .ok();
     job(&dir, source, "t.csv --max-bad-records 499").exits(3).says("t.csv:1001");
 }
+
+#[test]
+fn a_function_that_passes_its_row_on_gets_only_the_fields_in_use() {
+    let dir = with_orders();
+    for verb in [
+        "map(lambda r: {**r, 'n': hash(r['id'])})",
+        "group_by('id').reduce(lambda k, rows: dict(rows[0], n=k))",
+    ] {
+        let source = format!("job = t.{verb}.group_by('city').sum('n').sorted('city')");
+        assert_eq!(quick(&dir, &source, "t.csv").text(), "city,n\nLima,2\nOslo,4\n");
+        let read = dir.report()["fields_read"].to_string();
+        assert!(read.contains("city") && !read.contains("amount"), "{read}");
+    }
+}

@@ -9,7 +9,7 @@ from itertools import count
 from mr._bytecode import IS_READABLE
 from mr._column_types import ColumnType, TableColumn
 from mr._exprs import Call
-from mr._reads import fields_read, fields_read_of_group
+from mr._reads import fields_read, uses_of_call, uses_of_group
 from mr._scalars import FALSE, column
 from mr._translate import translate, translate_test
 
@@ -195,4 +195,29 @@ class Reads(unittest.TestCase):
             "lambda k, rows: rows[0] == rows[1]": None,
             "def f(k, rows): yield from rows": None,
         }
-        self.check(fields_read_of_group, cases)
+        self.check(
+            lambda it: uses_of_group(it).reads if uses_of_group(it).adds is None else None, cases
+        )
+
+    def test_of_a_row_that_is_passed_on(self):
+        cases = {
+            "lambda r: r if r['a'] else None": ("a", ""),
+            "lambda r: {'w': 0, **r, 'x': r['a']}": ("a", "x"),
+            "lambda r: dict(r, x=1) | {'y': r['a']}": ("a", "xy"),
+            "lambda r: {**r, 'x': 1, 'y': 1} if r['a'] else {**r, 'y': 2}": ("a", "y"),
+            "def f(r):\n r['x'] = r['a']\n yield r": ("a", ""),
+            "def f(r):\n s = {**r, 'x': 1}\n s['y'] = s['b']\n return s": ("b", "x"),
+            "lambda r: {'all': r}": None,
+            "lambda r: len({**r})": None,
+            "lambda r: r | r['a']": None,
+            "lambda r: {**r, 'all': {**r}}": None,
+            "def f(r):\n r['x'] = r\n return r": None,
+            "def f(r):\n s = {}\n s |= r\n return len(s)": None,
+            "def g(r): return r\nf = lambda r: len(g(r))": None,
+        }
+        for source, expected in cases.items():
+            with self.subTest(source):
+                sets = tuple(map(set, expected)) if expected else (None, None)
+                self.assertEqual(uses_of_call(Call(function(source))), sets)
+        latest = function("lambda k, rows: dict(max(rows, key=lambda r: r['a']), x=k)")
+        self.assertEqual(uses_of_group(latest), ({"a"}, {"x"}))

@@ -188,6 +188,11 @@ fn a_key_that_only_a_late_row_has_is_found_by_get() {
     let row = format!("{{\"id\":1,\"pad\":\"{}\"}}\n", "x".repeat(1 << 16));
     dir.write("t.jsonl", row.repeat(600) + "{\"id\":2,\"coupon\":5}\n");
     assert_eq!(job(&dir, "t.sum(lambda r: r.get('coupon'))", "t.jsonl").ok().text(), "5\n");
+    for filled in
+        ["with_columns(coupon=lambda r: r.get('coupon', 0))", "map(lambda r: {'coupon': 0, **r})"]
+    {
+        assert_eq!(job(&dir, &format!("t.{filled}.sum('coupon')"), "t.jsonl").ok().text(), "5\n");
+    }
 }
 
 #[test]
