@@ -40,6 +40,8 @@ class ColumnType:
     rounds: bool = field(default=False, compare=False)
     #: For `UNKNOWN`: the field of a table whose values these may be.
     copies: str | None = field(default=None, compare=False)
+    #: For `UNKNOWN`: the type that they had before code that may have changed them.
+    former: ColumnType | None = field(default=None, compare=False)
 
     @staticmethod
     def parse(text: str) -> ColumnType:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
-from ._column_types import UNKNOWN, ColumnType
+from ._column_types import TEXT, UNKNOWN, ColumnType, TableColumn
 from ._doubts import any_unordered, check_ordered
 from ._errors import Error
 from ._exprs import LOOSE_ROW, WHOLE, Call, Constant, Expr, Item, call_of, one_or_tuple
@@ -19,7 +19,7 @@ from ._plan import Apply, Expand, Input, Shuffle, Stage
 from ._relation import Relation
 from ._scalars import constant
 from ._shapes import PairShape, PlainShape, RowShape, Shape, type_of_item
-from ._source_code import check_comparisons, names_used, type_returned
+from ._source_code import check_comparisons, fields_spelled, names_used, type_returned
 
 # How a verb is told which part of a record to use: a field, a position, or a function.
 Field: TypeAlias = str | int | Callable[..., Any]
@@ -106,6 +106,8 @@ class Flow:
     shape: Shape = None
     #: The same records as typed rows, where the query runtime can make them.
     relation: Relation | None = None
+    #: The fields of the tables that lead here: `UNKNOWN` where two have one name and not one type.
+    table_types: Mapping[str, ColumnType] = dataclasses.field(default_factory=dict)
 
     @staticmethod
     def of(rows: Relation) -> Flow:
@@ -120,7 +122,7 @@ class Flow:
             node = node.parent
         return isinstance(node, Read) and node.input.known == ()
 
-    def last_call(self) -> Call | None:
+    def _last_call(self) -> Call | None:
         """Of the `map` or the reducer that made these records."""
         node = self.node
         while isinstance(node, Through | Stored):
@@ -129,8 +131,33 @@ class Flow:
             node = node.parent
         return None
 
+    def hints(self) -> dict[str, ColumnType]:
+        """The type that each field has if it passed through, as any may that the source hides."""
+        tables = {name: it for name, it in self.table_types.items() if it != UNKNOWN}
+        if not isinstance(self.shape, RowShape):
+            return tables
+        columns = self.shape.columns.items()
+        copied = {name: it.former or tables.get(it.copies or "") for name, it in columns}
+        return {name: it for name, it in copied.items() if it} | self.stated_types()
+
+    def stated_types(self) -> dict[str, ColumnType]:
+        types = self.shape.columns if isinstance(self.shape, RowShape) else {}
+        return {name: it for name, it in types.items() if it != UNKNOWN}
+
+    def likely_columns(self) -> list[TableColumn]:
+        """For records that turned out to be none, so that only the script can show their fields."""
+        hints, spelled = self.hints(), list[str | None]()
+        if isinstance(self.shape, RowShape):
+            spelled += self.shape.columns
+        elif call := self._last_call():
+            spelled += fields_spelled(call)
+        names = dict.fromkeys(
+            it for name in spelled or [None] for it in (hints if name is None else [name])
+        )
+        return [TableColumn(it, hints.get(it, TEXT), is_blank=it not in hints) for it in names]
+
     def through(self, stage: Stage, shape: Shape = None, given: tuple[Given, ...] = ()) -> Flow:
-        return Flow(Through(self.node, stage, given), shape)
+        return Flow(Through(self.node, stage, given), shape, table_types=self.table_types)
 
     def apply(self, expr: Expr, shape: Shape = None) -> Flow:
         return self.through(Apply(expr), shape)

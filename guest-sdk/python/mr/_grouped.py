@@ -39,12 +39,15 @@ class Grouped:
     ) -> Stream:
         stream, keys = self._stream, self._keys
         reads = reading(*keys.values(), measured(aggregates.values()), *read)
-        made = [*keys, *aggregates]
+        made, forms = [*keys, *aggregates], (on_records, _table_aggregates.by_group)
+
+        if on_records is not _aggregate.by_group:
+            arguments = keys, aggregates, stream._layout
+            return stream._then(*forms, *arguments, reads=reads, makes=made.copy)
 
         def with_layout(*given: Any) -> tuple[Any, ...]:
             return *given, stream._layout
 
-        forms = on_records, _table_aggregates.by_group
         return stream._aggregated(
             forms, keys, aggregates, with_layout, reads=reads, makes=made.copy
         )

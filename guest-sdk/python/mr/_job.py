@@ -18,7 +18,7 @@ from ._plan import Map, Pairs, Rows, Step, Work
 from ._planner import Facts, Planner, Unsettled, stored_records
 from ._recipes import Recipe
 from ._records import RowLayout
-from ._shapes import PairShape, RowShape, is_open
+from ._shapes import PairShape, RowShape, is_open, own_fields
 from ._steps import Cutter
 
 # Gives the records to write, and their columns.
@@ -133,24 +133,22 @@ def _typed(plan: Planner, flow: Flow, are_rows: bool = True) -> Flow:
     """With the columns and types that the records turn out to have, where the output needs them."""
     shape, format = flow.shape, plan.facts.output_format
     known = shape.columns if isinstance(shape, RowShape) else {}
-    needs_fields = is_open(shape) and format != "text" and bool(format or plan.table_types)
+    needs_fields = is_open(shape) and format != "text" and bool(format or plan.has_table)
     needs_types = format not in _UNTYPED_FORMATS and UNKNOWN in known.values()
     if not (needs_fields or needs_types) or not plan.facts.can_revise:
         return flow
     stored, seen = plan.observe(flow)
     if not seen or not (seen.fields or known or format or are_rows):
         return stored
-    columns = [it.column for it in seen.fields.values()] or plan.likely_columns(flow)
+    columns = [it.column for it in seen.fields.values()] or flow.likely_columns()
     found = {it.name: it.type for it in columns}
     types = {name: found.get(name, TEXT) if it == UNKNOWN else it for name, it in known.items()}
-    types = {
-        name: types.get(name) or found[name]
-        for name in (found if is_open(shape) else types | found)
-    }
+    names = [*found, *own_fields(shape)] if is_open(shape) else [*types, *found]
+    types = {name: types.get(name) or found[name] for name in names}
     stored = replace(stored, shape=RowShape(types) if types else None)
     # The query runtime writes rows many times as fast.
     is_readable = seen.are_alike and all(it.is_readable for it in seen.fields.values())
-    if is_readable and seen.fields and plan.facts.has_runtime and plan.table_types:
+    if is_readable and seen.fields and plan.facts.has_runtime and plan.has_table:
         return replace(stored, relation=stored_records(stored, columns, found))
     return stored
 

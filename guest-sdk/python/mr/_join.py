@@ -13,7 +13,7 @@ from ._column_types import UNKNOWN, common_type
 from ._errors import Error
 from ._exprs import KEY, VALUE, WHOLE, Call, Constant, Expr, Item, RowOf, one_or_tuple, pair
 from ._flow import Flow, Given, Merged, Node, Read, Through, as_list, listed
-from ._key_types import are_unknown, checker, comparable, novelty_test
+from ._key_types import are_unknown, comparable, novelty_test, refuse_unlike
 from ._plan import Expand, Shuffle
 from ._shapes import PairShape, RowShape, Shape, type_of_item
 from ._task import task
@@ -222,7 +222,10 @@ class _Index:
         self.encodes = not {str, int}.issuperset(map(type, keys)) and any(
             map(_needs_encoding, keys)
         )
-        self.check = checker(unchecked or "", keys if unchecked else ())
+        #: One of each type, of the left side's keys.
+        self.examples: list[Any] = []
+        if unchecked:
+            task.last_checks.append(partial(refuse_unlike, unchecked, self.examples, keys))
         rows: dict[Any, list[Row]] = {}
         for key, row in pairs:
             rows.setdefault(encode_key(key) if self.encodes else key, []).append(row)
@@ -241,8 +244,8 @@ def _look_up(
     joiner: _Joiner, is_new: Callable[[Any], bool] | None, key: Any, left: Row, index: _Index
 ) -> list[Row]:
     matches = index.rows.get(encode_key(key) if index.encodes else key, ())
-    if not matches and is_new and is_new(key):
-        index.check(key)
+    if is_new and is_new(key):
+        index.examples.append(key)
     return joiner.of_left(key, left, matches)
 
 
@@ -287,9 +290,7 @@ def _reducer(joiner: _Joiner, several: bool, unchecked: str | None) -> Expand:
                 examples[value[0]].append(value[1])
             else:
                 yield is_left, value
-        check = checker(str(unchecked), examples[0])
-        for key in examples[1]:
-            check(key)
+        refuse_unlike(str(unchecked), examples[True], examples[False])
 
     def reduce(key: Any, values: Iterator[tuple[bool, Any]]) -> Iterator[Any]:
         can_match, any_left = _can_match(key, several), False

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import chain, product
 from typing import Any
 
 from ._column_types import (
@@ -20,6 +21,7 @@ from ._column_types import (
 )
 from ._errors import Error
 from ._exprs import Call, Expr
+from ._task import task
 
 _TEXT, _WHOLE, _FLOAT, _DECIMAL = "text", "whole numbers", "floats", "decimals"
 _FAMILIES = {
@@ -32,6 +34,7 @@ _FAMILIES = {
     WALL_CLOCK: "times without a zone",
     INSTANT: "times with a zone",
 }
+_ADVICE = "Give both one type, with mr.table(types=...) or with_columns"
 _OF_ONE_FAMILY = {str, bytes, bool, int, date, type(None)}
 
 
@@ -41,7 +44,7 @@ def comparable(
     """Both sides' keys. Unless their types plainly agree, one side's values are checked.
 
     Text is the type that is trusted least: a column with no values at all has it too. Where
-    `are_unknown`, the join must use `checker`.
+    `are_unknown`, the join must call `refuse_unlike`.
     """
     (left_key, left_type), (right_key, right_type) = left, right
     mine, theirs = _family_of_type(left_type), _family_of_type(right_type)
@@ -56,29 +59,25 @@ def are_unknown(*types: ColumnType) -> bool:
     return not any(map(_family_of_type, types))
 
 
-def checker(what: str, others: Iterable[Any]) -> Callable[[Any], None]:
-    """Refuses a key if the other side's, or their items at one place, are all of an unlike type."""
-    found: dict[int, set[str | None]] = {}
-    for families in set(map(_families, others)):
-        for place, family in enumerate(families):
-            found.setdefault(place, set()).add(family)
-    checks = {}
-    for place, each in found.items():
-        # Some floats and decimals are whole numbers.
-        own = each - {None} - ({_WHOLE} if each & {_FLOAT, _DECIMAL} else set())
-        if len(own) == 1:
-            checks[place] = _check(what, str(own.pop()))
+def refuse_unlike(what: str, lefts: Iterable[Any], rights: Iterable[Any]) -> None:
+    """Ends the job if these keys' types let none match, or have a float where others have a decimal.
 
-    def check(key: Any) -> None:
-        for place, part in enumerate(key if type(key) is tuple else (key,)):
-            if place in checks:
-                checks[place](part)
-
-    return check
+    No one record is to blame, so none may be skipped.
+    """
+    mine, theirs = (
+        {it for it in map(_families, keys) if None not in it} for keys in (lefts, rights)
+    )
+    pairs = sorted(product(mine, theirs))
+    clashes = [[it for it in zip(a, b, strict=False) if not _agree(*it)] for a, b in pairs]
+    for a, b in chain.from_iterable(clashes):
+        if all(clashes) or {a, b} == {_FLOAT, _DECIMAL}:
+            task.host.refuse(
+                f"cannot join by {what}: one side has {a}, and the other {b}. {_ADVICE}"
+            )
 
 
 def novelty_test() -> Callable[[Any], bool]:
-    """Tells whether a key would show `checker` a type that no key before it did."""
+    """Tells whether a key would show `refuse_unlike` a type that no key before it did."""
     settled, seen = set[Any](), set[Any]()
 
     def is_new(key: Any) -> bool:
@@ -99,7 +98,7 @@ def _families(key: Any) -> tuple[str | None, ...]:
     return tuple(map(_family_of_value, key if type(key) is tuple else [key]))
 
 
-def _agree(a: str, b: str) -> bool:
+def _agree(a: str | None, b: str | None) -> bool:
     """A float and a decimal do not: `0.19` is not `Decimal("0.19")`."""
     return a == b or {a, b} in ({_WHOLE, _FLOAT}, {_WHOLE, _DECIMAL})
 
@@ -126,7 +125,7 @@ def _check(what: str, expected: str) -> Callable[[Any], Any]:
         if family and not _agree(family, expected):
             raise Error(
                 f"cannot join by {what}: one side has {family}, such as {key!r:.80}, and the other "
-                f"{expected}. Give both one type, with mr.table(types=...) or with_columns"
+                f"{expected}. {_ADVICE}"
             )
         return key
 

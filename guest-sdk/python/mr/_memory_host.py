@@ -117,6 +117,9 @@ class MemoryHost:
     def call_runtime(self, request: dict[str, Any]) -> Any:
         raise NeedsBinary
 
+    def refuse(self, reason: str) -> None:
+        raise Error(reason)
+
     def leave_note(self, note: str) -> None:
         self.outcome.notes = [note]
 

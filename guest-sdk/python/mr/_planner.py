@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ._column_types import TEXT, UNKNOWN, ColumnType, TableColumn
+from ._column_types import UNKNOWN, ColumnType, TableColumn
 from ._exprs import Call
 from ._flow import Flow, Node, Queried, Stored, Through
 from ._names import find
@@ -19,7 +19,6 @@ from ._recipes import Names, Recipe, fields_wanted, in_order
 from ._relation import DEEPEST, Relation, described
 from ._scalars import Scalar
 from ._shapes import RowShape, is_open
-from ._source_code import fields_spelled
 
 
 @dataclass(frozen=True)
@@ -54,9 +53,9 @@ class Planner:
         self.shared: set[Node] = set()
         #: By the node whose records it stores. These steps come first, in this order.
         self.observed: dict[Node, Stored] = {}
-        #: All that the job may read, and the type of each field of its tables.
+        #: All that the job may read.
         self.inputs: list[Input] = []
-        self.table_types: dict[str, ColumnType] = {}
+        self.has_table = False
         self.questions = 0
 
     def build(self, narrows: bool) -> Flow:
@@ -73,6 +72,8 @@ class Planner:
                 flow = Flow.of(stored) if rows.is_apart else replace(flow, relation=stored)
             if is_shared:
                 self.shared.add(flow.node)
+            if recipe.inputs:
+                flow = replace(flow, table_types=_table_types(list(map(self.flow, recipe.inputs))))
             self._flows[recipe] = flow
         return self._flows[self._recipes[-1]]
 
@@ -92,7 +93,7 @@ class Planner:
 
     def observe(self, flow: Flow) -> tuple[Flow, ObservedRows | None]:
         """The same records, stored, and what they turned out to be."""
-        hints = self._hints(flow)
+        hints = flow.hints()
         if isinstance(flow.node, Stored) and flow.node.observer:
             number = list(self.observed.values()).index(flow.node)
             return flow, read_notes(self.facts.notes[number], hints)
@@ -103,30 +104,7 @@ class Planner:
         if number == len(self.facts.notes):
             raise Unsettled
         seen = read_notes(self.facts.notes[number], hints)
-        return Flow(self.observed[flow.node], flow.shape), seen
-
-    def _hints(self, flow: Flow) -> dict[str, ColumnType]:
-        """A function whose source does not show its fields most likely passes on those it gets."""
-        if not isinstance(flow.shape, RowShape):
-            return dict(self.table_types)
-        copied = {
-            name: self.table_types.get(it.copies or "") for name, it in flow.shape.columns.items()
-        }
-        return {name: it for name, it in copied.items() if it} | stated_types(flow)
-
-    def likely_columns(self, flow: Flow) -> list[TableColumn]:
-        """For records that turned out to be none, so that only the script can show their fields."""
-        hints, call = self._hints(flow), flow.last_call()
-        spelled = (
-            flow.shape.columns
-            if isinstance(flow.shape, RowShape)
-            else call and fields_spelled(call)
-        )
-        names = [it for name in spelled or [None] for it in (hints if name is None else [name])]
-        return [
-            TableColumn(it, hints.get(it, TEXT), is_blank=it not in hints)
-            for it in dict.fromkeys(names)
-        ]
+        return replace(flow, node=self.observed[flow.node], relation=None), seen
 
     def with_fields(self, flow: Flow, keys: list[str]) -> Flow:
         """With the fields that its rows turn out to have, if the script does not show them."""
@@ -135,8 +113,8 @@ class Planner:
         stored, seen = self.observe(flow)
         if seen is None:
             return stored
-        columns = [it.column for it in seen.fields.values()] or self.likely_columns(flow)
-        hints = self._hints(flow)
+        columns = [it.column for it in seen.fields.values()] or flow.likely_columns()
+        hints = flow.hints()
         types = {it.name: it.type if hints.get(it.name) == it.type else UNKNOWN for it in columns}
         lacking = {it: UNKNOWN for it in keys if not seen.fields and find(types, it) not in types}
         return replace(stored, shape=RowShape(types | lacking, guessed=True))
@@ -150,10 +128,10 @@ class Planner:
             or not isinstance(flow.shape, RowShape | None)
         ):
             return flow
-        (stored, seen), stated = self.observe(flow), stated_types(flow)
+        (stored, seen), stated = self.observe(flow), flow.stated_types()
         if not seen or not seen.fields or not seen.are_alike:
             return stored
-        columns, hints = [], self._hints(flow)
+        columns, hints = [], flow.hints()
         for name, it in seen.fields.items():
             own = it.column.type if it.column.type == hints.get(name) else stated.get(name)
             carried = ColumnType("object", parts=(own,) if own else ())
@@ -162,9 +140,11 @@ class Planner:
         return replace(Flow.of(stored_records(stored, columns, seen.fields)), node=stored.node)
 
 
-def stated_types(flow: Flow) -> dict[str, ColumnType]:
-    types = flow.shape.columns if isinstance(flow.shape, RowShape) else {}
-    return {name: it for name, it in types.items() if it != UNKNOWN}
+def _table_types(flows: list[Flow]) -> Mapping[str, ColumnType]:
+    found = dict(flows[0].table_types)
+    for name, of in (it for flow in flows[1:] for it in flow.table_types.items()):
+        found[name] = of if found.get(name, of) == of else UNKNOWN
+    return found
 
 
 def stored_records(flow: Flow, columns: list[TableColumn], as_given: Container[str]) -> Relation:

@@ -50,12 +50,15 @@ def run_reduce(loop: Loop, numbers: Mapping[Step, int], step: Step) -> None:
 def _run(loop: Loop, numbers: Mapping[Step, int], reads: Reads, work: Work, writes: Writes) -> None:
     # The host hands a task each side once, however many functions take it.
     stored: dict[Step, list[Any]] = {}
+    task.last_checks.clear()
     for side in work.sides:
         records = _side_records(loop, numbers[side.step])
         if sum(other.step is side.step for other in work.sides) > 1:
             records = iter(stored.setdefault(side.step, list(records)))
         side.function.keywords[side.name] = side.build(records)
     loop.run(reads, work.stages, writes)
+    for check in task.last_checks:
+        check()
     task.flush_outputs()
     task.flush_counters()
 

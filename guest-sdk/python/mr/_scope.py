@@ -30,15 +30,24 @@ Node = TypeVar("Node", bound=ast.AST)
 RESULTS = {"len": INTEGER, "int": INTEGER, "float": FLOAT, "str": TEXT, "bool": BOOLEAN}
 # The builtins that change no row which they are given, and the methods.
 _READERS = {*RESULTS, "dict", "repr", "print", "list", "tuple", "set", "sorted", "any", "all"}
+_READERS |= {"isinstance", "sum"}
+# These give out the items of a list, and change nothing.
+_PICKERS = {"min", "max", "enumerate", "zip", "reversed"}
 _READING_METHODS = {"get", "keys", "values", "items", "copy", "dumps", "write", "format_map"}
 _CHANGING_METHODS = {"append", "extend", "insert", "remove", "pop", "clear", "update", "setdefault"}
 _READING = ast.Dict | ast.BinOp | ast.UnaryOp | ast.Compare | ast.FormattedValue | ast.If
 
 
 class Scope:
-    def __init__(self, definition: Definition, given: dict[str, Shape], calls: list[Call]) -> None:
-        """`calls` are those that lead to the function, and last its own."""
-        self.definition, self.calls = definition, calls
+    def __init__(
+        self,
+        definition: Definition,
+        given: dict[str, Shape],
+        calls: list[Call],
+        is_statement: bool = False,
+    ) -> None:
+        """`calls` lead to the function, and the last is its own: a statement, or a value."""
+        self.definition, self.calls, self.is_statement = definition, calls, is_statement
         self.nodes = list(own_nodes(definition))
         self.own = set(self.nodes)
         every = list(ast.walk(definition))
@@ -47,7 +56,10 @@ class Scope:
         #: The variables whose values go where they cannot be followed.
         self.lent = {it.id for it in loads if not self.can_follow(it)}
         #: The fields whose lists and dicts may be changed. `None` is any field.
-        self.opened = {it for node in every for it in self.opens(node)}
+        self.opened = {it for node in every for it in self.opens(node, is_flat=False)}
+        #: The same, for those with no list or dict within them.
+        self.opened_flat = {it for node in every for it in self.opens(node, is_flat=True)}
+        self.iterated = {it.id for it in loads if getattr(self.parents[it], "iter", None) is it}
         self.variables = {name: self.trusted(name, shape) for name, shape in given.items()}
         for node in self.nodes:
             self.follow(node)
@@ -82,39 +94,55 @@ class Scope:
             case ast.Call(ast.Name(function)):
                 return function in _READERS or (is_own and isinstance(node, ast.Name))
             case ast.Return() | ast.Yield() | ast.Lambda():
-                return is_own and len(self.calls) == 1
+                is_unused = isinstance(parent, ast.Return) and self.is_statement
+                return is_own and (len(self.calls) == 1 or is_unused)
+            case ast.For() | ast.comprehension() if isinstance(node, ast.Name):
+                return True
         return isinstance(parent, _READING)
 
-    def opens(self, node: ast.AST) -> list[object]:
+    def opens(self, node: ast.AST, is_flat: bool) -> list[object]:
         """The field whose value `node` gets, if a list or a dict in it may then be changed."""
         match as_item(node):
-            case ast.Subscript(ast.Name(), key) if self.may_change(node):
+            case ast.Subscript(ast.Name(), key) | ast.Call(
+                ast.Attribute(ast.Name(), "get"), [key, _]
+            ) if self.may_change(node, is_flat):
                 return [key.value if isinstance(key, ast.Constant) else None]
             case ast.Attribute(ast.Name(), "values" | "items" | "copy"):
                 return [None]
         return []
 
-    def may_change(self, part: ast.AST) -> bool:
+    def may_change(self, part: ast.AST, is_flat: bool) -> bool:
         match parent := self.parents[part]:
-            case ast.Subscript(ctx=ast.Load()) | ast.Call(ast.Attribute(_, "get")):
-                return self.may_change(parent)
+            case ast.Subscript(ctx=ast.Load()) | ast.Attribute(_, "get"):
+                return not is_flat and self.may_change(parent, is_flat)
+            case ast.BoolOp() | ast.IfExp() | ast.Call(ast.Attribute(_, "get")):
+                return self.may_change(parent, is_flat)
+            case ast.For() | ast.comprehension():
+                return not is_flat
             case ast.Attribute(_, method):
-                return method in _CHANGING_METHODS or (method == "get" and self.may_change(parent))
+                return method in _CHANGING_METHODS
+            case ast.keyword():
+                return self.may_change(parent, is_flat)
             case ast.Call(ast.Name(function)):
-                return function not in _READERS
-        return not isinstance(parent, _READING | ast.keyword | ast.Return | ast.Lambda)
+                return function not in _READERS and not (is_flat and function in _PICKERS)
+            case ast.Call(ast.Attribute(_, method)):
+                return method != "join" and method not in _READING_METHODS
+        return not isinstance(parent, _READING | ast.Return | ast.Lambda)
+
+    def is_opened(self, field: str, of: ColumnType) -> bool:
+        opened = self.opened if any(it.parts for it in of.parts) else self.opened_flat
+        return bool(of.parts and {None, field} & opened)
 
     def trusted(self, name: str, shape: Shape) -> Shape:
         """The shape of a variable, less the types that the function may make untrue."""
         is_lent = name in self.lent
         if isinstance(shape, PlainShape) and shape.type.parts:
-            return PlainShape(_maybe_from(name)) if is_lent or self.opened else shape
+            may_change = is_lent or self.opened or name in self.iterated
+            return PlainShape(_maybe_from(name, shape.type)) if may_change else shape
         if not isinstance(shape, RowShape):
             return shape
         columns = {
-            field: _maybe_from(field)
-            if is_lent or (of.parts and {None, field} & self.opened)
-            else of
+            field: _maybe_from(field, of) if is_lent or self.is_opened(field, of) else of
             for field, of in shape.columns.items()
         }
         return replace(shape, columns=columns, is_open=shape.is_open or is_lent)
@@ -146,12 +174,12 @@ class Scope:
             own = getattr(argument, "id", "")
             if place is not None and isinstance(row := self.variables.get(own), RowShape):
                 with suppress(LookupError):
-                    self.variables[own] = self.after_helper(name, place, row)
+                    self.variables[own] = self.after_helper(name, place, row, call)
                     continue
                 self.lent.add(own)
                 self.variables[own] = self.trusted(own, row)
 
-    def after_helper(self, name: str, place: int | str, row: RowShape) -> Shape:
+    def after_helper(self, name: str, place: int | str, row: RowShape, call: ast.Call) -> Shape:
         """Raises `LookupError` if the helper cannot be followed."""
         helper = outer_values(self.calls[-1])[name]
         if (
@@ -162,7 +190,8 @@ class Scope:
             raise LookupError
         names = parameters_of(found)
         parameter = names[place] if isinstance(place, int) else place
-        inner = Scope(found, {parameter: row}, [*self.calls, Call(helper)])
+        is_statement = isinstance(self.parents[call], ast.Expr)
+        inner = Scope(found, {parameter: row}, [*self.calls, Call(helper)], is_statement)
         if parameter not in names or inner.stores(parameter):
             raise LookupError
         return inner.variables[parameter]
@@ -227,15 +256,25 @@ class Scope:
         for name, value in fields:
             if isinstance(name, str):
                 of = self.type(value)
-                columns[name] = (
-                    _maybe_from(of.copies or name) if of == UNKNOWN and _may_copy(value) else of
-                )
+                may_copy = of == UNKNOWN and any(map(_may_copy, self.origins(value)))
+                columns[name] = _maybe_from(name, of) if may_copy else of
             elif name is None and isinstance(other := self.shape(value), RowShape):
                 columns.update(other.columns)
                 is_open |= other.is_open
             else:
                 return None
         return RowShape(columns, is_open=is_open)
+
+    def origins(self, node: ast.expr) -> list[ast.expr]:
+        """What is assigned to it, if it is a variable that gets its values in no other way."""
+        name, values = getattr(node, "id", ""), []
+        for it in self.nodes:
+            match it:
+                case ast.Assign([ast.Name(own)], value) if own == name:
+                    values.append(value)
+                case ast.AugAssign(ast.Name(own), how, value) if own == name:
+                    values.append(ast.BinOp(node, how, value))
+        return values if values and len(values) == self.stores(name) else [node]
 
     def type(self, node: ast.expr) -> ColumnType:
         match node:
@@ -250,7 +289,7 @@ class Scope:
                 return RESULTS.get(function, UNKNOWN)
             case ast.Subscript(row, ast.Constant(key)):
                 of = type_of_item(self.variables.get(getattr(row, "id", "")), key)
-                return _maybe_from(of.copies or str(key)) if of == UNKNOWN else of
+                return _maybe_from(str(key), of) if of == UNKNOWN else of
             case ast.Name(name) if isinstance(shape := self.variables.get(name), PlainShape):
                 return shape.type
             case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.Div() as how, right):
@@ -260,8 +299,8 @@ class Scope:
         return UNKNOWN
 
 
-def _maybe_from(field: str) -> ColumnType:
-    return replace(UNKNOWN, copies=field)
+def _maybe_from(field: str, of: ColumnType) -> ColumnType:
+    return replace(UNKNOWN, copies=of.copies or field, former=of.former if of == UNKNOWN else of)
 
 
 def _may_copy(node: ast.expr) -> bool:
@@ -269,7 +308,7 @@ def _may_copy(node: ast.expr) -> bool:
     match as_item(node):
         case ast.Call(ast.Name(function)):
             return function in ("min", "max", "next")
-    return not isinstance(as_item(node), ast.Call | ast.BinOp | ast.UnaryOp)
+    return not isinstance(as_item(node), ast.Call | ast.BinOp | ast.UnaryOp | ast.Constant)
 
 
 def _branches(node: ast.expr) -> Iterator[ast.expr]:

@@ -40,6 +40,12 @@ def is_open(shape: Shape) -> bool:
     return shape is None or (isinstance(shape, RowShape) and shape.is_open)
 
 
+def own_fields(shape: Shape) -> list[str]:
+    """Those that a function is seen to add, if only to some rows, so that none may show them."""
+    columns = shape.columns if isinstance(shape, RowShape) else {}
+    return [name for name, it in columns.items() if not it.copies]
+
+
 def type_of_item(shape: Shape, key: object) -> ColumnType:
     if isinstance(shape, RowShape) and isinstance(key, str):
         return shape.columns.get(find(shape.columns, key), UNKNOWN)

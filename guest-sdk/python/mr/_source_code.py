@@ -11,7 +11,7 @@ from ._exprs import Call
 from ._memo import remembered
 from ._reads import fields_read
 from ._scope import RESULTS, Scope, as_item
-from ._shapes import PairShape, RowShape, Shape, merged_shape, type_of_item
+from ._shapes import PairShape, RowShape, Shape, merged_shape, type_of_item, without_types
 from ._times import why_not_comparable
 
 # What is looked at of a function's variables, in search of names and dates.
@@ -89,7 +89,11 @@ def shape_left(call: Call, taken: Shape) -> Shape:
     names = parameters_of(scope.definition)[:1] if scope else []
     if not scope or not names or scope.stores(names[0]) or names[0] in scope.lent:
         return taken
-    return scope.variables[names[0]]
+    assert isinstance(taken, RowShape)
+    if not isinstance(left := scope.variables[names[0]], RowShape):
+        return replace(without_types(taken), is_open=True)
+    # A field that it adds may be in just some rows.
+    return replace(left, guessed=left.guessed or len(left.columns) > len(taken.columns))
 
 
 @remembered

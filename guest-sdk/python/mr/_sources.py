@@ -116,11 +116,10 @@ def table(
             name: _type_from(parsers[name]) if name in parsers else it.type
             for name, it in kept.items()
         }
-        plan.table_types |= {name: it.type for name, it in kept.items()}
+        plan.has_table |= bool(kept)
         # An empty input has no fields, and so no rows that could lack one.
-        if not found or not parsers.keys().isdisjoint(kept):
-            return Flow(node, RowShape(own) if found else None)
-        return Flow(node, RowShape(own), _scan(plan, input, kept))
+        rows = _scan(plan, input, kept) if found and parsers.keys().isdisjoint(kept) else None
+        return Flow(node, RowShape(own) if found else None, rows, own)
 
     recipe = Recipe(build, makes=lambda: _columns_named(input, wanted))
     return Stream(recipe)

@@ -25,11 +25,11 @@ from ._exprs import KEY, VALUE, WHOLE, Call, RowOf
 from ._flow import Flow, listed
 from ._job import Broadcast
 from ._json import plain_text
-from ._planner import Planner, stated_types, stored_records
+from ._planner import Planner, stored_records
 from ._recipes import Recipe
 from ._relation import Relation, described
 from ._scalars import FALSE, Scalar
-from ._shapes import PairShape, PlainShape, RowShape, is_open
+from ._shapes import PairShape, PlainShape, RowShape, is_open, own_fields
 from ._single import Value
 from ._source_code import type_returned
 from ._stream import Stream
@@ -130,7 +130,7 @@ def _table(plan: Planner, name: str, flow: Flow) -> Relation:
         case PairShape(key, value):
             row = RowOf((("key", KEY), ("value", VALUE)))
             flow = flow.apply(row, RowShape({"key": key, "value": value}))
-    stated = stated_types(flow)
+    stated = flow.stated_types()
     names = list(flow.shape.columns) if isinstance(flow.shape, RowShape) else []
     columns = {it: TableColumn(it, stated[it]) for it in names if it in stated}
     readable = set()
@@ -143,8 +143,10 @@ def _table(plan: Planner, name: str, flow: Flow) -> Relation:
             columns[it] = found.column._replace(type=own)
             if found.is_readable and seen.are_alike and own == found.column.type:
                 readable.add(it)
+        likely = {it.name: it for it in flow.likely_columns()}
         if not seen.fields or not is_open(flow.shape):
-            columns = {it.name: it for it in plan.likely_columns(flow)} | columns
+            columns = likely | columns
+        columns |= {it: likely[it] for it in own_fields(flow.shape) if it not in columns}
     elif not names or len(columns) < len(names):
         unknown = listed(it for it in names if it not in stated) or "its fields"
         raise Error(

@@ -157,6 +157,8 @@ class Stream(Finished):
 
     def _value(self, aggregate: Aggregate) -> Value:
         forms, reads = (_aggregate.of_all, _table_aggregates.of_all), reading(measured([aggregate]))
+        if aggregate[1] != "median":
+            return Value(self._then(*forms, aggregate, reads=reads))
         own = {"value": aggregate}
         return Value(self._aggregated(forms, {}, own, lambda _, it: (it["value"],), reads=reads))
 

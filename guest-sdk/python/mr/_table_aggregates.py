@@ -177,7 +177,7 @@ def after_python(
         it in ("count_distinct", "median", "std") or isinstance(it, Quantile) for it in hows
     ):
         return None
-    if not (plan.facts.has_runtime and plan.facts.can_revise and plan.table_types):
+    if not (plan.facts.has_runtime and plan.facts.can_revise and plan.has_table):
         return None
     fields, own = dict(keys), dict(aggregates)
     for name, it in aggregates.items():

@@ -1,6 +1,7 @@
 """What an app may ask of the job that runs it."""
 
 import io
+from collections.abc import Callable
 from typing import Any, BinaryIO, Protocol, TextIO, TypeAlias
 
 from ._checks import GREATEST_COUNT, checked_input, checked_text
@@ -29,6 +30,7 @@ class Host(Protocol):
     def call_runtime(self, request: dict[str, Any]) -> Any: ...
     def leave_note(self, note: str) -> None: ...
     def count(self, counter: str, by: int) -> None: ...
+    def refuse(self, reason: str) -> None: ...
 
 
 class _Task:
@@ -39,6 +41,8 @@ class _Task:
         self.counters: dict[str, int] = {}
         #: Each `Output` that has been declared, by its name.
         self.outputs: dict[str, Any] = {}
+        #: What to call after the last record.
+        self.last_checks: list[Callable[[], None]] = []
 
     @property
     def host(self) -> Host:

@@ -21,6 +21,7 @@ class WitHost:
     source_name = staticmethod(task.source_name)
     round = staticmethod(loops.round)
     table_is_small = staticmethod(sizes.table_is_small)
+    refuse = staticmethod(job.refuse)
     count = staticmethod(task.count)
     leave_note = staticmethod(programs.leave_note)
     emit_to = staticmethod(_mr_native.emit_to)

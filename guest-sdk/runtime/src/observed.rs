@@ -7,6 +7,7 @@ use crate::values::decimal::digits;
 use crate::values::time::SECOND;
 use crate::values::{DictClass, Kind, Value};
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 /// Past this many, each row with another form is shown to it.
 const FORMS: usize = 1 << 18;
@@ -33,11 +34,12 @@ impl Forms {
 
     /// `None` for any but plain values.
     fn visit(&mut self, value: Value, place: u64, depth: u32) -> Option<()> {
-        let form = if let Some(list) = value.as_list() {
-            for &item in &*list.items() {
+        let form = if let Some(items) = value.as_list().map(|it| &*it.items()).or(value.as_tuple())
+        {
+            for &item in items {
                 self.visit(item, mix(place + 1), depth.checked_sub(1)?)?;
             }
-            Kind::List as u64
+            value.kind() as u64
         } else if let Some(dict) = value.as_dict().filter(|it| it.class() == DictClass::Plain) {
             let add =
                 |all: u64, name: &Value| Some(mix(all ^ hash(name.as_text()?.as_bytes())) + 1);
@@ -86,6 +88,7 @@ impl Forms {
                 let digits = digits(number.units.checked_abs()?) as u64;
                 (Kind::Decimal, digits << 32 | u64::from(number.exponent as u32))
             }
+            Kind::Object => (Kind::Object, value.as_exactly::<PyBytes>().map(|_| 0)?),
             _ => {
                 let number = value.as_int()?;
                 let zeros = (number ^ number >> 63).leading_zeros();

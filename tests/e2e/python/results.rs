@@ -135,9 +135,9 @@ job = ";
 fn keys_of_unlike_types_fail_a_join_though_the_script_shows_neither() {
     let dir = with_orders();
     let head = "a, b = (t.with_columns(k=lambda r, f=f: f(r['id'])) for f in (hash, repr))\njob = ";
-    for flags in ["", "--reducers 3 --compile"] {
+    for flags in ["", "--reducers 3 --compile", "--max-bad-records 9"] {
         let ran = job(&dir, &format!("{head}a.left_join(b, on='k')"), &format!("t.csv {flags}"));
-        ran.exits(3).says("cannot join by 'k' and 'k'");
+        ran.exits(2).says("cannot join by 'k' and 'k'");
         let alike = format!("{head}a.join(a, on='k').count()");
         assert_eq!(quick(&dir, &alike, &format!("t.csv {flags}")).text(), "3\n");
     }
@@ -153,4 +153,52 @@ def many(r):
 job = t.map(many).group_by('k').agg(texts=('text', 'count_distinct'), n='count')";
     let ran = quick(&dir, source, "t.csv --compile --app-memory 96MiB");
     assert_eq!(ran.text(), "k,texts,n\n0,700000,700000\n");
+}
+
+#[test]
+fn a_field_takes_no_narrow_type_from_another_table_or_a_value_that_is_worked_out() {
+    let dir = with_every_type();
+    dir.write("other.csv", "single,n\n0.27e0,1\n");
+    let source = "
+other = mr.table('other').map(lambda r: dict(r.items()))
+def halved(k, rows):
+    single = (rows[0]['single'] or 0) / 2
+    return {'single': single}
+own = t.group_by('small').reduce(halved)
+job = mr.sql('select other.single as a, own.single as b from other, own', other=other, own=own)";
+    quick(&dir, source, &format!("t.parquet --input other=other.csv {AS_PARQUET}"));
+    assert_eq!(kinds(&dir), ["float", "float"]);
+}
+
+#[test]
+fn code_that_only_reads_a_row_keeps_its_types_where_no_values_can_be_watched() {
+    let dir = with_every_type();
+    let source = "
+def checked(r):
+    assert isinstance(r, dict) and all(name for name in r)
+    return r
+def same(r):
+    checked(r)
+    return r
+rows = t.select('small', 'days').filter(lambda r: any(it for it in r['days'] or []))
+job = rows.repeat(lambda it: it.map(same), 2)";
+    quick(&dir, source, &format!("t.parquet {AS_PARQUET}"));
+    assert_eq!(kinds(&dir), ["int8", "list<date>"]);
+}
+
+#[test]
+fn rows_that_unread_code_may_change_keep_their_fields() {
+    let dir = with_orders();
+    let source = "
+def upper(r):
+    for name in ['city']:
+        r[name] = r[name].upper()
+    return r['id'] == 1
+def flagged(r):
+    [len][0](r)
+    if r['id'] > 9:
+        r['why'] = 'big'
+    return r
+job = t.select('id', 'city').filter(upper).map(flagged)";
+    assert_eq!(quick(&dir, source, "t.csv").text(), "id,city,why\n1,OSLO,\n");
 }

@@ -75,17 +75,13 @@ class Rows(unittest.TestCase):
         key = {name: lambda row, name=name: keys[row[name]] for name in "ab"}
 
         def rows(count):
-            return [
-                {"n": n, "a": rng.randrange(10), "b": rng.choice([0, 1, 2, 7])}
-                for n in range(count)
-            ]
+            return [{"n": n, "a": rng.randrange(10), "b": rng.randrange(3)} for n in range(count)]
 
-        mixed = [{"n": 8, "a": 1, "b": 1}, {"n": 9, "a": 7, "b": 7}]
         for how, on in itertools.product(
             ["inner", "left", "semi", "anti"] * 2, ["a", ["a", "b"], {"a": "b"}]
         ):
             left, right = mr.table().with_columns(**key), mr.table("right").with_columns(**key)
-            job, data, inputs = left.join(right, on, how), rows(60), {"right": [*rows(8), *mixed]}
+            job, data, inputs = left.join(right, on, how), rows(60), {"right": rows(8)}
             shuffled = testing.run(job, data, inputs=inputs).output
             with mock.patch.object(MemoryHost, "table_is_small", return_value=True):
                 looked_up = testing.run(job, data, inputs=inputs).output
@@ -198,9 +194,15 @@ class Rows(unittest.TestCase):
         for is_small, on in itertools.product([False, True], ["k", ["who", "k"]]):
             with mock.patch.object(MemoryHost, "table_is_small", return_value=is_small):
                 unlike = keyed(abs).join(keyed(repr), on=on, how="left")
-                self.assertRaisesRegex(mr.Error, "whole numbers, such as", output, unlike)
+                self.assertRaisesRegex(
+                    mr.Error, "whole numbers, and the other text", output, unlike
+                )
                 alike = keyed(abs).join(keyed(Decimal), on=on, how="left").count()
                 self.assertEqual(output(alike), [4])
+                some = keyed(lambda it: it if it < 3 else str(it)).join(keyed(abs), on=on)
+                self.assertEqual(testing.run(some.count(), ORDERS, tasks=1).output, [2])
+                inexact = keyed(lambda it: it / 4).join(keyed(lambda it: Decimal(it) / 4), on="k")
+                self.assertRaisesRegex(mr.Error, "floats, and the other decimals", output, inexact)
         numbers, texts = (keyed(it).map(lambda k, id: ((0, k), id)) for it in (abs, repr))
         self.assertRaisesRegex(mr.Error, "cannot join by the keys", output, numbers.join(texts))
 
