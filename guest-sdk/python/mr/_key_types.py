@@ -60,7 +60,7 @@ def are_unknown(*types: ColumnType) -> bool:
 
 
 def refuse_unlike(what: str, lefts: Iterable[Any], rights: Iterable[Any]) -> None:
-    """Ends the job if these keys' types let none match, or have a float where others have a decimal.
+    """Ends the job if the types of these keys let none match, or put a float against a decimal.
 
     No one record is to blame, so none may be skipped.
     """

@@ -54,7 +54,7 @@ def type_of_item(shape: Shape, key: object) -> ColumnType:
     return UNKNOWN
 
 
-def common_shape(shapes: list[Shape]) -> Shape:
+def _common_shape(shapes: list[Shape]) -> Shape:
     """The shape that all have, if need be without their exact types."""
     for each in (shapes, list(map(_widened, shapes))):
         if all(shape == each[0] for shape in each):
@@ -66,7 +66,7 @@ def merged_shape(shapes: list[Shape]) -> Shape:
     """Rows have the fields of all, each in a type that holds its values, if there is one."""
     rows = [shape for shape in shapes if isinstance(shape, RowShape)]
     if len(rows) < len(shapes):
-        return common_shape(shapes)
+        return _common_shape(shapes)
     names = dict.fromkeys(name for row in rows for name in row.columns)
     types = {
         name: common_type([row.columns[name] for row in rows if name in row.columns])
@@ -84,7 +84,12 @@ def _widened(shape: Shape) -> Shape:
     return shape and PlainShape(shape.type.widened())
 
 
-def without_types(shape: Shape) -> Shape:
-    if isinstance(shape, RowShape):
-        return replace(shape, columns=dict.fromkeys(shape.columns, UNKNOWN), guessed=True)
-    return PairShape(guessed=shape.guessed) if isinstance(shape, PairShape) else None
+def looped_shape(first: Shape, next: Shape) -> Shape:
+    """Types were worked out from the first round, so they hold only if a round keeps them."""
+    if isinstance(first, RowShape) and isinstance(next, RowShape):
+        first = replace(first, guessed=next.guessed)
+    if common := _common_shape([next, first]):
+        return common
+    if isinstance(next, RowShape):
+        return replace(next, columns=dict.fromkeys(next.columns, UNKNOWN), guessed=True)
+    return PairShape(guessed=next.guessed) if isinstance(next, PairShape) else None

@@ -11,7 +11,7 @@ from ._exprs import Call
 from ._memo import remembered
 from ._reads import fields_read
 from ._scope import RESULTS, Scope, as_item
-from ._shapes import PairShape, RowShape, Shape, merged_shape, type_of_item, without_types
+from ._shapes import PairShape, RowShape, Shape, merged_shape, type_of_item
 from ._times import why_not_comparable
 
 # What is looked at of a function's variables, in search of names and dates.
@@ -91,7 +91,7 @@ def shape_left(call: Call, taken: Shape) -> Shape:
         return taken
     assert isinstance(taken, RowShape)
     if not isinstance(left := scope.variables[names[0]], RowShape):
-        return replace(without_types(taken), is_open=True)
+        return RowShape(dict.fromkeys(taken.columns, UNKNOWN), guessed=True, is_open=True)
     # A field that it adds may be in just some rows.
     return replace(left, guessed=left.guessed or len(left.columns) > len(taken.columns))
 

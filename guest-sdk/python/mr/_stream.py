@@ -22,7 +22,7 @@ from ._plan import Expand, Keep, Pairs, Shuffle
 from ._planner import Planner
 from ._reads import uses_of_call
 from ._recipes import Recipe, calling, measured, reading
-from ._shapes import common_shape, merged_shape, without_types
+from ._shapes import looped_shape, merged_shape
 from ._single import Value
 from ._source_code import shape_given, shape_left
 from ._steps import name_of
@@ -281,8 +281,7 @@ class Stream(Finished):
             first, next, *rest = map(plan.flow, recipes)
             assert isinstance(first.node, Stored)
             node = Repeated(first.node, next.node, rest[0].node if rest else None, rounds)
-            # Types were worked out from the first round, so they hold only if a round keeps them.
-            return Flow(node, common_shape([next.shape, first.shape]) or without_types(next.shape))
+            return Flow(node, looped_shape(first.shape, next.shape))
 
         return Stream(Recipe(build, recipes, is_loop=True))
 
