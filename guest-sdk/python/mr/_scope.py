@@ -108,7 +108,8 @@ class Scope:
             ) if self.may_change(node, is_flat):
                 return [key.value if isinstance(key, ast.Constant) else None]
             case ast.Attribute(ast.Name(), "values" | "items" | "copy"):
-                return [None]
+                around = self.parents.get(self.parents[self.parents[node]])
+                return [] if isinstance(around, ast.GeneratorExp) else [None]
         return []
 
     def may_change(self, part: ast.AST, is_flat: bool) -> bool:

@@ -3,6 +3,9 @@
 use super::ready_dir;
 use super::tables::{job, kinds, quick, with_orders};
 use super::types::with_every_type;
+use crate::batches::parquet;
+use arrow_array::NullArray;
+use std::sync::Arc;
 
 const AS_PARQUET: &str = "-o out --overwrite --output-format parquet";
 
@@ -201,4 +204,15 @@ def flagged(r):
     return r
 job = t.select('id', 'city').filter(upper).map(flagged)";
     assert_eq!(quick(&dir, source, "t.csv").text(), "id,city,why\n1,OSLO,\n");
+}
+
+#[test]
+fn a_column_of_the_type_null_passes_through_python() {
+    let dir = ready_dir();
+    dir.write("t.parquet", parquet(vec![("none", Arc::new(NullArray::new(2)))], 9));
+    let rows = "rows = t.map(lambda r: dict(r.items()))\njob = ";
+    quick(&dir, &format!("{rows}rows"), &format!("t.parquet {AS_PARQUET}"));
+    assert_eq!(kinds(&dir), ["null"]);
+    let counted = format!("{rows}mr.sql('select count(*) as n from r', r=rows)");
+    assert_eq!(quick(&dir, &counted, "t.parquet").text(), "n\n2\n");
 }

@@ -94,6 +94,7 @@ pub fn read(values: &[&[u8]], field: &Field) -> Result<ArrayRef> {
         Binary => Arc::new(each::<_, BinaryArray>(values, field, |tag, it| {
             sized(it).filter(|_| tag == BYTES)
         })?),
+        Null if values.iter().all(|it| it[0] == NONE) => Arc::new(NullArray::new(values.len())),
         Boolean => Arc::new(each::<_, BooleanArray>(values, field, |tag, _| {
             (tag <= TRUE).then_some(tag == TRUE)
         })?),
