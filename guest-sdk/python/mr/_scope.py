@@ -1,7 +1,4 @@
-"""One function's rows and their types, as far as a reading without running can follow them.
-
-A type is kept only while nothing could have changed the value. Any other is found as the job runs.
-"""
+"""One function's rows and their types, as far as a reading without running can follow them."""
 
 from __future__ import annotations
 
@@ -10,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from types import FunctionType
-from typing import TypeVar
 
+from ._changes import READERS, Changes, as_item, maybe_from
 from ._column_types import BOOLEAN, FLOAT, INTEGER, OF_CLASS, TEXT, UNKNOWN, ColumnType
 from ._definitions import (
     Definition,
@@ -24,18 +21,8 @@ from ._definitions import (
 from ._exprs import Call
 from ._shapes import PairShape, PlainShape, RowShape, Shape, type_of_item
 
-Node = TypeVar("Node", bound=ast.AST)
-
 # Calls whose result has one type, whatever they are given.
 RESULTS = {"len": INTEGER, "int": INTEGER, "float": FLOAT, "str": TEXT, "bool": BOOLEAN}
-# The builtins that change no row which they are given, and the methods.
-_READERS = {*RESULTS, "dict", "repr", "print", "list", "tuple", "set", "sorted", "any", "all"}
-_READERS |= {"isinstance", "sum"}
-# These give out the items of a list, and change nothing.
-_PICKERS = {"min", "max", "enumerate", "zip", "reversed"}
-_READING_METHODS = {"get", "keys", "values", "items", "copy", "dumps", "write", "format_map"}
-_CHANGING_METHODS = {"append", "extend", "insert", "remove", "pop", "clear", "update", "setdefault"}
-_READING = ast.Dict | ast.BinOp | ast.UnaryOp | ast.Compare | ast.FormattedValue | ast.If
 
 
 class Scope:
@@ -47,20 +34,10 @@ class Scope:
         is_statement: bool = False,
     ) -> None:
         """`calls` lead to the function, and the last is its own: a statement, or a value."""
-        self.definition, self.calls, self.is_statement = definition, calls, is_statement
+        self.definition, self.calls = definition, calls
+        self.changes = Changes(definition, len(calls) > 1, is_statement)
         self.nodes = list(own_nodes(definition))
-        self.own = set(self.nodes)
-        every = list(ast.walk(definition))
-        self.parents = {child: node for node in every for child in ast.iter_child_nodes(node)}
-        loads = [it for it in every if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Load)]
-        #: The variables whose values go where they cannot be followed.
-        self.lent = {it.id for it in loads if not self.can_follow(it)}
-        #: The fields whose lists and dicts may be changed. `None` is any field.
-        self.opened = {it for node in every for it in self.opens(node, is_flat=False)}
-        #: The same, for those with no list or dict within them.
-        self.opened_flat = {it for node in every for it in self.opens(node, is_flat=True)}
-        self.iterated = {it.id for it in loads if getattr(self.parents[it], "iter", None) is it}
-        self.variables = {name: self.trusted(name, shape) for name, shape in given.items()}
+        self.variables = {name: self.changes.trusted(name, shape) for name, shape in given.items()}
         for node in self.nodes:
             self.follow(node)
 
@@ -77,81 +54,10 @@ class Scope:
         shapes = [PlainShape(type_of_item(taken, key)) for key in keys]
         return Scope(definition, dict(zip(names, shapes, strict=True)), [call])
 
-    def can_follow(self, node: ast.AST) -> bool:
-        """Whether this use of a variable leaves it as it is, or is one that `follow` sees."""
-        parent, is_own = self.parents[node], node in self.own
-        if isinstance(parent, ast.keyword):
-            if parent.arg is None:
-                return True
-            parent = self.parents[parent]
-        match parent:
-            case ast.List() | ast.Tuple() | ast.IfExp() | ast.BoolOp():
-                return self.can_follow(parent)
-            case ast.Subscript(ctx=context):
-                return is_own or isinstance(context, ast.Load)
-            case ast.Attribute(_, method) | ast.Call(ast.Attribute(_, method)):
-                return method in _READING_METHODS
-            case ast.Call(ast.Name(function)):
-                return function in _READERS or (is_own and isinstance(node, ast.Name))
-            case ast.Return() | ast.Yield() | ast.Lambda():
-                is_unused = isinstance(parent, ast.Return) and self.is_statement
-                return is_own and (len(self.calls) == 1 or is_unused)
-            case ast.For() | ast.comprehension() if isinstance(node, ast.Name):
-                return True
-        return isinstance(parent, _READING)
-
-    def opens(self, node: ast.AST, is_flat: bool) -> list[object]:
-        """The field whose value `node` gets, if a list or a dict in it may then be changed."""
-        match as_item(node):
-            case ast.Subscript(ast.Name(), key) | ast.Call(
-                ast.Attribute(ast.Name(), "get"), [key, _]
-            ) if self.may_change(node, is_flat):
-                return [key.value if isinstance(key, ast.Constant) else None]
-            case ast.Attribute(ast.Name(), "values" | "items" | "copy"):
-                around = self.parents.get(self.parents[self.parents[node]])
-                return [] if isinstance(around, ast.GeneratorExp) else [None]
-        return []
-
-    def may_change(self, part: ast.AST, is_flat: bool) -> bool:
-        match parent := self.parents[part]:
-            case ast.Subscript(ctx=ast.Load()) | ast.Attribute(_, "get"):
-                return not is_flat and self.may_change(parent, is_flat)
-            case ast.BoolOp() | ast.IfExp() | ast.Call(ast.Attribute(_, "get")):
-                return self.may_change(parent, is_flat)
-            case ast.For() | ast.comprehension():
-                return not is_flat
-            case ast.Attribute(_, method):
-                return method in _CHANGING_METHODS
-            case ast.keyword():
-                return self.may_change(parent, is_flat)
-            case ast.Call(ast.Name(function)):
-                return function not in _READERS and not (is_flat and function in _PICKERS)
-            case ast.Call(ast.Attribute(_, method)):
-                return method != "join" and method not in _READING_METHODS
-        return not isinstance(parent, _READING | ast.Return | ast.Lambda)
-
-    def is_opened(self, field: str, of: ColumnType) -> bool:
-        opened = self.opened if any(it.parts for it in of.parts) else self.opened_flat
-        return bool(of.parts and {None, field} & opened)
-
-    def trusted(self, name: str, shape: Shape) -> Shape:
-        """The shape of a variable, less the types that the function may make untrue."""
-        is_lent = name in self.lent
-        if isinstance(shape, PlainShape) and shape.type.parts:
-            may_change = is_lent or self.opened or name in self.iterated
-            return PlainShape(_maybe_from(name, shape.type)) if may_change else shape
-        if not isinstance(shape, RowShape):
-            return shape
-        columns = {
-            field: _maybe_from(field, of) if is_lent or self.is_opened(field, of) else of
-            for field, of in shape.columns.items()
-        }
-        return replace(shape, columns=columns, is_open=shape.is_open or is_lent)
-
     def follow(self, node: ast.AST) -> None:
         match node:
             case ast.Assign([ast.Name(name)], value) if self.stores(name) == 1:
-                shape = self.trusted(name, self.shape(value))
+                shape = self.changes.trusted(name, self.shape(value))
                 self.variables[name] = None if name in self.variables else shape
             case ast.Assign(targets):
                 self.forget(targets)
@@ -163,7 +69,7 @@ class Scope:
                 self.forget([owner])
             case ast.Call(ast.Attribute(ast.Name() as owner, "pop" | "update" | "setdefault")):
                 self.forget([owner])
-            case ast.Call(ast.Name(name)) if name not in _READERS:
+            case ast.Call(ast.Name(name)) if name not in READERS:
                 self.follow_call(name, node)
 
     def follow_call(self, name: str, call: ast.Call) -> None:
@@ -177,8 +83,8 @@ class Scope:
                 with suppress(LookupError):
                     self.variables[own] = self.after_helper(name, place, row, call)
                     continue
-                self.lent.add(own)
-                self.variables[own] = self.trusted(own, row)
+                self.changes.lent.add(own)
+                self.variables[own] = self.changes.trusted(own, row)
 
     def after_helper(self, name: str, place: int | str, row: RowShape, call: ast.Call) -> Shape:
         """Raises `LookupError` if the helper cannot be followed."""
@@ -191,7 +97,7 @@ class Scope:
             raise LookupError
         names = parameters_of(found)
         parameter = names[place] if isinstance(place, int) else place
-        is_statement = isinstance(self.parents[call], ast.Expr)
+        is_statement = isinstance(self.changes.parents[call], ast.Expr)
         inner = Scope(found, {parameter: row}, [*self.calls, Call(helper)], is_statement)
         if parameter not in names or inner.stores(parameter):
             raise LookupError
@@ -258,7 +164,7 @@ class Scope:
             if isinstance(name, str):
                 of = self.type(value)
                 may_copy = of == UNKNOWN and any(map(_may_copy, self.origins(value)))
-                columns[name] = _maybe_from(name, of) if may_copy else of
+                columns[name] = maybe_from(name, of) if may_copy else of
             elif name is None and isinstance(other := self.shape(value), RowShape):
                 columns.update(other.columns)
                 is_open |= other.is_open
@@ -290,7 +196,7 @@ class Scope:
                 return RESULTS.get(function, UNKNOWN)
             case ast.Subscript(row, ast.Constant(key)):
                 of = type_of_item(self.variables.get(getattr(row, "id", "")), key)
-                return _maybe_from(str(key), of) if of == UNKNOWN else of
+                return maybe_from(str(key), of) if of == UNKNOWN else of
             case ast.Name(name) if isinstance(shape := self.variables.get(name), PlainShape):
                 return shape.type
             case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.Div() as how, right):
@@ -298,10 +204,6 @@ class Scope:
                 if types <= {INTEGER, FLOAT}:
                     return FLOAT if FLOAT in types or isinstance(how, ast.Div) else INTEGER
         return UNKNOWN
-
-
-def _maybe_from(field: str, of: ColumnType) -> ColumnType:
-    return replace(UNKNOWN, copies=of.copies or field, former=of.former if of == UNKNOWN else of)
 
 
 def _may_copy(node: ast.expr) -> bool:
@@ -319,11 +221,3 @@ def _branches(node: ast.expr) -> Iterator[ast.expr]:
         yield from _branches(node.orelse)
     elif not (isinstance(node, ast.Constant) and node.value is None):
         yield node
-
-
-def as_item(node: Node) -> Node | ast.Subscript:
-    """`row[name]` for `row.get(name)`."""
-    match node:
-        case ast.Call(ast.Attribute(row, "get"), [name]):
-            return ast.Subscript(row, name, ast.Load())
-    return node

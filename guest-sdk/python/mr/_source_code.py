@@ -4,13 +4,14 @@ import ast
 from dataclasses import replace
 from itertools import islice, pairwise
 
+from ._changes import as_item
 from ._column_types import UNKNOWN, ColumnType, common_type
 from ._definitions import nodes_in, outer_values, parameters_of, plain_function, source_of
 from ._errors import Error
 from ._exprs import Call
 from ._memo import remembered
 from ._reads import fields_read
-from ._scope import RESULTS, Scope, as_item
+from ._scope import RESULTS, Scope
 from ._shapes import PairShape, RowShape, Shape, merged_shape, type_of_item
 from ._times import why_not_comparable
 
@@ -87,7 +88,7 @@ def shape_left(call: Call, taken: Shape) -> Shape:
     """The shape of the rows once a test has seen them, and perhaps changed some fields."""
     scope = Scope.of(call, taken) if isinstance(taken, RowShape) and not call.parameters else None
     names = parameters_of(scope.definition)[:1] if scope else []
-    if not scope or not names or scope.stores(names[0]) or names[0] in scope.lent:
+    if not scope or not names or scope.stores(names[0]) or names[0] in scope.changes.lent:
         return taken
     assert isinstance(taken, RowShape)
     if not isinstance(left := scope.variables[names[0]], RowShape):
