@@ -84,6 +84,9 @@ class Changes:
                 return not is_flat
             case ast.Attribute(_, method):
                 return method in _CHANGING_METHODS
+            # A copy shares the lists and dicts within it.
+            case ast.Call(ast.Name("sorted" | "list" | "tuple" | "dict")) | ast.BinOp():
+                return not is_flat and self.may_change(parent, is_flat)
             case ast.keyword():
                 return self.may_change(parent, is_flat)
             case ast.Call(ast.Name(function)):

@@ -37,7 +37,8 @@ _ENDS = ("RETURN_VALUE", "RAISE_VARARGS", "RERAISE", "JUMP_")
 # These push nothing, and any other is taken to push at least one value.
 _ONLY_POP = ("STORE_", "DELETE_", "POP_", "END_FOR", "JUMP_", "RETURN_VALUE", "RAISE_", "RERAISE")
 _ADDERS = ("LIST_APPEND", "LIST_EXTEND", "SET_ADD", "SET_UPDATE", "MAP_ADD", "DICT_")
-_BUILTINS: list[Any] = [len, sorted, min, max, list, tuple, reversed, iter, next, enumerate, zip]
+# Not `tuple`: a tuple of rows is one record, whose items a later verb may take by position.
+_BUILTINS: list[Any] = [len, sorted, min, max, list, reversed, iter, next, enumerate, zip]
 _BUILTINS += [pairwise, itemgetter, dict]
 _OR = 7
 
@@ -191,7 +192,7 @@ class _Reader:
             return values[0] if callee is sorted else item
         if callee in (enumerate, pairwise):
             return _Held("many", (_Held("tuple", (item if callee is pairwise else None, item)),))
-        if callee in (len, next, list, tuple, reversed, iter):
+        if callee in (len, next, list, reversed, iter):
             return None if callee is len else item if callee is next else values[0]
         raise Unknown
 

@@ -116,7 +116,7 @@ def table(
             name: _type_from(parsers[name]) if name in parsers else it.type
             for name, it in kept.items()
         }
-        plan.has_table |= bool(kept)
+        plan.has_table |= bool(found)
         # An empty input has no fields, and so no rows that could lack one.
         rows = _scan(plan, input, kept) if found and parsers.keys().isdisjoint(kept) else None
         return Flow(node, RowShape(own) if found else None, rows, own)

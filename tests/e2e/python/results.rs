@@ -69,6 +69,20 @@ job = t.select('single', 'pay').filter(keep).map(clean)";
 }
 
 #[test]
+fn what_is_changed_through_a_copy_of_a_list_has_its_new_type() {
+    let dir = ready_dir();
+    dir.write("t.jsonl", "{\"items\":[{\"p\":2},{\"p\":1}]}\n");
+    let source = "
+def ranked(r):
+    for rank, it in enumerate(sorted(r['items'], key=lambda it: it['p'])):
+        it['rank'] = rank
+    return r
+job = t.map(ranked)";
+    quick(&dir, source, &format!("t.jsonl {AS_PARQUET}"));
+    assert_eq!(kinds(&dir), ["list<struct<p:integer,rank:integer>>"]);
+}
+
+#[test]
 fn objects_of_json_stay_a_struct_though_their_keys_differ() {
     let dir = ready_dir();
     let lines = ["{\"page\":\"/a\"}", "{\"amount\":9.5}", "{\"amount\":100.5}"];

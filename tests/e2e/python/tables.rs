@@ -394,4 +394,7 @@ fn a_function_that_passes_its_row_on_gets_only_the_fields_in_use() {
         let read = dir.report()["fields_read"].to_string();
         assert!(read.contains("city") && !read.contains("amount"), "{read}");
     }
+    let none =
+        "job = t.map(lambda r: {**r, 'i': hash(1)}).map(lambda r: {n: r['i'] for n in 'ab'})";
+    assert_eq!(quick(&dir, none, "t.csv").text(), "a,b\n1,1\n1,1\n1,1\n");
 }

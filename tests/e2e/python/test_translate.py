@@ -219,5 +219,6 @@ class Reads(unittest.TestCase):
             with self.subTest(source):
                 sets = tuple(map(set, expected)) if expected else (None, None)
                 self.assertEqual(uses_of_call(Call(function(source))), sets)
+        self.assertEqual(uses_of_group(function("lambda k, rows: tuple(rows)")), (None, None))
         latest = function("lambda k, rows: dict(max(rows, key=lambda r: r['a']), x=k)")
         self.assertEqual(uses_of_group(latest), ({"a"}, {"x"}))
