@@ -31,7 +31,8 @@ fn given(dir: &Dir, args: &str) -> u64 {
 
 /// A Parquet file, as another program writes one, with so many rows in each group.
 pub fn parquet(columns: Vec<(&str, ArrayRef)>, group_rows: usize) -> Vec<u8> {
-    let batch = RecordBatch::try_from_iter(columns).unwrap();
+    let columns = columns.into_iter().map(|(name, it)| (name, it.clone(), it.is_nullable()));
+    let batch = RecordBatch::try_from_iter_with_nullable(columns).unwrap();
     let properties = WriterProperties::builder().set_max_row_group_row_count(Some(group_rows));
     let mut file =
         ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
