@@ -1,5 +1,6 @@
 """Aggregates of typed rows, as operations of the query runtime. See `_tables`."""
 
+import math
 from collections.abc import Mapping
 from decimal import Decimal
 from functools import partial
@@ -97,9 +98,19 @@ class _Groups:
             return self.work_out(how, number, FLOAT)
         if isinstance(how, Quantile) and (is_real or is_decimal):
             return self.work_out({"quantile": how.fraction}, _without_nan(number), FLOAT)
-        return (
-            self.work_out(how, _without_nan(number), FLOAT) if how == "median" and is_real else None
-        )
+        if how == "median" and is_real:
+            middle = self.work_out(how, number := _without_nan(number), FLOAT)
+            return self.with_infinities(middle, number) if value.type == FLOAT else middle
+        return None
+
+    def with_infinities(self, median: Scalar, value: Scalar) -> Scalar:
+        """The runtime gives NaN between two values of which one is infinite."""
+        null, ends = scalars.cast(_constant(None), FLOAT), []
+        for end in map(_constant, (math.inf, -math.inf)):
+            count = self.count(scalars.choose(scalars.compare("==", value, end), value, null))
+            is_half = scalars.compare(">=", Scalar("add", INTEGER, count, count), self.count(value))
+            ends.append(scalars.choose(is_half, end, _constant(0.0)))
+        return scalars.choose(scalars.is_nan(median), Scalar("add", FLOAT, *ends), median)
 
     def count(self, value: Scalar) -> Scalar:
         return self.work_out("count", value, INTEGER)

@@ -113,6 +113,14 @@ fn a_sum_of_floats_keeps_what_rounding_would_take() {
 }
 
 #[test]
+fn a_median_beside_an_infinity_is_that_infinity() {
+    let dir = ready_dir();
+    dir.write("t.csv", "k,x\na,inf\na,inf\nb,-inf\nb,1\nc,-inf\nc,inf\nd,1\nd,2\nd,inf\ne,\n");
+    let source = "job = t.group_by('k').median('x').sorted('k').map(lambda r: repr(r['x']))";
+    assert_eq!(quick(&dir, source, "t.csv --type x=float").text(), "inf\n-inf\nnan\n2.0\nNone\n");
+}
+
+#[test]
 fn a_field_that_is_read_as_text_is_text_in_the_query_runtime() {
     let dir = ready_dir();
     let n: ArrayRef = Arc::new(Int32Array::from(vec![9, 10, 200]));
