@@ -102,12 +102,11 @@ def _join_rows(
 ) -> Flow:
     names = [(left.own_name(a), right.own_name(b)) for a, b in names]
     left_names, right_names = zip(*names, strict=True)
-    keys = [comparable(f"{a!r} and {b!r}", left.field(a), right.field(b)) for a, b in names]
+    fields = [(f"{a!r} and {b!r}", left.field(a), right.field(b)) for a, b in names]
+    keys = [comparable(both, a, b) for both, a, b in fields]
     left_key, right_key = (one_or_tuple(list(side)) for side in zip(*keys, strict=True))
     several = len(names) > 1
-    unknown = [
-        f"{a!r} and {b!r}" for a, b in names if are_unknown(left.field(a)[1], right.field(b)[1])
-    ]
+    unknown = [both for both, a, b in fields if are_unknown(a[1], b[1])]
     unchecked = ", or by ".join(unknown) or None
 
     blank_left = _blank(left, "left", how) if how in _KEEP_RIGHT else {}

@@ -3,22 +3,12 @@
 import dataclasses
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import is_dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import reduce
 from typing import Any, TypeAlias
 
-from ._column_types import (
-    BOOLEAN,
-    BYTES,
-    DATE,
-    FLOAT,
-    INTEGER,
-    JSON,
-    TEXT,
-    ColumnType,
-)
+from ._column_types import JSON, OF_CLASS, ColumnType
 from ._doubts import Doubted
 from ._fitting import fits
 from ._json import is_uuid
@@ -45,7 +35,7 @@ _PLAIN: dict[type, Seen] = {
     float: ("float",),
     date: ("date",),
 }
-_OF_ONE_CLASS = (TEXT, BYTES, BOOLEAN, INTEGER, FLOAT, DATE, JSON)
+_OF_ONE_CLASS = (*OF_CLASS.values(), JSON)
 
 
 class Observer:
@@ -109,7 +99,7 @@ def _as_row(record: Any) -> Any:
     """A named tuple of two is a pair."""
     if isinstance(record, tuple) and hasattr(record, "_fields") and len(record) != 2:
         return dict(zip(record._fields, record, strict=True))
-    if is_dataclass(record) and not isinstance(record, type):
+    if dataclasses.is_dataclass(record) and not isinstance(record, type):
         return {it.name: getattr(record, it.name) for it in dataclasses.fields(record)}
     return record
 

@@ -193,10 +193,8 @@ def merge(*each: Relation) -> Flow:
 
 def _common(types: list[ColumnType]) -> ColumnType:
     """The type that holds the values of all, and gives Python the same objects."""
-    common, are_exact = (
-        common_type(types),
-        all(it.word.startswith((*_WHOLE, "decimal")) for it in types),
-    )
+    common = common_type(types)
+    are_exact = all(it.word.startswith((*_WHOLE, "decimal")) for it in types)
     need(len(set(types)) == 1 or (are_exact and common != UNKNOWN))
     return common
 
